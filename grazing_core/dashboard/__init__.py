@@ -1,0 +1,1 @@
+"""The Streamlit panels that pages are made of."""

@@ -1,0 +1,1 @@
+"""Grazing detection: the CNN-LSTM ensemble, the season model, events and verdicts."""

@@ -1,0 +1,1 @@
+"""Maps, figures, reports and exported files."""

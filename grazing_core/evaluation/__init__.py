@@ -1,0 +1,1 @@
+"""Spatial folds, metrics and calibration, for every analysis."""

@@ -1,0 +1,1 @@
+"""Grassland mapping: features, classifiers, maps and area estimates."""

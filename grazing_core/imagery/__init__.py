@@ -1,0 +1,1 @@
+"""Bands, masks, indices, stored tiles, zonal means and chips."""

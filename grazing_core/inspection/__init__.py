@@ -1,0 +1,1 @@
+"""Inspection budgets, visit plans and what the visits found."""

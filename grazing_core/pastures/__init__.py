@@ -1,0 +1,1 @@
+"""Pasture types: segments, time-series distances, clusters and change."""

@@ -1,0 +1,1 @@
+"""The project folder: settings, runs, records and background jobs."""

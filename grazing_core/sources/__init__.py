@@ -1,0 +1,1 @@
+"""Outside files and catalogues, turned into fields, cubes and series."""
