@@ -21,6 +21,17 @@ _NORMAL = NormalDist()
 
 
 @dataclass(frozen=True)
+class Case:
+    """A population, a budget and a classifier."""
+
+    sites: int
+    visits: int
+    prevalence: float
+    recall_grazed: float
+    recall_ungrazed: float
+
+
+@dataclass(frozen=True)
 class Flags:
     """A yes-or-no classifier in one population: the share it flags, and the share it flags rightly."""
 

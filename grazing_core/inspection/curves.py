@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from grazing_core.errors import InputError
-from grazing_core.inspection.budget import Flags
 
 CONFIDENCE = 0.95
 TAILS = ((1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2)
@@ -74,13 +74,16 @@ class Ranking:
         passed /= passed[:, :, -1:]
         return cls(passed[:, 1], passed[:, 0], int((edges >= threshold).sum()))
 
-    def recalls(self, row: int = 0) -> tuple[float, float]:
+    def recalls(self) -> tuple[float, float]:
         """Recall of the used fields and of the unused ones, at the model's threshold."""
         step = self.threshold_step
-        return 1 - float(self.active[row, step]), float(self.inactive[row, step])
+        return 1 - float(self.active[0, step]), float(self.inactive[0, step])
 
-    def flags(self, prevalence: float) -> Flags:
-        return Flags.from_recalls(prevalence, *self.recalls())
+    def finds(self, visits: ArrayLike, sites: int, prevalence: float) -> dict[str, Band]:
+        """Expected finds for each number of visits, by the policies that use the model."""
+        visited = np.asarray(visits) / sites
+        gains = {"ranked": self.ranked_gain, "flagged": self.flagged_gain}
+        return {policy: Band.of(sites * gain(visited, prevalence)) for policy, gain in gains.items()}
 
     def ranked_gain(self, visited: np.ndarray, prevalence: float) -> np.ndarray:
         """Finds as a share of all sites when the highest risks come first; one row per resample."""

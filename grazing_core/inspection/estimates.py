@@ -13,6 +13,7 @@ from scipy.special import betaincinv, gammaln
 
 from grazing_core.inspection.curves import TAILS
 from grazing_core.inspection.design import PARTS, RISK
+from grazing_core.labels import LABELS, NO_ACTIVITY, is_grazed
 
 _TAIL = TAILS[0]
 
@@ -56,6 +57,12 @@ class SeasonResult:
     lift: Lift | None
 
 
+def is_find(outcomes: pd.Series, target: str) -> pd.Series:
+    """1, 0, or NaN for no outcome. Where the target is not "no activity", mowing alone is a find too."""
+    found = outcomes == NO_ACTIVITY if target == NO_ACTIVITY else ~is_grazed(outcomes)
+    return found.astype(float).where(outcomes.isin(LABELS))
+
+
 def season_result(selection: pd.DataFrame) -> SeasonResult:
     parts = {part: _part_result(selection.loc[selection["selected_by"] == part, "found"]) for part in PARTS}
     rate, hit_rate = population_rate(selection), parts[RISK].hit_rate
@@ -75,7 +82,7 @@ def visit_weights(selection: pd.DataFrame) -> pd.Series:
 
     That is one over its probability of selection, raised to make up for its part's visits not made.
     """
-    picks = selection[selection["visit"] > 0]
+    picks = selection[(selection["visit"] > 0) | selection["found"].notna()]
     weight = 1 / picks["probability_of_selection"]
     made = picks["found"].notna()
     part = [picks["selected_by"], weight == 1]

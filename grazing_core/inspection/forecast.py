@@ -18,6 +18,13 @@ class Forecast:
     low: int
     high: int
 
+    def cost_per_find(self, cost: float) -> dict[str, float | None] | None:
+        """The same for the cost of a find. It has no upper end where the visits may find nothing."""
+        if not self.expected:
+            return None
+        highest = cost / self.low if self.low else None
+        return {"expected": cost / self.expected, "low": cost / max(self.high, 1), "high": highest}
+
 
 def forecast_finds(selection: pd.DataFrame, ranking: Ranking, prevalence: float) -> Forecast:
     """Give each picked field the hit rate that the model's scores have at its place in the ranking.

@@ -72,7 +72,7 @@ def test_curves_from_any_scores_are_possible_and_meet_at_the_threshold(seed):
     for rows in (ranking.ranked_gain(SHARES, prevalence), ranking.flagged_gain(SHARES, prevalence)):
         for gain in rows[:5]:
             assert_possible(gain, prevalence)
-    flags = ranking.flags(prevalence)
+    flags = Flags.from_recalls(prevalence, *ranking.recalls())
     unused = scores[scores["inactive"]]
     assert ranking.recalls()[1] == pytest.approx(
         np.average(unused["risk"] >= threshold, weights=unused["weight"])
