@@ -1,0 +1,25 @@
+"""The names of what is measured."""
+
+OPTICAL = ("B01", "B02", "B03", "B04", "B05", "B06", "B07", "B08", "B8A", "B09", "B11", "B12")
+RADAR = ("VV", "VH")
+MEASURES = (*OPTICAL, "NDVI", *RADAR)
+TRUE_COLOUR = ("B04", "B03", "B02")
+
+SENSOR_BANDS = {"optical": (*OPTICAL, "NDVI"), "radar": RADAR, "elevation": ("elevation",)}
+
+DESCRIPTIONS = {
+    "B01": "coastal blue",
+    "B02": "blue",
+    "B03": "green",
+    "B04": "red",
+    "B05": "red edge 1",
+    "B06": "red edge 2",
+    "B07": "red edge 3",
+    "B08": "near infrared",
+    "B8A": "narrow near infrared",
+    "B09": "water vapour",
+    "B11": "short-wave infrared 1",
+    "B12": "short-wave infrared 2",
+    "VV": "radar, co-polarised",
+    "VH": "radar, cross-polarised",
+}

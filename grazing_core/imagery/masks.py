@@ -1,0 +1,42 @@
+"""Which optical observations show the ground."""
+
+from typing import Any
+
+import numpy as np
+
+from grazing_core.imagery import indices
+
+# Vegetation, bare ground and water. Keeping vegetation alone would discard dry and closely grazed swards.
+CLEAR_SCENE_CLASSES = (4, 5, 6)
+
+SNOW_INDEX = 0.2
+SNOW_GREEN = 0.12
+# Water has a high snow index too, but is dark in the near infrared.
+SNOW_NEAR_INFRARED = 0.11
+CLOUD_BLUE = 0.25
+
+
+def clear_from_scl(scl: Any) -> Any:
+    """True where Sentinel-2's scene classification shows ground. Lazy arrays stay lazy."""
+    first, *others = (scl == scene_class for scene_class in CLEAR_SCENE_CLASSES)
+    for other in others:
+        first = first | other
+    return first
+
+
+def snow(bands: Any) -> np.ndarray:
+    """True on snow, which catalogue masks often miss. All false without the green and short-wave bands."""
+    if "B03" not in bands or "B11" not in bands:
+        return np.zeros((), bool)
+    found = np.asarray(bands["B03"]) > SNOW_GREEN
+    if not found.any():
+        return found
+    found &= indices.compute("NDSI", bands) > SNOW_INDEX
+    if "B08" in bands:
+        found &= ~(np.asarray(bands["B08"]) <= SNOW_NEAR_INFRARED)
+    return found
+
+
+def thick_cloud(bands: Any) -> np.ndarray:
+    """True where the blue band is too bright for farmland: a last resort for imagery without a mask."""
+    return np.asarray(bands["B02"]) > CLOUD_BLUE if "B02" in bands else np.zeros((), bool)

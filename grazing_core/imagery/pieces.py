@@ -1,0 +1,196 @@
+"""Stored imagery. A piece is one sensor's dates over one tile: an immutable Zarr named after its content."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+import odc.geo.xr
+import xarray as xr
+import zarr
+from affine import Affine
+from odc.geo.geobox import GeoBox
+from zarr.codecs import BloscCodec, BytesCodec
+
+from grazing_core import storage
+from grazing_core.errors import InputError
+from grazing_core.execution import map_tasks
+from grazing_core.imagery.bands import RADAR, SENSOR_BANDS
+from grazing_core.imagery.grids import crs_name, lonlat_bounds
+
+TILE_PIXELS = 256
+DATES_PER_PIECE = 64
+# Small, so that a field or a sample is read without unpacking its whole tile.
+CHUNK_PIXELS = 64
+NO_DATA = -32768
+
+
+def step(band: str) -> float:
+    """What one unit of a stored 16-bit value is worth."""
+    return 0.002 if band in RADAR else 0.0001
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One row of the imagery index. `days` is space-separated, and `scenes` has a line for each day."""
+
+    name: str
+    sensor: str
+    variables: str
+    days: str
+    scenes: str
+    source: str
+    crs: str
+    left: float
+    top: float
+    pixel_width: float
+    pixel_height: float
+    columns: int
+    rows: int
+    west: float
+    south: float
+    east: float
+    north: float
+
+    def __post_init__(self) -> None:
+        # Both become paths, and the index may be someone else's.
+        if not re.fullmatch(r"[\w-]+", self.name) or not re.fullmatch(r"[\w ]+", self.variables):
+            raise ValueError(f"{self.name!r} is not the name of a piece")
+
+    @cached_property
+    def geobox(self) -> GeoBox:
+        transform = Affine(self.pixel_width, 0, self.left, 0, -self.pixel_height, self.top)
+        return GeoBox((self.rows, self.columns), transform, self.crs)
+
+    @cached_property
+    def dates(self) -> np.ndarray:
+        return np.array(self.days.split(), dtype="datetime64[D]")
+
+    @property
+    def bands(self) -> list[str]:
+        return [name for name in self.variables.split() if name != "clear"]
+
+    @property
+    def has_mask(self) -> bool:
+        return "clear" in self.variables.split()
+
+    def read(self, folder: Path, variable: str, window: tuple[slice, ...]) -> np.ndarray:
+        """Stored values, not yet scaled."""
+        path = folder / f"{self.name}.zarr" / variable
+        try:
+            array = zarr.open_array(path, mode="r", zarr_format=3)
+            if not all(isinstance(codec, BytesCodec | BloscCodec) for codec in array.metadata.codecs):  # type: ignore[union-attr]
+                raise ValueError("not a codec that this program writes")
+            return np.asarray(array[window])
+        except (OSError, ValueError, RuntimeError, TypeError, KeyError) as error:
+            raise InputError(
+                f"The stored imagery in {path.parent} is missing or damaged. Restore it from a copy, or "
+                f"delete that folder and bring in {self.source or 'its source'} again."
+            ) from error
+
+
+def write_pieces(cube: xr.Dataset, folder: Path, source: str = "") -> list[Piece]:
+    """Store one sensor's cube, which may be lazy and larger than memory. Tiles without data are skipped."""
+    geobox = cube.odc.geobox
+    sensor = next((name for name, bands in SENSOR_BANDS.items() if set(bands) & set(cube)), "optical")
+    cube = cube[[name for name in (*SENSOR_BANDS[sensor], "clear") if name in cube]]
+    batches = [cube]
+    if sensor != "elevation":
+        cube = cube.sortby("time")
+        years = cube.time.dt.year.values
+        in_year = (np.flatnonzero(years == year) for year in np.unique(years))
+        batches = [
+            cube.isel(time=days[part]) for days in in_year for part in _split(len(days), DATES_PER_PIECE)
+        ]
+    parts = [
+        (batch.isel(y=rows, x=columns), geobox[rows, columns])
+        for rows in _split(geobox.height, TILE_PIXELS)
+        for columns in _split(geobox.width, TILE_PIXELS)
+        for batch in batches
+    ]
+    folder.mkdir(exist_ok=True)
+    write = partial(_write_piece, folder=folder, sensor=sensor, source=source)
+    return [piece for piece in map_tasks(write, parts, f"Storing {sensor} imagery") if piece]
+
+
+def _split(length: int, size: int) -> list[slice]:
+    """Runs of `size`, where a short remainder joins the last run."""
+    starts = list(range(0, max(length - size // 4, 1), size))
+    return [slice(start, stop) for start, stop in zip(starts, [*starts[1:], length])]
+
+
+def _write_piece(part: tuple[xr.Dataset, GeoBox], folder: Path, sensor: str, source: str) -> Piece | None:
+    cube, geobox = part
+    dimensions = ("y", "x") if sensor == "elevation" else ("time", "y", "x")
+    stored = {str(name): _encode(str(name), cube[name].transpose(*dimensions).values) for name in cube}
+    measured = [values for name, values in stored.items() if name != "clear"]
+    if measured and not any(((values != NO_DATA) & np.isfinite(values)).any() for values in measured):
+        return None
+    dates = (
+        cube.time.values.astype("datetime64[D]") if "time" in dimensions else np.array([], "datetime64[D]")
+    )
+    transform = geobox.transform
+    grid = (
+        crs_name(geobox.crs),
+        transform.c,
+        transform.f,
+        transform.a,
+        -transform.e,
+        geobox.width,
+        geobox.height,
+    )
+    days = " ".join(dates.astype(str))
+    digest = hashlib.sha256(f"{grid} {list(stored)} {days}".encode())
+    for values in stored.values():
+        digest.update(values.data)
+    scenes = "\n".join(map(str, cube["scene"].values)) if "scene" in cube.coords else ""
+    name = f"{sensor}-{digest.hexdigest()[:24]}"
+    path = folder / f"{name}.zarr"
+    if not path.exists():
+        try:
+            with storage.replacing(path) as draft:
+                _write_zarr(draft, stored, dimensions, dates, geobox)
+        except OSError:
+            if not path.exists():  # Otherwise another task has just stored the same content.
+                raise
+    return Piece(name, sensor, " ".join(stored), days, scenes, source, *grid, *lonlat_bounds(geobox))
+
+
+def _encode(name: str, values: np.ndarray) -> np.ndarray:
+    if name == "clear":
+        return np.ascontiguousarray(values, dtype=np.uint8)
+    if name == "elevation":  # 16 bits would leave steps in gentle slopes.
+        return np.ascontiguousarray(values, dtype=np.float32)
+    scaled = np.multiply(values, 1 / step(name), dtype=np.float32)
+    missing = ~np.isfinite(scaled)
+    np.clip(np.rint(scaled, out=scaled), NO_DATA + 1, -NO_DATA - 1, out=scaled)
+    scaled[missing] = NO_DATA
+    return np.ascontiguousarray(scaled, dtype=np.int16)
+
+
+def _write_zarr(
+    path: Path, stored: dict[str, np.ndarray], dimensions: tuple[str, ...], dates: np.ndarray, geobox: GeoBox
+) -> None:
+    """With the CF attributes that let xarray and GDAL open the piece as it is."""
+    coordinates = odc.geo.xr.xr_coords(geobox, always_yx=True)
+    frame = xr.Dataset(
+        coords={**coordinates, **({"time": dates.astype("datetime64[ns]")} if len(dates) else {})}
+    )
+    frame.to_zarr(path, zarr_format=3, consolidated=False)
+    for name, values in stored.items():
+        scaled = values.dtype == np.int16
+        scaling = {"scale_factor": step(name), "_FillValue": NO_DATA} if scaled else {}
+        zarr.create_array(
+            path,
+            name=name,
+            data=values,
+            chunks=(*values.shape[:-2], *(min(CHUNK_PIXELS, size) for size in values.shape[-2:])),
+            fill_value=NO_DATA if scaled else np.nan if name == "elevation" else 0,
+            compressors=BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"),
+            dimension_names=dimensions,
+            attributes={"grid_mapping": "spatial_ref", **scaling},
+            # Every chunk is written, so that a lost one cannot pass for missing data.
+            config={"write_empty_chunks": True},
+        )

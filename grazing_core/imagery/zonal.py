@@ -1,0 +1,183 @@
+"""Series of zones: coverage weights are taken once, and applied to every layer as a sparse matrix."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numba
+import numpy as np
+import pandas as pd
+import xarray as xr
+from odc.geo.geobox import GeoBox
+from scipy import sparse
+
+from grazing_core.imagery import indices
+from grazing_core.imagery.archive import Imagery
+from grazing_core.imagery.bands import MEASURES, RADAR
+from grazing_core.imagery.series import merge_series
+
+# Less than this and the rest of the zone is likely under haze or shadow that the mask missed.
+CLEAR_SHARE = 0.9
+BLOCK_PIXELS = 384
+# Pixels times dates that one task holds for each band.
+VALUES_PER_READ = 8_000_000
+
+
+def zonal_series(cube: xr.Dataset, weights: sparse.csr_array, ids: Sequence[Any]) -> pd.DataFrame:
+    """The coverage-weighted mean of each zone's clear pixels on each of the cube's days."""
+    return _as_series(_sum_cube(cube, weights), ids)
+
+
+def window_series(
+    imagery: Imagery,
+    geobox: GeoBox,
+    weights: sparse.csr_array,
+    ids: Sequence[Any],
+    start: Any = None,
+    end: Any = None,
+    sensors: Sequence[str] = ("optical", "radar"),
+) -> pd.DataFrame:
+    """`zonal_series` over stored imagery, read block by block. Zones without any data get no rows.
+
+    `pixels` counts the zone's pixels that the imagery covers.
+    """
+    imagery = imagery.within(geobox)
+    blocks = list(_blocks(geobox, weights))
+    frames = [
+        _as_series(_sum_imagery(imagery, sensor, blocks, imagery.dates(sensor, start, end)), ids)
+        for sensor in sensors
+        if blocks and len(imagery.dates(sensor, start, end))
+    ]
+    return merge_series(frames)
+
+
+@dataclass
+class _Sums:
+    """Weighted sums, each (zone, day). They add up across the blocks that a zone lies in."""
+
+    dates: pd.DatetimeIndex
+    values: dict[str, np.ndarray]
+    weights: dict[str, np.ndarray]
+    seen: np.ndarray
+    clear: np.ndarray
+
+    @classmethod
+    def zeros(cls, zones: int, dates: pd.DatetimeIndex, bands: Sequence[str]) -> "_Sums":
+        def blank() -> np.ndarray:
+            return np.zeros((zones, len(dates)), np.float32)
+
+        return cls(
+            dates, {band: blank() for band in bands}, {band: blank() for band in bands}, blank(), blank()
+        )
+
+    def add(self, part: "_Sums") -> None:
+        days = self.dates.get_indexer(part.dates)
+        self.seen[:, days] += part.seen
+        self.clear[:, days] += part.clear
+        for band in part.values:
+            self.values[band][:, days] += part.values[band]
+            self.weights[band][:, days] += part.weights[band]
+
+
+def _measures(bands: Any) -> list[str]:
+    return [band for band in MEASURES if band in bands or band in indices.available(list(bands))]
+
+
+def _sum_imagery(
+    imagery: Imagery, sensor: str, blocks: list[tuple[GeoBox, sparse.csr_array]], dates: pd.DatetimeIndex
+) -> _Sums:
+    total = _Sums.zeros(blocks[0][1].shape[0], dates, _measures(imagery.bands(sensor)))
+    for block, weights in blocks:
+        # Pieces end at New Year, so reading by year unpacks each chunk once.
+        for year in np.unique(dates.year):
+            days = dates[dates.year == year]
+            batches = -(-len(days) * block.width * block.height // VALUES_PER_READ)
+            for batch in np.array_split(days.to_numpy(), batches):
+                total.add(_sum_cube(imagery.read(block, sensor, start=batch[0], end=batch[-1]), weights))
+    return total
+
+
+def _sum_cube(cube: xr.Dataset, weights: sparse.csr_array) -> _Sums:
+    shape = (cube.sizes["time"], weights.shape[1])
+    layers = {
+        str(name): np.ascontiguousarray(cube[name].transpose("time", "y", "x")).reshape(shape)
+        for name in cube
+    }
+    sums = _Sums.zeros(weights.shape[0], pd.DatetimeIndex(cube["time"].values), _measures(layers))
+    usable = layers.get("clear", np.ones(shape, bool))
+    runs = _runs(weights)
+    for band in sums.values:
+        values = indices.compute("NDVI", layers) if band == "NDVI" else layers[band]
+        if band in RADAR:  # Backscatter adds up in linear power, not in decibels.
+            values = np.exp(values * np.float32(np.log(10) / 10))
+        values = values.astype(np.float32, copy=False)
+        _sum_layers(values, usable, *runs, weights.data, sums.values[band], sums.weights[band], sums.seen)
+        if band not in RADAR:
+            np.maximum(sums.clear, sums.weights[band], out=sums.clear)
+    return sums
+
+
+def _runs(weights: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Stretches of neighbouring pixels: each zone's first stretch, and each stretch's first entry and pixel."""
+    begins = np.ones(weights.nnz + 1, bool)
+    begins[1:-1] = np.diff(weights.indices) != 1
+    begins[weights.indptr] = True
+    entries = np.flatnonzero(begins)
+    return entries.searchsorted(weights.indptr), entries, weights.indices[entries[:-1]].astype(np.int64)
+
+
+@numba.njit(nogil=True, cache=True, fastmath={"reassoc"})
+def _sum_layers(
+    layers: np.ndarray,
+    usable: np.ndarray,
+    first_run: np.ndarray,
+    first_entry: np.ndarray,
+    first_pixel: np.ndarray,
+    shares: np.ndarray,
+    sums: np.ndarray,
+    used: np.ndarray,
+    seen: np.ndarray,
+) -> None:
+    for day in range(len(layers)):
+        values, clear = layers[day], usable[day]
+        for zone in range(len(first_run) - 1):
+            total = weight = present = 0.0
+            for run in range(first_run[zone], first_run[zone + 1]):
+                # Unsigned positions spare the checks for negative ones.
+                entry, pixel = np.uint64(first_entry[run]), np.uint64(first_pixel[run])
+                for offset in range(np.uint64(first_entry[run + 1]) - entry):
+                    value, share = values[pixel + offset], shares[entry + offset]
+                    known = not np.isnan(value)
+                    counted = known & clear[pixel + offset]
+                    present += share if known else np.float32(0)
+                    weight += share if counted else np.float32(0)
+                    total += share * value if counted else np.float32(0)
+            sums[zone, day], used[zone, day] = total, weight
+            seen[zone, day] = max(seen[zone, day], present)
+
+
+def _as_series(sums: _Sums, ids: Sequence[Any]) -> pd.DataFrame:
+    # Some files mark cloud as missing data, so a zone's size is the most that any day shows of it.
+    pixels = sums.seen.max(axis=1, initial=0)
+    zones, days = np.flatnonzero(pixels > 0), len(sums.dates)
+    columns = {"field_id": pd.Index(ids)[zones].repeat(days), "date": np.tile(sums.dates, len(zones))}
+    with np.errstate(divide="ignore", invalid="ignore"):
+        for band, total in sums.values.items():
+            mean = (total[zones] / sums.weights[band][zones]).ravel()
+            columns[band] = 10 * np.log10(mean) if band in RADAR else mean
+    columns["clear"] = (sums.clear[zones] >= CLEAR_SHARE * pixels[zones, None]).ravel()
+    columns["pixels"] = pixels[zones].repeat(days)
+    return pd.DataFrame(columns, copy=False)
+
+
+def _blocks(geobox: GeoBox, weights: sparse.csr_array) -> Iterator[tuple[GeoBox, sparse.csr_array]]:
+    """The parts of the grid that zones touch, each with its own weights."""
+    entries = weights.tocoo()
+    row, column = np.divmod(entries.col, geobox.width)
+    block = row // BLOCK_PIXELS * geobox.width + column // BLOCK_PIXELS
+    for members in pd.Series(block).groupby(block).indices.values():
+        y, x = row[members], column[members]
+        top, left, height, width = y.min(), x.min(), np.ptp(y) + 1, np.ptp(x) + 1
+        local = (entries.data[members], (entries.row[members], (y - top) * width + x - left))
+        part = geobox[int(top) : int(top + height), int(left) : int(left + width)]
+        yield part, sparse.csr_array(local, shape=(weights.shape[0], height * width))

@@ -1,0 +1,28 @@
+"""The words for what happened on a field, and for the verdict on it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+GRAZED = "grazed"
+MOWN = "mown"
+GRAZED_AND_MOWN = "grazed and mown"
+NO_ACTIVITY = "no activity"
+LABELS = (GRAZED, MOWN, GRAZED_AND_MOWN, NO_ACTIVITY)
+
+OK = "ok"
+UNCERTAIN = "uncertain"
+SUSPECT = "suspect"
+NOT_ASSESSABLE = "not assessable"
+STATUSES = (OK, UNCERTAIN, SUSPECT, NOT_ASSESSABLE)
+
+
+def is_grazed(labels: pd.Series) -> pd.Series:
+    return labels.isin([GRAZED, GRAZED_AND_MOWN])
+
+
+def is_mown(labels: pd.Series) -> pd.Series:
+    return labels.isin([MOWN, GRAZED_AND_MOWN])

@@ -1,0 +1,127 @@
+"""Background jobs: the `grazing` command in a child process that writes its progress to a file."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import psutil
+from filelock import FileLock
+
+from grazing_core import jsontext, storage
+
+State = Literal["running", "done", "failed", "cancelled"]
+
+
+@dataclass(frozen=True)
+class Status:
+    state: State
+    message: str = ""
+    share: float = 0.0
+    result: dict[str, Any] = field(default_factory=dict)
+
+
+class Job:
+    """One named job of a project. All state is in its folder, so it survives a reload or a restart."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._written = ("", 0.0)
+
+    @classmethod
+    def named(cls, project_root: Path, name: str) -> "Job":
+        return cls(project_root / "jobs" / re.sub(r"\W", "-", name))
+
+    @classmethod
+    def all(cls, project_root: Path) -> list["Job"]:
+        return [cls(path.parent) for path in sorted(project_root.glob("jobs/*/job.json"))]
+
+    def start(self, arguments: Sequence[str]) -> None:
+        """Run `grazing ARGUMENTS`, unless this job is running already."""
+        self.folder.parent.mkdir(exist_ok=True)
+        with FileLock(self.folder.parent / ".lock"):
+            if self._process():
+                return
+            self.forget()
+            self.folder.mkdir()
+            command, *rest = arguments
+            # -P keeps the working folder, which may be someone else's project, off the import path.
+            line = [
+                sys.executable,
+                "-P",
+                "-m",
+                "grazing_core",
+                command,
+                "--json",
+                f"--job-folder={self.folder}",
+            ]
+            with (self.folder / "result.json").open("wb") as out, (self.folder / "log.txt").open("wb") as log:
+                child = subprocess.Popen(
+                    [*line, *rest], stdin=subprocess.DEVNULL, stdout=out, stderr=log, start_new_session=True
+                )
+            record = {"pid": child.pid, "started": psutil.Process(child.pid).create_time()}
+            storage.write_text(self.folder / "job.json", jsontext.dumps(record))
+            threading.Thread(target=child.wait, daemon=True).start()
+
+    def status(self) -> Status | None:
+        """None if the job has never been started."""
+        if not (self.folder / "job.json").is_file():
+            return None
+        if self._process():
+            last = self._read("progress.json")
+            return Status("running", last.get("stage", "Starting"), last.get("share", 0.0))
+        result = self._read("result.json")
+        if "summary" in result:
+            return Status("done", result["summary"], 1.0, result)
+        if (self.folder / "cancelled").exists():
+            return Status("cancelled", "Cancelled. The project holds its last finished results.")
+        return Status("failed", result.get("error") or self._last_words())
+
+    def cancel(self) -> None:
+        if process := self._process():
+            (self.folder / "cancelled").touch()
+            with suppress(psutil.NoSuchProcess):
+                for member in [*process.children(recursive=True), process]:
+                    member.kill()
+                process.wait(5)
+
+    def forget(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def write_progress(self, stage: str, share: float) -> None:
+        if stage != self._written[0] or time.monotonic() - self._written[1] > 0.5:
+            storage.write_text(
+                self.folder / "progress.json", jsontext.dumps({"stage": stage, "share": share})
+            )
+            self._written = (stage, time.monotonic())
+
+    def _process(self) -> psutil.Process | None:
+        record = self._read("job.json")
+        with suppress(psutil.Error, KeyError, TypeError, ValueError):
+            process = psutil.Process(record["pid"])
+            # Process ids are reused, and the record may come from another computer.
+            if (
+                abs(process.create_time() - record["started"]) < 1
+                and process.status() != psutil.STATUS_ZOMBIE
+            ):
+                return process
+        return None
+
+    def _read(self, name: str) -> dict[str, Any]:
+        try:
+            return dict(json.loads((self.folder / name).read_text(encoding="utf-8")))
+        except (OSError, ValueError, TypeError):
+            return {}
+
+    def _last_words(self) -> str:
+        log = self.folder / "log.txt"
+        lines = log.read_text(encoding="utf-8", errors="replace").splitlines() if log.is_file() else []
+        return f"The work stopped before it finished. {' '.join(lines[-1:])} Its log is {log}."

@@ -1,0 +1,252 @@
+"""Runs: immutable result folders, published by replacing one manifest under a lock."""
+
+import json
+import re
+import secrets
+import shutil
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from filelock import FileLock
+
+from grazing_core import __version__, jsontext, storage
+from grazing_core.errors import InputError
+
+# A replaced run stays this long, because a page or another command may still be reading it.
+GRACE_SECONDS = 3600
+# A folder that was never published may belong to a command that is still running.
+ABANDONED_SECONDS = 7 * 24 * 3600
+# Small enough that one field's series is read without reading the table.
+ROWS_PER_GROUP = 100_000
+
+_NAME = re.compile(r"\w[\w-]*")
+
+
+def damaged(path: Path) -> InputError:
+    return InputError(
+        f"{path} is missing or damaged. Restore the project folder from a copy, or run the step that made "
+        "this file again."
+    )
+
+
+@dataclass(frozen=True)
+class Run:
+    """One stored result, with what it was made from. `inputs` maps kinds to run ids."""
+
+    kind: str
+    id: str
+    path: Path
+    created: str
+    inputs: dict[str, str | None]
+    settings: dict[str, Any]
+    summary: dict[str, Any]
+
+    def has(self, name: str) -> bool:
+        return (self.path / f"{name}.parquet").is_file()
+
+    def bounds(self, name: str) -> tuple[float, float, float, float] | None:
+        """The extent of a table's geometry, without reading it."""
+        path = self.path / f"{name}.parquet"
+        try:
+            box = json.loads(pq.read_schema(path).metadata[b"geo"])["columns"]["geometry"].get("bbox")
+        except (OSError, KeyError, TypeError, ValueError) as error:
+            raise damaged(path) from error
+        return (box[0], box[1], box[len(box) // 2], box[len(box) // 2 + 1]) if box else None
+
+    def table(self, name: str, columns: Sequence[str] | None = None, filters: Any = None) -> pd.DataFrame:
+        """A stored table: a GeoDataFrame if it has geometry. `filters` are pyarrow's."""
+        path = self.path / f"{name}.parquet"
+        try:
+            if b"geo" in (pq.read_schema(path).metadata or {}) and (not columns or "geometry" in columns):
+                import geopandas as gpd
+
+                return gpd.read_parquet(path, columns=columns, filters=filters)
+            stored = pq.read_table(path, columns=columns, filters=filters)
+            return stored.to_pandas(self_destruct=True, split_blocks=True)
+        except (OSError, pa.ArrowException) as error:
+            raise damaged(path) from error
+
+
+@dataclass
+class Draft:
+    """A run that is being written. `run` is set once it is published."""
+
+    path: Path
+    summary: dict[str, Any] = field(default_factory=dict)
+    run: Run = field(init=False)
+
+    def write_table(self, name: str, frame: pd.DataFrame) -> None:
+        frame.to_parquet(self.path / f"{name}.parquet", index=False, row_group_size=ROWS_PER_GROUP)
+
+
+@dataclass
+class _Manifest:
+    current: dict[str, str] = field(default_factory=dict)
+    kept: dict[str, list[str]] = field(default_factory=dict)
+    replaced: dict[str, float] = field(default_factory=dict)
+
+
+class Runs:
+    """All runs of one project. An instance belongs to one thread."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._manifest_path = root / "manifest.json"
+        self._pending: _Manifest | None = None
+
+    def current(self, kind: str) -> Run | None:
+        run_id = self._manifest().current.get(kind)
+        return self.get(kind, run_id) if run_id else None
+
+    def kept(self, kind: str) -> list[Run]:
+        """The runs made with `keep=True`, oldest first."""
+        return [self.get(kind, run_id) for run_id in self._manifest().kept.get(kind, [])]
+
+    def get(self, kind: str, run_id: str) -> Run:
+        path = self._folder(kind, run_id)
+        try:
+            record = json.loads((path / "run.json").read_text(encoding="utf-8"))
+            parts = (dict(record[part]) for part in ("inputs", "settings", "summary"))
+            return Run(kind, run_id, path, record["created"], *parts)
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise damaged(path / "run.json") from error
+
+    def ids(self, *kinds: str) -> dict[str, str | None]:
+        """The current run of each kind, to record as inputs. None records that there was none."""
+        current = self._manifest().current
+        return {kind: current.get(kind) for kind in kinds}
+
+    def is_stale(self, run: Run) -> bool:
+        """Whether anything that the run was made from, at any remove, has been replaced."""
+        if run.inputs != self.ids(*run.inputs):
+            return True
+        return any(self.is_stale(source) for source in self._sources(run) if source.kind != run.kind)
+
+    @contextmanager
+    def create(
+        self,
+        kind: str,
+        inputs: Mapping[str, str | None] | None = None,
+        settings: Mapping[str, Any] | None = None,
+        *,
+        keep: bool = False,
+    ) -> Iterator[Draft]:
+        """Write a run, which becomes the current one of its kind if the block succeeds."""
+        now = datetime.now(UTC)
+        run_id = f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+        draft = Draft(self._folder(kind, run_id))
+        draft.path.mkdir(parents=True)
+        try:
+            yield draft
+            record = {
+                "created": now.isoformat(timespec="seconds"),
+                "version": __version__,
+                "inputs": inputs or {},
+                "settings": settings or {},
+                "summary": draft.summary,
+            }
+            (draft.path / "run.json").write_text(jsontext.dumps(record), encoding="utf-8")
+            storage.flush(draft.path)
+        except BaseException:
+            shutil.rmtree(draft.path, ignore_errors=True)
+            raise
+        with self._editing() as manifest:
+            if previous := manifest.current.get(kind):
+                manifest.replaced[f"{kind}/{previous}"] = time.time()
+            manifest.current[kind] = run_id
+            if keep:
+                manifest.kept.setdefault(kind, []).append(run_id)
+        draft.run = self.get(kind, run_id)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Hold the project's lock, and publish all runs created inside together or not at all.
+
+        A run that builds on the current one of its own kind needs this, or it could undo another command's.
+        """
+        with self._editing():
+            yield
+
+    def start(self) -> None:
+        """Write the empty manifest of a new project."""
+        storage.write_text(self._manifest_path, jsontext.dumps(vars(_Manifest())))
+
+    def is_empty(self) -> bool:
+        """Whether the manifest is exactly what `start` writes."""
+        return self._manifest_path.read_bytes() == jsontext.dumps(vars(_Manifest())).encode()
+
+    @contextmanager
+    def _editing(self) -> Iterator[_Manifest]:
+        if self._pending is not None:
+            yield self._pending
+            return
+        with FileLock(self._root / ".lock"):
+            self._pending = manifest = self._manifest()
+            try:
+                yield manifest
+                unused = self._drop_unused(manifest)
+                storage.write_text(self._manifest_path, jsontext.dumps(vars(manifest)))
+            finally:
+                self._pending = None
+            for folder in unused:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    def _manifest(self) -> _Manifest:
+        if self._pending is not None:
+            return self._pending
+        try:
+            stored = json.loads(self._manifest_path.read_text(encoding="utf-8"))
+            return _Manifest(dict(stored["current"]), dict(stored["kept"]), dict(stored["replaced"]))
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise damaged(self._manifest_path) from error
+
+    def _folder(self, kind: str, run_id: str) -> Path:
+        # Names come from files that someone else may have written.
+        if not all(isinstance(name, str) and _NAME.fullmatch(name) for name in (kind, run_id)):
+            raise damaged(self._manifest_path)
+        return self._root / "runs" / kind / run_id
+
+    def _sources(self, run: Run) -> list[Run]:
+        return [self.get(kind, run_id) for kind, run_id in run.inputs.items() if run_id]
+
+    def _drop_unused(self, manifest: _Manifest) -> list[Path]:
+        """Forget the runs that nothing has needed for a while, and return their folders."""
+        needed: set[Path] = set()
+        waiting = [*manifest.current.items(), *((k, i) for k, ids in manifest.kept.items() for i in ids)]
+        try:
+            while waiting:
+                run = self.get(*waiting.pop())
+                if run.path not in needed:
+                    needed.add(run.path)
+                    waiting += [(kind, run_id) for kind, run_id in run.inputs.items() if run_id]
+        except InputError:
+            # What a damaged run needs is unknown, and new results must still be able to replace it.
+            return []
+        unused = []
+        for folder in set(self._root.glob("runs/*/*")) - needed:
+            if not folder.resolve().is_relative_to(self._root):
+                continue
+            name = f"{folder.parent.name}/{folder.name}"
+            if name in manifest.replaced:
+                expires = manifest.replaced[name] + GRACE_SECONDS
+            else:
+                expires = _modified(folder) + ABANDONED_SECONDS
+            if expires < time.time():
+                manifest.replaced.pop(name, None)
+                unused.append(folder)
+        return unused
+
+
+def _modified(folder: Path) -> float:
+    try:
+        return folder.stat().st_mtime
+    except FileNotFoundError:  # A command that failed has just removed its draft.
+        return time.time()

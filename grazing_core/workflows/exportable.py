@@ -1,0 +1,17 @@
+"""How a workflow offers its results to `grazing export`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from grazing_core.project.folder import Project
+
+
+@dataclass(frozen=True)
+class Exportable:
+    """A table, which gains its fields' geometry if it has none, and perhaps a writer of a GeoTIFF."""
+
+    table: Callable[[Project], pd.DataFrame]
+    raster: Callable[[Project, Path], object] | None = None

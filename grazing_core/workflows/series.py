@@ -1,0 +1,151 @@
+"""A project's series: those extracted from its imagery, merged with those imported as tables."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+
+from grazing_core.errors import InputError
+from grazing_core.execution import map_tasks
+from grazing_core.imagery.bands import MEASURES
+from grazing_core.imagery.series import merge_series
+from grazing_core.project.folder import Project, boundaries_in
+from grazing_core.project.runs import Run
+
+if TYPE_CHECKING:
+    from grazing_core.imagery.archive import Imagery, Window
+
+_INPUTS = ("fields", "imagery", "imported_series")
+
+
+def has_series(project: Project) -> bool:
+    """Whether there is anything to make series from."""
+    ids = project.runs.ids(*_INPUTS)
+    return bool(ids["imported_series"] or (ids["fields"] and ids["imagery"]))
+
+
+def series_run(project: Project) -> Run:
+    """The up-to-date "series" run, made now if need be.
+
+    Its table `series` has the series, and `coverage` says for each field how many `pixels` it spans and
+    its `share_on_imagery`. Fields whose series were imported are not in `coverage`.
+    """
+    run = project.runs.current("series")
+    if run and not project.runs.is_stale(run):
+        return run
+    inputs = project.runs.ids(*_INPUTS)
+    if not has_series(project):
+        raise InputError(
+            "The project has imagery but no fields. Add boundaries with `grazing init PROJECT --fields FILE`."
+            if inputs["imagery"]
+            else "The project has no imagery or series yet. Add some with `grazing fetch` or `grazing import`."
+        )
+    fields, imagery, imported = (project.runs.get(k, i) if i else None for k, i in inputs.items())
+    frames, coverage = (
+        [],
+        pd.DataFrame({"field_id": pd.Series(dtype="str"), "pixels": [], "share_on_imagery": []}),
+    )
+    if fields and imagery:
+        frames, coverage = _extract(project, fields.table("fields"), project.imagery(imagery))
+    if imported:
+        frames.append(imported.table("series"))
+        coverage = coverage[~coverage["field_id"].isin(frames[-1]["field_id"].unique())]
+    series = merge_series(frames)
+    del frames
+    with project.runs.create("series", inputs) as draft:
+        draft.write_table("series", series)
+        draft.write_table("coverage", coverage)
+        draft.summary = {
+            "bands": [band for band in MEASURES if band in series],
+            "dates": np.sort(series["date"].unique()).astype("datetime64[D]").astype(str),
+        }
+    return draft.run
+
+
+def read_series(
+    run: Run, field_ids: Sequence[str] | None = None, start: Any = None, end: Any = None
+) -> pd.DataFrame:
+    """Rows of a "series" run, from `start` to `end` inclusive."""
+    filters: list[tuple[str, str, Any]] = []
+    if field_ids is not None:
+        if not len(field_ids):
+            return run.table("series", filters=[("field_id", "<", "")])
+        # The range lets the reader skip most of the file.
+        ids = list(field_ids)
+        filters += [("field_id", ">=", min(ids)), ("field_id", "<=", max(ids)), ("field_id", "in", ids)]
+    filters += [
+        ("date", sign, pd.Timestamp(day)) for sign, day in ((">=", start), ("<=", end)) if day is not None
+    ]
+    return run.table("series", filters=filters or None)
+
+
+def load_series(
+    project: Project, field_ids: Sequence[str] | None = None, start: Any = None, end: Any = None
+) -> pd.DataFrame:
+    return read_series(series_run(project), field_ids, start, end)
+
+
+def season_years(project: Project) -> list[int]:
+    """The seasons in which the series have any date."""
+    years = project.season.year_of(series_run(project).summary["dates"])
+    return np.unique(years[years >= 0]).tolist()
+
+
+@dataclass(frozen=True)
+class _Task:
+    imagery: "Imagery"
+    window: "Window"
+    start: pd.Timestamp | None
+    end: pd.Timestamp | None
+
+
+def _extract(
+    project: Project, fields: gpd.GeoDataFrame, imagery: "Imagery"
+) -> tuple[list[pd.DataFrame], pd.DataFrame]:
+    tasks = [
+        _Task(imagery.within(window.geobox), window, start, end)
+        for boundaries, start, end in _boundary_periods(project, fields)
+        for window in imagery.home_windows(boundaries[["field_id", "geometry"]])
+    ]
+    results = list(map_tasks(_extract_window, tasks, "Averaging the imagery over each field"))
+    unseen = pd.DataFrame({"field_id": fields["field_id"], "pixels": 0.0, "share_on_imagery": 0.0})
+    coverage = (
+        pd.concat([unseen, *(covered for _, covered in results)]).groupby("field_id", as_index=False).max()
+    )
+    # A field off the imagery has no pixels to count, so its area stands in.
+    area = coverage["field_id"].map(fields.groupby("field_id")["area_ha"].max())
+    coverage["pixels"] = coverage["pixels"].where(coverage["share_on_imagery"] > 0, area * 100)
+    return [series for series, _ in results], coverage
+
+
+def _boundary_periods(
+    project: Project, fields: gpd.GeoDataFrame
+) -> Iterator[tuple[gpd.GeoDataFrame, pd.Timestamp | None, pd.Timestamp | None]]:
+    """Each set of boundaries, with the first and last day for which it applies."""
+    if "boundary_year" not in fields or fields["field_id"].is_unique:
+        yield fields, None, None
+        return
+    season = project.season
+    turn = season.start if season.crosses_new_year else "01-01"
+    # One year more at each end, which stands for all years without boundaries of their own.
+    years = range(int(fields["boundary_year"].min()) - 1, int(fields["boundary_year"].max()) + 2)
+    for year in years:
+        start = None if year == years[0] else pd.Timestamp(f"{year}-{turn}")
+        end = None if year == years[-1] else pd.Timestamp(f"{year + 1}-{turn}") - pd.Timedelta(days=1)
+        yield boundaries_in(fields, year), start, end
+
+
+def _extract_window(task: _Task) -> tuple[pd.DataFrame, pd.DataFrame]:
+    from grazing_core.imagery.weights import coverage_weights
+    from grazing_core.imagery.zonal import window_series
+
+    ids, geobox = task.window.fields["field_id"], task.window.geobox
+    weights = coverage_weights(task.window.fields.geometry, geobox)
+    series = window_series(task.imagery, geobox, weights, ids, task.start, task.end)
+    seen = series.pop("pixels").groupby(series["field_id"]).max() if len(series) else pd.Series()
+    pixels = weights.sum(axis=1).astype(float)
+    share = np.minimum(seen.reindex(ids).fillna(0).to_numpy(float) / np.maximum(pixels, 1e-9), 1)
+    return series, pd.DataFrame({"field_id": ids.to_numpy(), "pixels": pixels, "share_on_imagery": share})
