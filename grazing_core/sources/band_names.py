@@ -1,0 +1,92 @@
+"""The many names under which services and people store each band."""
+
+import re
+
+from grazing_core.errors import InputError
+from grazing_core.imagery.bands import MEASURES, OPTICAL
+from grazing_core.sources.notices import listed
+
+_COMMON_NAMES = {
+    "B01": "coastal coastalaerosol nbartcoastalaerosol",
+    "B02": "blue nbartblue",
+    "B03": "green nbartgreen",
+    "B04": "red nbartred",
+    "B05": "re1 rededge1 nbartrededge1",
+    "B06": "re2 rededge2 nbartrededge2",
+    "B07": "re3 rededge3 nbartrededge3",
+    "B08": "nir nir1 nearinfrared nbartnir1",
+    "B8A": "b08a nir08 nir2 narrownir nirnarrow re4 rededge4 nbartnir2",
+    "B09": "nir09 watervapor watervapour",
+    # Digital Earth Australia counts its short-wave bands from 2.
+    "B11": "swir1 swir16 nbartswir2",
+    "B12": "swir2 swir22 nbartswir3",
+    "NDVI": "",
+    "VV": "sigma0vv gamma0vv vvdb",
+    "VH": "sigma0vh gamma0vh vhdb",
+    "elevation": "dem dsm dtm elev altitude height copdem nasadem srtm",
+    "clear": "isclear clearmask clearsky valid cloudfree",
+    "mask": "",
+    "cloud": "cloudy iscloud iscloudy cloudmask clouds clm qa60",
+    "SCL": "sceneclassification",
+    "fmask": "oafmask",
+    "s2cloudless": "oas2cloudlessmask",
+    "clear_score": "cscdf cs",
+    "cloud_percent": "cloudprobability cloudprob mskcldprb cld",
+}
+_BY_KEY = {
+    **{name.casefold().replace("_", ""): name for name in _COMMON_NAMES},
+    **{f"b{band[2]}": band for band in OPTICAL if band[1] == "0"},
+    **{f"band{band[1:]}".casefold(): band for band in ("B8A", "B11", "B12")},
+    **{alias: name for name, aliases in _COMMON_NAMES.items() for alias in aliases.split()},
+}
+_AVERAGES = ("avg", "mean", "average", "median")
+_DECORATION = re.compile(r"s1|s2|l2a|sentinel[12]?|[126]0m|reflectance|refl|boa|value|raw|db|optical|sar")
+
+
+def band_of(name: object) -> str | None:
+    """What a column or variable holds: "B4", "red", "avg(B04)" and "B04_10m" are all B04."""
+    words = _words(re.sub(r"(?<=\w)\s+[(\[].*[)\]]$", "", str(name)))
+    return _BY_KEY.get("".join(w for w in words if w not in _AVERAGES and not _DECORATION.fullmatch(w)))
+
+
+def band_in(name: str) -> str | None:
+    """The one band that a longer name mentions, as a file's does in T33UXP_20210501_B04_10m."""
+    words = _words(name)
+    for length in (3, 2, 1):
+        runs = ("".join(words[start : start + length]) for start in range(len(words) - length + 1))
+        if found := {_BY_KEY[run] for run in runs if run in _BY_KEY and run not in ("cs", "raw")}:
+            return found.pop() if len(found) == 1 else None
+    return None
+
+
+def bands_among(names: list[str]) -> dict[str, str]:
+    """Each band that is present, with the name that holds it. A mean is preferred to a median."""
+    candidates: dict[str, list[str]] = {}
+    for name in names:
+        if band := band_of(name):
+            candidates.setdefault(band, []).append(name)
+    chosen = {}
+    for band, rivals in candidates.items():
+        best = [name for name in rivals if "median" not in _words(name)] or rivals
+        if len(best) > 1 and band in MEASURES:
+            raise InputError(f"{listed(best)} all name the band {band}. Keep one of them.")
+        chosen[band] = best[0]
+    return chosen
+
+
+def named_bands(names: list[str], expected: int, what: str) -> list[str | None]:
+    """The user's names for `expected` unnamed layers, in order. "skip" leaves one out."""
+    if len(names) != expected:
+        raise InputError(
+            f"It has {expected} {what} without a known band name, and --bands gave {len(names)} names. "
+            "Name each in order, as in --bands B04 B08 SCL, with 'skip' for one to leave out."
+        )
+    if unknown := [name for name in names if name != "skip" and band_of(name) is None]:
+        raise InputError(
+            f"--bands has {listed(unknown)}. Known bands: {', '.join(MEASURES)}, SCL, elevation."
+        )
+    return [band_of(name) for name in names]
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", name.casefold())

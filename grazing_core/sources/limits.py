@@ -1,0 +1,24 @@
+"""The largest input that is accepted. Each limit is well above what a national agency brings."""
+
+from grazing_core.errors import InputError
+
+UNPACKED_BYTES = 8 * 10**9
+ARCHIVE_MEMBERS = 100_000
+WORKBOOK_BYTES = 10**9
+WORKBOOK_CELLS = 50_000_000
+TABLE_VALUES = 2_000_000_000
+SHAPES = 5_000_000
+VERTICES_PER_SHAPE = 1_000_000
+VERTICES = 200_000_000
+FIELD_HECTARES = 250_000
+FIELD_SPAN_KM = 150
+AREA_KM2 = 3_000_000
+LAYER_PIXELS = 2_500_000_000
+CUBE_VALUES = 10**12
+
+
+def check(amount: float, limit: int, what: str, fix: str) -> None:
+    """Refuse an amount past its limit. `what` has a place for it, as in "it holds {} shapes"."""
+    if amount > limit:
+        described = f"{amount:,.0f}".join(what.rsplit("{}", 1))
+        raise InputError(f"{described}, and the limit is {limit:,}. {fix}")

@@ -1,0 +1,219 @@
+"""The one reader of users' tables: delimited text, spreadsheets and Parquet."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from grazing_core.errors import InputError
+from grazing_core.sources import layout, limits
+from grazing_core.sources.archives import existing, open_archive
+from grazing_core.sources.cells import as_numbers, cell_text
+from grazing_core.sources.columns import KNOWN_KEYS, column_key
+from grazing_core.sources.notices import IGNORED, Log, listed, reading
+
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+PARQUET_SUFFIXES = (".parquet", ".geoparquet", ".pq")
+TABLE_SUFFIXES = (*TEXT_SUFFIXES, *WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES)
+
+CHUNK_CELLS = 3_000_000
+# Exports put an apostrophe before text that a spreadsheet would run as a formula.
+PROTECTED_TEXT = r"^'('*[=+\-@\t\r])"
+
+# From the column names to those to read: `float` for measurements, `str` for cells as they are.
+Chooser = Callable[[list[str]], Mapping[str, type]]
+
+# A field's outline is one cell, and can be far longer than the default allows.
+csv.field_size_limit(2**31 - 1)
+
+
+def every_column(names: list[str]) -> Mapping[str, type]:
+    return dict.fromkeys(names, str)
+
+
+def read_table(
+    path: Path | str, *, sheet: str | None = None, choose: Chooser = every_column, log: Log | None = None
+) -> pd.DataFrame:
+    """The table in a file, indexed by row number as a spreadsheet shows it.
+
+    Cells of text files and spreadsheets stay text, so that "007" and "NA" survive; Parquet keeps its types.
+    Titles, a row of units, empty rows and a row of totals are left out. Columns chosen as `float` become
+    float32 chunk by chunk, which keeps a table of millions of rows small.
+    """
+    with reading(path):
+        path, log = existing(path), log or Log()
+        suffix = path.suffix.lower()
+        if suffix in PARQUET_SUFFIXES:
+            return pd.concat(_parquet_chunks(path, choose))
+        if suffix in WORKBOOK_SUFFIXES:
+            return layout.without_footer(_read_sheet(_sheet_rows(path, sheet, log), choose, log), log)
+        if suffix in TEXT_SUFFIXES:
+            return layout.without_footer(pd.concat(_text_chunks(path, choose, log)), log)
+        raise InputError("It is not a known kind of table. Save it as CSV, Excel (.xlsx) or Parquet.")
+
+
+def tidy_table(table: pd.DataFrame, kinds: Mapping[str, type]) -> pd.DataFrame:
+    """The chosen columns, with text stripped and measurements as numbers, and no empty rows."""
+    columns = {}
+    for name, kind in kinds.items():
+        cells = table[name]
+        if pd.api.types.is_string_dtype(cells) and not isinstance(cells.dtype, pd.CategoricalDtype):
+            cells = cells.astype("str").str.strip()
+            cells = cells.mask(cells == "")
+            if cells.str.startswith("'").any():
+                cells = cells.str.replace(PROTECTED_TEXT, r"\1", regex=True)
+        columns[name] = as_numbers(cells).astype("float32") if kind is float else cells
+    return pd.DataFrame(columns, index=table.index).dropna(how="all")
+
+
+def _parquet_chunks(path: Path, choose: Chooser) -> Iterator[pd.DataFrame]:
+    try:
+        with pq.ParquetFile(path) as file:
+            stored = [name for name in file.schema_arrow.names if not name.startswith("__index_level")]
+            names = dict(zip(layout.column_names(stored), stored))
+            kinds = choose(list(names))
+            values = file.metadata.num_rows * len(kinds)
+            limits.check(values, limits.TABLE_VALUES, "It holds {} values", "Split it by year or region.")
+            yield from [] if values else [pd.DataFrame(columns=list(kinds))]
+            first_row = 1
+            for batch in file.iter_batches(CHUNK_CELLS // len(kinds), columns=[names[n] for n in kinds]):
+                # Nullable integers keep long ids exact where some are missing.
+                chunk = batch.replace_schema_metadata().to_pandas(
+                    types_mapper={pa.int64(): pd.Int64Dtype()}.get, date_as_object=False
+                )
+                rows = range(first_row, first_row + len(chunk))
+                first_row = rows.stop
+                yield tidy_table(chunk.set_axis(list(kinds), axis=1).set_axis(rows), kinds)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"It cannot be read as Parquet ({error}). Save or download it again.") from error
+
+
+def _text_chunks(path: Path, choose: Chooser, log: Log) -> Iterator[pd.DataFrame]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            lines = list(islice(file, layout.HEAD_ROWS)) or [""]
+            separator = layout.find_separator(lines)
+            head = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+            names, start = _names_and_start(head, log)
+            kinds = choose(names)
+            yield pd.DataFrame(
+                {name: pd.Series(dtype="float32" if kinds[name] is float else "str") for name in kinds}
+            )
+            file.seek(0)
+            for _ in islice(csv.reader(file, delimiter=separator, skipinitialspace=True), start):
+                pass
+            # The spare last column catches rows with more cells than the header has names.
+            width = max(len(names), *map(len, head)) + 1
+            types = {at: "str" for at in range(width) if at >= len(names) or kinds.get(names[at]) is str}
+            chunks = pd.read_csv(
+                file,
+                sep=separator,
+                names=range(width),
+                dtype=types,
+                decimal="," if separator != "," and _shows_decimal_commas(head[start:]) else ".",
+                keep_default_na=False,
+                na_values=[""],
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                low_memory=False,
+                chunksize=max(CHUNK_CELLS // width, 1),
+            )
+            for chunk in chunks:
+                chunk.index += start + 1
+                yield tidy_table(_named(chunk, names), kinds)
+    except UnicodeDecodeError as error:
+        raise InputError(
+            'Its text is not in UTF-8. Save it as "CSV UTF-8" or as an Excel workbook.'
+        ) from error
+    except (pd.errors.ParserError, csv.Error) as error:
+        cause = str(error).removeprefix("Error tokenizing data. C error: ").strip()
+        raise InputError(
+            f"Its rows do not fit its header ({cause}, counting from the first row of data). "
+            "Look there for an unclosed quote or a stray separator."
+        ) from error
+
+
+def _shows_decimal_commas(rows: list[list[str]]) -> bool:
+    unmistakable = re.compile(r"-?0,\d+|-?\d+,(\d\d?|\d{4,})")
+    return any(unmistakable.fullmatch(cell.strip()) for row in rows for cell in row)
+
+
+def _names_and_start(head: list[list[str]], log: Log) -> tuple[list[str], int]:
+    """The column names, and how many rows come before the data."""
+    position = layout.find_header(head)
+    header = head[position]
+    while not header[-1].strip():
+        header = header[:-1]
+    names = layout.column_names([re.sub(PROTECTED_TEXT, r"\1", cell) for cell in header])
+    if position + 1 < len(head) and layout.is_units_row(head[position + 1]):
+        log.unnamed_rows([position + 2], IGNORED, "it holds units")
+        return names, position + 2
+    return names, position + 1
+
+
+def _named(chunk: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    beyond = chunk.iloc[:, len(names) :].dropna(how="all").stack().dropna().str.strip()
+    if len(beyond := beyond[beyond != ""]):
+        raise InputError(
+            f"Row {beyond.index[0][0]} has more cells than the header, such as {listed(beyond, 1)}. "
+            "Name that column, or put quotes around cells that contain the separator."
+        )
+    return chunk.iloc[:, : len(names)].set_axis(names, axis=1)
+
+
+def _read_sheet(rows: list[list[str]], choose: Chooser, log: Log) -> pd.DataFrame:
+    names, start = _names_and_start(rows[: layout.HEAD_ROWS], log)
+    # Cells beside the table, under no column name, are someone's remarks.
+    data = [row[: len(names)] for row in rows[start:]]
+    table = pd.DataFrame(data, columns=names, index=range(start + 1, len(rows) + 1), dtype="str")
+    return tidy_table(table, choose(names))
+
+
+def _sheet_rows(path: Path, sheet: str | None, log: Log) -> list[list[str]]:
+    if path.suffix.lower() != ".xls":
+        _check_workbook_size(path)
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            if sheet is not None and sheet not in book.sheet_names:
+                raise InputError(f"It has no sheet {sheet!r}. Its sheets are {listed(book.sheet_names, 20)}.")
+            visible = [meta.name for meta in book.sheets_metadata if meta.visible == SheetVisibleEnum.Visible]
+            sheets = {
+                name: [[cell_text(cell) for cell in row] for row in cells]
+                for name in ([sheet] if sheet else visible)
+                if (cells := book.get_sheet_by_name(name).to_python(skip_empty_area=False))
+            }
+    except CalamineError as error:
+        raise InputError(f"It cannot be read as a workbook ({error}). Save it again as .xlsx.") from error
+    return sheets[_data_sheet(sheets, log)]
+
+
+def _data_sheet(sheets: dict[str, list[list[str]]], log: Log) -> str:
+    """The sheet whose header has most known names: the others are instructions or look-up lists."""
+    if not sheets:
+        raise InputError("It holds no table. Save or download it again.")
+    headers = {name: rows[layout.find_header(rows[: layout.HEAD_ROWS])] for name, rows in sheets.items()}
+    chosen = max(headers, key=lambda name: sum(column_key(cell) in KNOWN_KEYS for cell in headers[name]))
+    if len(alike := [name for name in headers if headers[name] == headers[chosen]]) > 1:
+        raise InputError(f"Its sheets {listed(alike)} hold the same kind of table. Choose one with --sheet.")
+    if others := [name for name in sheets if name != chosen]:
+        log.note(f"Read the sheet {chosen!r}, and not {listed(others)}.")
+    return chosen
+
+
+def _check_workbook_size(path: Path) -> None:
+    """A sheet is held as a full grid, so one stray cell in a far corner could take all the memory."""
+    with open_archive(path, limits.WORKBOOK_BYTES) as archive:
+        for name in (name for name in archive.namelist() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name)):
+            with archive.open(name) as member:
+                corner = re.search(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"', member.read(4096))
+            if corner:
+                width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(corner[1])))
+                fix = "Delete stray cells far from the table, or save it as CSV."
+                limits.check(width * int(corner[2]), limits.WORKBOOK_CELLS, "A sheet spans {} cells", fix)

@@ -1,0 +1,237 @@
+"""Opening vector files and tables with coordinates, as they are: no repair and no reprojection."""
+
+import json
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pyogrio
+import shapely
+from pyogrio.errors import CRSError, DataLayerError, DataSourceError
+
+from grazing_core.errors import InputError
+from grazing_core.sources import limits
+from grazing_core.sources.archives import existing, unpacked, visible_entries
+from grazing_core.sources.cells import LARGEST_EXACT_FLOAT
+from grazing_core.sources.columns import ID_NAMES, find_column
+from grazing_core.sources.crs import parse_crs
+from grazing_core.sources.layout import column_names
+from grazing_core.sources.notices import Log, listed
+from grazing_core.sources.table_shapes import table_shapes
+from grazing_core.sources.tables import PARQUET_SUFFIXES, TABLE_SUFFIXES, read_table
+
+ARCHIVE_SUFFIXES = (".zip", ".kmz")
+GDAL_SUFFIXES = (
+    *(".gpkg", ".shp", ".geojson", ".json", ".geojsonl", ".kml", ".gml", ".xml"),
+    *(".fgb", ".gdb", ".tab", ".mif", ".gpx"),
+)
+VECTOR_SUFFIXES = (*GDAL_SUFFIXES, *ARCHIVE_SUFFIXES, *TABLE_SUFFIXES)
+
+# Only drivers that hold their data themselves, each with the options that keep ids as they were written.
+DRIVER_OPTIONS: dict[str, dict[str, str]] = {
+    "ESRI Shapefile": {"ADJUST_TYPE": "YES"},
+    "GeoJSON": {"DATE_AS_STRING": "YES"},
+    "GML": {"WRITE_GFS": "NO", "DOWNLOAD_SCHEMA": "NO"},
+    **{name: {} for name in ("GPKG", "GeoJSONSeq", "ESRIJSON", "TopoJSON", "KML", "LIBKML")},
+    **{name: {} for name in ("FlatGeobuf", "OpenFileGDB", "MapInfo File", "GPX")},
+}
+GDAL_SETTINGS = {
+    # No such scheme exists, so any request that a file provokes fails before a connection is made.
+    "GDAL_HTTP_PROXY": "offline://none",
+    "GDAL_HTTPS_PROXY": "offline://none",
+    "GML_FIELDTYPES": "ALWAYS_STRING",
+    "GML_DOWNLOAD_SCHEMA": "NO",
+}
+POINTERS_TO_OTHER_DATA = (
+    b"<ogrvrtdatasource",
+    b"<ogrwfsdatasource",
+    b"wfs_capabilities",
+    b"gdal_streamed_alg",
+)
+KML_STYLING = (
+    "timestamp",
+    "begin",
+    "end",
+    "altitudeMode",
+    "tessellate",
+    "extrude",
+    "visibility",
+    "drawOrder",
+    "icon",
+)
+
+_gdal_settings_lock = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Layer:
+    path: Path
+    name: str
+    info: dict[str, Any]
+
+    @property
+    def is_kml(self) -> bool:
+        return self.info["driver"] in ("KML", "LIBKML")
+
+    @property
+    def may_hold_polygons(self) -> bool:
+        return not any(kind in self.info["geometry_type"] for kind in ("Point", "LineString"))
+
+
+def open_vector(
+    path: Path | str, layer: str | None, log: Log, id_columns: Sequence[str] = ()
+) -> gpd.GeoDataFrame:
+    """The features, indexed by row number, in the CRS that the file declares, if any."""
+    path = existing(path)
+    if path.suffix.lower() in TABLE_SUFFIXES and path.is_file():
+        return _open_table(path, layer, log)
+    with _layers(path) as layers:
+        chosen = _choose(layers, layer, log)
+        shapes = sum(max(each.info["features"], 0) for each in chosen)
+        limits.check(shapes, limits.SHAPES, "It holds {} shapes", "Split it by region.")
+        frames = [_read_layer(each, id_columns) for each in chosen]
+    if len({frame.crs for frame in frames}) > 1:
+        raise InputError("Its layers differ in coordinate reference system (CRS). Choose one with --layer.")
+    features = pd.concat(frames, ignore_index=True)
+    return features.set_axis(range(1, len(features) + 1))
+
+
+def layer_names(path: Path | str) -> list[str]:
+    path = existing(path)
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        return []
+    with _layers(path) as layers:
+        return [layer.name for layer in layers]
+
+
+def _open_table(path: Path, sheet: str | None, log: Log) -> gpd.GeoDataFrame:
+    table = read_table(path, sheet=sheet, log=log)
+    limits.check(len(table), limits.SHAPES, "It holds {} shapes", "Split it by region.")
+    column, crs = geoparquet_geometry(path)
+    return table_shapes(table, column, crs)
+
+
+def geoparquet_geometry(path: Path) -> tuple[str | None, Any]:
+    """The geometry column and CRS that a GeoParquet file declares; nothing for any other table."""
+    if path.suffix.lower() not in PARQUET_SUFFIXES or b"geo" not in (
+        metadata := pq.read_schema(path).metadata or {}
+    ):
+        return None, None
+    described = json.loads(metadata[b"geo"])
+    column = described["primary_column"]
+    crs = described["columns"][column].get("crs", "OGC:CRS84")
+    return column, crs and parse_crs(json.dumps(crs) if isinstance(crs, dict) else crs)
+
+
+@contextmanager
+def _layers(path: Path) -> Iterator[list[Layer]]:
+    """Every layer with geometry in a file, folder or archive, readable while the context lasts."""
+    with ExitStack() as stack:
+        if path.suffix.lower() in ARCHIVE_SUFFIXES:
+            path = stack.enter_context(unpacked(path))
+        elif path.is_file() and path.suffix.lower() not in GDAL_SUFFIXES:
+            raise InputError(
+                "It is not a known kind of boundary file. Use a GeoPackage, a shapefile (.shp or zipped), "
+                "GeoJSON, KML, KMZ, GML, GeoParquet, or a table with WKT or coordinates."
+            )
+        stack.enter_context(_confined_gdal())
+        files = _vector_files(path)
+        # Archives carry metadata as .xml and .json, which counts as data only when there is nothing else.
+        files = [file for file in files if file.suffix.lower() not in (".xml", ".json")] or files
+        layers = [layer for file in files for layer in _describe(file)]
+        if not layers:
+            raise InputError("It holds no shapes. Export the fields again, with their geometry.")
+        yield layers
+
+
+def _vector_files(path: Path) -> list[Path]:
+    if path.suffix.lower() in GDAL_SUFFIXES:
+        return [path]
+    return [file for entry in visible_entries(path) for file in _vector_files(entry)] if path.is_dir() else []
+
+
+@contextmanager
+def _confined_gdal() -> Iterator[None]:
+    with _gdal_settings_lock, warnings.catch_warnings():
+        # GDAL's remarks on what it mends or skips mean nothing to a user; the shapes are checked afterwards.
+        warnings.filterwarnings("ignore", module="pyogrio")
+        before = {name: pyogrio.get_gdal_config_option(name) for name in GDAL_SETTINGS}
+        pyogrio.set_gdal_config_options(GDAL_SETTINGS)
+        try:
+            yield
+        except (DataSourceError, DataLayerError, CRSError, UnicodeDecodeError) as error:
+            cause = str(error).partition(";")[0]
+            raise InputError(
+                f"It cannot be read ({cause}). Export it again; a shapefile needs its .shx, .dbf and .prj."
+            ) from error
+        finally:
+            pyogrio.set_gdal_config_options(before)
+
+
+def _describe(path: Path) -> list[Layer]:
+    refusal = InputError(
+        "It only points to other files or servers, which are not followed. Export the data itself."
+    )
+    if path.is_file():
+        with path.open("rb") as file:
+            head = file.read(65_536).lower()
+        if any(pointer in head for pointer in POINTERS_TO_OTHER_DATA):
+            raise refusal
+    layers = []
+    for name, geometry_type in pyogrio.list_layers(path):
+        if geometry_type is not None:
+            info = pyogrio.read_info(path, layer=name)
+            if info["driver"] not in DRIVER_OPTIONS:
+                raise refusal
+            if info["features"]:
+                layers.append(Layer(path, name, info))
+    return layers
+
+
+def _choose(layers: list[Layer], wanted: str | None, log: Log) -> list[Layer]:
+    """The named layer; or the layers of polygons, if they are parts of one table."""
+    names = [layer.name for layer in layers]
+    if wanted is not None:
+        if wanted not in names:
+            raise InputError(f"It has no layer {wanted!r}. Choose --layer from {listed(names, 20)}.")
+        return [layer for layer in layers if layer.name == wanted]
+    chosen = [layer for layer in layers if layer.may_hold_polygons] or layers
+    if len({() if layer.is_kml else tuple(layer.info["fields"]) for layer in chosen}) > 1:
+        raise InputError(f"It holds several layers: {listed(names, 20)}. Choose one with --layer.")
+    if len(layers) > 1:
+        log.note(
+            f"Read {listed([layer.name for layer in chosen])} of its {len(layers)} layers (see --layer)."
+        )
+    return chosen
+
+
+def _read_layer(layer: Layer, id_columns: Sequence[str]) -> gpd.GeoDataFrame:
+    options = {"layer": layer.name, **DRIVER_OPTIONS[layer.info["driver"]]}
+    meta, numbers, shapes, values = pyogrio.raw.read(layer.path, return_fids=True, force_2d=True, **options)
+    table = pd.DataFrame(dict(zip(column_names(list(meta["fields"])), values)), index=range(len(numbers)))
+    for name, stored in zip(table, meta["dtypes"]):
+        # Integers with gaps arrive as floats, which would round long ids.
+        if stored.startswith("int") and table[name].dtype.kind == "f":
+            exact = (table[name].abs() >= LARGEST_EXACT_FLOAT).any()
+            table[name] = _exact_integers(layer, name, options) if exact else table[name].astype("Int64")
+    # GDAL holds a table's primary key apart from its columns. It is an id if it is named like one.
+    if (key := layer.info["fid_column"]) and key not in table and find_column([key], *id_columns, *ID_NAMES):
+        table[key] = numbers
+    if layer.is_kml:
+        table = table.drop(columns=list(KML_STYLING), errors="ignore").dropna(axis=1, how="all")
+    table = table.rename(columns={"geometry": "geometry (2)"})
+    geometry = shapely.from_wkb(shapes, on_invalid="fix")
+    return gpd.GeoDataFrame(table, geometry=geometry, crs=meta["crs"] and parse_crs(meta["crs"]))
+
+
+def _exact_integers(layer: Layer, column: str, options: dict[str, str]) -> pd.Series:
+    _, table = pyogrio.read_arrow(layer.path, columns=[column], read_geometry=False, **options)
+    return table[column].to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
