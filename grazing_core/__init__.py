@@ -16,13 +16,18 @@ if TYPE_CHECKING:
     from grazing_core.workflows.export import export as export
     from grazing_core.workflows.export import table as table
     from grazing_core.workflows.fetch import fetch as fetch
+    from grazing_core.workflows.fetch_check import check_catalogue as check_catalogue
     from grazing_core.workflows.grassland import map_grassland as map_grassland
+    from grazing_core.workflows.grassland_area import estimate_grass_area as estimate_grass_area
     from grazing_core.workflows.ingest import import_data as import_data
     from grazing_core.workflows.ingest import init as init
     from grazing_core.workflows.ingest import label as label
+    from grazing_core.workflows.outcomes_sheet import outcomes as outcomes
     from grazing_core.workflows.pastures import cluster_pastures as cluster_pastures
     from grazing_core.workflows.plan import plan as plan
+    from grazing_core.workflows.plan_archive import plans as plans
     from grazing_core.workflows.report import report as report
+    from grazing_core.workflows.review import review as review
     from grazing_core.workflows.simulate import simulate as simulate
     from grazing_core.workflows.train import train as train
 
@@ -31,19 +36,24 @@ __version__ = "0.1.0"
 _HOMES = {
     "InputError": "errors",
     "Result": "result",
+    "check_catalogue": "workflows.fetch_check",
     "cluster": "execution",
     "cluster_pastures": "workflows.pastures",
     "create_demo": "workflows.demo",
     "detect": "workflows.detect",
     "dtw_matrix": "pastures.dtw",
+    "estimate_grass_area": "workflows.grassland_area",
     "export": "workflows.export",
     "fetch": "workflows.fetch",
     "import_data": "workflows.ingest",
     "init": "workflows.ingest",
     "label": "workflows.ingest",
     "map_grassland": "workflows.grassland",
+    "outcomes": "workflows.outcomes_sheet",
     "plan": "workflows.plan",
+    "plans": "workflows.plan_archive",
     "report": "workflows.report",
+    "review": "workflows.review",
     "simulate": "workflows.simulate",
     "table": "workflows.export",
     "train": "workflows.train",

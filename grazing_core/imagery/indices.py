@@ -30,6 +30,8 @@ INDICES = {
     "SAVI": Index("greenness over bare soil", ("B08", "B04"), lambda n, r: 1.5 * (n - r) / (n + r + 0.5)),
     "NDRE": Index("chlorophyll", ("B08", "B05"), _contrast),
     "NDMI": Index("moisture of the sward", ("B08", "B11"), _contrast),
+    "GCI": Index("green chlorophyll", ("B08", "B03"), lambda n, g: np.clip(n / np.maximum(g, 0) - 1, -1, 30)),
+    "NDTI": Index("dry litter and stubble", ("B11", "B12"), _contrast),
     "NDWI": Index("open water", ("B03", "B08"), _contrast),
     "NDSI": Index("snow", ("B03", "B11"), _contrast),
 }

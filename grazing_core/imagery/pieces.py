@@ -4,6 +4,7 @@ import hashlib
 import re
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -83,6 +84,12 @@ class Piece:
             array = zarr.open_array(path, mode="r", zarr_format=3)
             if not all(isinstance(codec, BytesCodec | BloscCodec) for codec in array.metadata.codecs):  # type: ignore[union-attr]
                 raise ValueError("not a codec that this program writes")
+            # Zarr would read a lost chunk as missing data, which would pass for cloud.
+            spans = (
+                range(part.start // size, -(-part.stop // size)) for part, size in zip(window, array.chunks)
+            )
+            for chunk in product(*spans):
+                path.joinpath("c", *map(str, chunk)).stat()
             return np.asarray(array[window])
         except (OSError, ValueError, RuntimeError, TypeError, KeyError) as error:
             raise InputError(
@@ -126,7 +133,9 @@ def _write_piece(part: tuple[xr.Dataset, GeoBox], folder: Path, sensor: str, sou
     dimensions = ("y", "x") if sensor == "elevation" else ("time", "y", "x")
     stored = {str(name): _encode(str(name), cube[name].transpose(*dimensions).values) for name in cube}
     measured = [values for name, values in stored.items() if name != "clear"]
-    if measured and not any(((values != NO_DATA) & np.isfinite(values)).any() for values in measured):
+    has_values = any(((values != NO_DATA) & np.isfinite(values)).any() for values in measured)
+    # A mask without values still records that those days were looked at.
+    if not has_values and "clear" not in stored:
         return None
     dates = (
         cube.time.values.astype("datetime64[D]") if "time" in dimensions else np.array([], "datetime64[D]")
@@ -191,6 +200,5 @@ def _write_zarr(
             compressors=BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"),
             dimension_names=dimensions,
             attributes={"grid_mapping": "spatial_ref", **scaling},
-            # Every chunk is written, so that a lost one cannot pass for missing data.
             config={"write_empty_chunks": True},
         )

@@ -36,6 +36,7 @@ class Project:
         self.root = root.expanduser().resolve()
         self.runs = Runs(self.root)
         self.tiles_folder = self.root / "tiles"
+        self._frozen_season: Season | None = None
 
     @classmethod
     def exists(cls, path: Path | str) -> bool:
@@ -65,6 +66,15 @@ class Project:
                 project._write_settings({"format": FORMAT, "name": project.root.name, "simulated": simulated})
         return cls.open(path)
 
+    def as_of(self, run: Run) -> Project:
+        """A read-only view of the project as it was when `run` was made."""
+        lineage = self.runs.lineage(run)
+        view = Project(self.root)
+        view.runs = Runs(self.root, {kind: source.id for kind, source in lineage.items()})
+        seasons = (source.settings["season"] for source in lineage.values() if "season" in source.settings)
+        view._frozen_season = next((Season(*days) for days in seasons), None)
+        return view
+
     @property
     def name(self) -> str:
         return str(self._settings().get("name", self.root.name))
@@ -76,6 +86,8 @@ class Project:
     @property
     def season(self) -> Season:
         """The season that was set, or else the usual one for the project's hemisphere."""
+        if self._frozen_season:
+            return self._frozen_season
         if chosen := self._settings().get("season"):
             return Season(str(chosen.get("start")), str(chosen.get("end")))
         bounds = self.bounds()

@@ -97,8 +97,9 @@ class _Manifest:
 class Runs:
     """All runs of one project. An instance belongs to one thread."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, frozen: Mapping[str, str] | None = None) -> None:
         self._root = root
+        self._frozen = None if frozen is None else _Manifest(dict(frozen))
         self._manifest_path = root / "manifest.json"
         self._pending: _Manifest | None = None
 
@@ -126,9 +127,21 @@ class Runs:
 
     def is_stale(self, run: Run) -> bool:
         """Whether anything that the run was made from, at any remove, has been replaced."""
+        if self._frozen:
+            return False
         if run.inputs != self.ids(*run.inputs):
             return True
         return any(self.is_stale(source) for source in self._sources(run) if source.kind != run.kind)
+
+    def lineage(self, run: Run) -> dict[str, Run]:
+        """The run and what it was made from, by kind. Of two runs of one kind, the nearer counts."""
+        found: dict[str, Run] = {}
+        waiting = [run]
+        for source in waiting:
+            if source.kind not in found:
+                found[source.kind] = source
+                waiting += self._sources(source)
+        return found
 
     @contextmanager
     def create(
@@ -140,6 +153,8 @@ class Runs:
         keep: bool = False,
     ) -> Iterator[Draft]:
         """Write a run, which becomes the current one of its kind if the block succeeds."""
+        if self._frozen:
+            raise RuntimeError("An earlier state of a project is read-only.")
         now = datetime.now(UTC)
         run_id = f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
         draft = Draft(self._folder(kind, run_id))
@@ -200,8 +215,8 @@ class Runs:
                 shutil.rmtree(folder, ignore_errors=True)
 
     def _manifest(self) -> _Manifest:
-        if self._pending is not None:
-            return self._pending
+        if in_memory := self._frozen or self._pending:
+            return in_memory
         try:
             stored = json.loads(self._manifest_path.read_text(encoding="utf-8"))
             return _Manifest(dict(stored["current"]), dict(stored["kept"]), dict(stored["replaced"]))

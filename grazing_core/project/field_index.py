@@ -1,0 +1,66 @@
+"""Finds fields by id and by place, however many there are."""
+
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+from scipy.spatial import KDTree
+
+from grazing_core.project.folder import Project, fields_of
+from grazing_core.project.runs import Runs
+
+_METRES_PER_DEGREE = 111_320
+
+
+class FieldIndex:
+    """Shared between callers, so nothing in it may be changed. Positions are rows of `fields`."""
+
+    def __init__(self, fields: gpd.GeoDataFrame) -> None:
+        self.fields = fields
+        self.ids = pd.Index(fields["field_id"])
+        self.boxes = shapely.bounds(fields.geometry.to_numpy()).reshape(-1, 4)
+        self.centres = (self.boxes[:, :2] + self.boxes[:, 2:]) / 2
+        self.located = np.isfinite(self.centres[:, 0])
+
+    def positions(self, ids: pd.Series | list[str]) -> np.ndarray:
+        """-1 for an id that no field has."""
+        same_order = len(ids) == len(self.ids) and self.ids.equals(pd.Index(ids))
+        return np.arange(len(ids)) if same_order else self.ids.get_indexer(ids)
+
+    def bounds(self, positions: np.ndarray) -> tuple[float, float, float, float]:
+        (west, south), (east, north) = (
+            self.boxes[positions, :2].min(axis=0),
+            self.boxes[positions, 2:].max(axis=0),
+        )
+        return float(west), float(south), float(east), float(north)
+
+    def nearest(self, position: int, count: int, metres: float) -> np.ndarray:
+        """The field itself and those around it, nearest first."""
+        if not self.located[position]:
+            return np.array([position])
+        distances, found = self._tree.query(
+            self._metres[position], range(1, count + 1), distance_upper_bound=metres
+        )
+        return np.flatnonzero(self.located)[found[np.isfinite(distances)]]
+
+    @cached_property
+    def _metres(self) -> np.ndarray:
+        return self.centres * (np.cos(np.radians(np.nanmean(self.centres[:, 1]))), 1) * _METRES_PER_DEGREE
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(self._metres[self.located], balanced_tree=False)
+
+
+def field_index(project: Project, year: int | None = None) -> FieldIndex:
+    run_id = project.runs.ids("fields")["fields"]
+    latest = _index(project.root, run_id, None)
+    return _index(project.root, run_id, year) if year and "boundary_year" in latest.fields else latest
+
+
+@lru_cache(maxsize=4)
+def _index(root: Path, run_id: str | None, year: int | None) -> FieldIndex:
+    return FieldIndex(fields_of(Runs(root).get("fields", run_id) if run_id else None, year))
