@@ -1,0 +1,1 @@
+"""Public STAC catalogues, turned into cubes."""

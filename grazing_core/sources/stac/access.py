@@ -1,0 +1,129 @@
+"""Reaches an asset whether it is open, needs a token, or came with a link that expires.
+
+Links are signed just before each request, and tokens exist only in this process's memory.
+"""
+
+import os
+import threading
+from dataclasses import dataclass, field
+from urllib.parse import quote, urljoin, urlsplit
+
+import pandas as pd
+import requests
+
+from grazing_core.sources.stac import network
+from grazing_core.sources.stac.network import ServiceError
+from grazing_core.sources.stac.providers import (
+    BUCKET_REGIONS,
+    PLANETARY_COMPUTER_STORAGE,
+    PLANETARY_COMPUTER_TOKENS,
+)
+
+RENEWALS = 2
+EXPIRY_MARGIN = pd.Timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Asset:
+    """One file of an item. `item_url` serves the item again, with fresh links."""
+
+    key: str
+    href: str = field(repr=False)
+    collection: str
+    item_url: str = field(repr=False)
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.href).netloc
+
+
+@dataclass(frozen=True)
+class _Token:
+    query: str = field(repr=False)
+    expiry: pd.Timestamp
+
+
+_tokens: dict[tuple[str, str], _Token] = {}
+_renewing = threading.Lock()
+
+
+def web_address(href: str, item_url: str) -> str:
+    """An asset's link as HTTP. Public S3 buckets are read without credentials."""
+    parts = urlsplit(href)
+    if parts.scheme != "s3":
+        return urljoin(item_url, href)
+    if endpoint := os.environ.get("AWS_S3_ENDPOINT"):
+        # GDAL's settings for a mirror.
+        scheme = "http" if os.environ.get("AWS_HTTPS", "").upper() == "NO" else "https"
+        root = endpoint if "://" in endpoint else f"{scheme}://{endpoint}"
+        return f"{root.rstrip('/')}/{parts.netloc}{parts.path}"
+    region = f".{BUCKET_REGIONS[parts.netloc]}" if parts.netloc in BUCKET_REGIONS else ""
+    return f"https://{parts.netloc}.s3{region}.amazonaws.com{parts.path}"
+
+
+class Link:
+    """Sends requests for one asset, and renews its address when that is refused."""
+
+    def __init__(self, asset: Asset) -> None:
+        self._asset = asset
+        self._href = asset.href
+        self._token_key = (asset.host, asset.collection)
+        self._needs_token = asset.host in PLANETARY_COMPUTER_STORAGE
+
+    def get(self, headers: dict[str, str]) -> tuple[requests.Response, bytes]:
+        tried = self._address()
+        try:
+            return network.request("GET", tried, headers=headers)
+        except ServiceError as error:
+            if error.status not in network.REFUSALS:
+                raise
+            refusal = error
+        # One thread renews and uses the new token, while the others wait rather than ask for their own.
+        with _renewing:
+            for _ in range(1 + RENEWALS):
+                try:
+                    if self._signed() == tried:
+                        self._renew()
+                except ServiceError as error:
+                    raise ServiceError(f"{refusal}, and no new link was given", refusal.status) from error
+                tried = self._signed()
+                try:
+                    return network.request("GET", tried, headers=headers)
+                except ServiceError as error:
+                    if error.status not in network.REFUSALS:
+                        raise
+        raise ServiceError(f"{refusal}, also with a new link", refusal.status)
+
+    def _address(self) -> str:
+        with _renewing:
+            token = _tokens.get(self._token_key)
+            if self._needs_token and (not token or token.expiry - EXPIRY_MARGIN < pd.Timestamp.now("UTC")):
+                self._renew()
+            return self._signed()
+
+    def _signed(self) -> str:
+        token = _tokens.get(self._token_key)
+        return f"{self._href.partition('?')[0]}?{token.query}" if token else self._href
+
+    def _renew(self) -> None:
+        asset = self._asset
+        try:
+            if "?" in asset.href and not self._needs_token:
+                item = network.request_json("GET", asset.item_url)
+                self._href = web_address(item["assets"][asset.key]["href"], asset.item_url)
+            else:
+                _tokens[self._token_key] = self._new_token()
+        except KeyError as error:
+            raise ServiceError(f"the catalogue's renewed link lacks {error}", 403) from error
+
+    def _new_token(self) -> _Token:
+        """Ask Planetary Computer only for its own storage. Any other catalogue is asked itself."""
+        service = os.environ.get("PC_SDK_SAS_URL") or (PLANETARY_COMPUTER_TOKENS if self._needs_token else "")
+        key = os.environ.get("PC_SDK_SUBSCRIPTION_KEY")
+        headers = {"Ocp-Apim-Subscription-Key": key} if key and service else {}
+        service = service or urljoin(self._asset.item_url, urlsplit(PLANETARY_COMPUTER_TOKENS).path)
+        url = f"{service.rstrip('/')}/{quote(self._asset.collection, safe='')}"
+        answer = network.request_json("GET", url, headers=headers)
+        return _Token(
+            answer["token"], pd.to_datetime(answer.get("msft:expiry", ""), utc=True, errors="coerce")
+        )

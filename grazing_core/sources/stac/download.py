@@ -1,0 +1,105 @@
+"""Carries out one batch: reads its days, and stores each window's cube as pieces."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+from odc.geo.geobox import GeoBox
+from odc.geo.xr import xr_coords
+
+from grazing_core.imagery.pieces import Piece, write_pieces
+from grazing_core.sources.stac.batches import Batch
+from grazing_core.sources.stac.mosaic import Observation, read_day
+from grazing_core.sources.stac.network import ServiceError
+from grazing_core.sources.stac.remote import Traffic
+
+# After this many days in a row lost to the service, the batch stops asking.
+OUTAGES_IN_A_ROW = 3
+
+
+@dataclass
+class Delivery:
+    """What a batch brought. A day that failed is in `failures` and leaves nothing else."""
+
+    pieces: list[Piece] = field(default_factory=list)
+    finished: list[date] = field(default_factory=list)
+    failures: dict[date, str] = field(default_factory=dict)
+    downloaded: int = 0
+    gave_up: bool = False
+
+
+def download_batch(batch: Batch, folder: Path, source: str) -> Delivery:
+    delivery, traffic = Delivery(), Traffic()
+    geoboxes = [window.geobox for window in batch.windows]
+    stacks: list[dict[date, Observation]] = [{} for _ in geoboxes]
+    outages = 0
+    for day, readings in batch.days.items():
+        try:
+            observations = read_day(readings, geoboxes, traffic)
+        except ServiceError as error:
+            delivery.failures[day] = str(error)
+            outages = outages + 1 if error.is_outage else 0
+            if outages == OUTAGES_IN_A_ROW:
+                delivery.gave_up = True
+                break
+            continue
+        outages = 0
+        delivery.finished.append(day)
+        for stack, observation in zip(stacks, observations):
+            if observation.scenes:
+                stack[day] = observation
+    _look_under_cloud(batch, stacks, geoboxes, traffic, delivery)
+    for geobox, stack in zip(geoboxes, stacks):
+        if stack:
+            delivery.pieces += write_pieces(_as_cube(batch.sensor, geobox, stack), folder, source)
+        stack.clear()
+    delivery.downloaded = sum(traffic.sizes)
+    return delivery
+
+
+def _look_under_cloud(
+    batch: Batch,
+    stacks: list[dict[date, Observation]],
+    geoboxes: list[GeoBox],
+    traffic: Traffic,
+    delivery: Delivery,
+) -> None:
+    """Read one day's bands for windows that were always hidden, or they would pass for having no imagery."""
+    for day in list(delivery.finished):
+        hidden = {
+            number
+            for number, stack in enumerate(stacks)
+            if day in stack and not any(observation.bands for observation in stack.values())
+        }
+        if not hidden:
+            continue
+        readings = [(scene, sorted(hidden.intersection(numbers))) for scene, numbers in batch.days[day]]
+        try:
+            observations = read_day(readings, geoboxes, traffic, under_cloud=True)
+        except ServiceError as error:
+            delivery.failures[day] = str(error)
+            delivery.finished.remove(day)
+            for stack in stacks:
+                stack.pop(day, None)
+            continue
+        for number in hidden:
+            stacks[number][day] = observations[number]
+
+
+def _as_cube(sensor: str, geobox: GeoBox, stack: dict[date, Observation]) -> xr.Dataset:
+    observations = list(stack.values())
+    coordinates = xr_coords(geobox, always_yx=True)
+    if sensor == "elevation":
+        return xr.Dataset({sensor: (("y", "x"), observations[0].bands[sensor])}, coords=coordinates)
+    empty = np.full(geobox.shape, np.nan, np.float32)
+    bands = {band for observation in observations for scene in observation.scenes for band in scene.bands}
+    layers = {band: [observation.bands.get(band, empty) for observation in observations] for band in bands}
+    if sensor == "optical":
+        layers["clear"] = [observation.clear for observation in observations]
+    scenes = [" ".join(" ".join(scene.id for scene in seen.scenes).split()) for seen in observations]
+    return xr.Dataset(
+        {name: (("time", "y", "x"), np.stack(values)) for name, values in layers.items()},
+        coords={"time": np.array(list(stack), "datetime64[ns]"), "scene": ("time", scenes), **coordinates},
+    )

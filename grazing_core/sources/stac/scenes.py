@@ -1,0 +1,161 @@
+"""Turns a catalogue's items into plain records, so that nothing further in reads their metadata."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Any
+from urllib.parse import quote, urljoin
+
+import odc.stac
+import pandas as pd
+import pystac
+import shapely
+from odc.geo.geobox import GeoBox
+from pystac.extensions.projection import ProjectionExtension
+
+from grazing_core.sources.stac import providers
+from grazing_core.sources.stac.access import Asset, web_address
+from grazing_core.sources.stac.providers import Layout, Mask
+
+Item = dict[str, Any]
+
+MATURITIES = ("nrt", "interim", "final")
+# Elevation tiles form one mosaic, whatever dates they carry.
+TIMELESS = date(2000, 1, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """One item. `offset` is what to subtract from its stored values: None while that is in doubt."""
+
+    id: str
+    # Tells apart products that a catalogue has published under one id.
+    version: str
+    layout: Layout
+    day: date
+    footprint: shapely.Geometry
+    grid: GeoBox | None
+    bands: Mapping[str, Asset]
+    masks: tuple[tuple[Mask, Asset], ...]
+    # Of several scenes on one day, the highest comes first.
+    rank: tuple[Any, ...]
+    offset: int | None
+    declares_offset: bool
+    orbit: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.id}@{self.version}"
+
+
+def find_layout(item: Item) -> Layout | None:
+    """The layout that an item's assets follow. Optical items without a cloud mask follow none."""
+    assets = item.get("assets") or {}
+    collection = str(item.get("collection", "")).lower()
+    for layout in providers.LAYOUTS:
+        # Contiguity alone finds no cloud.
+        masked = not layout.masks or any(mask.asset in assets for mask in layout.masks[:2])
+        vouched = providers.COLLECTION_WORDS[layout.sensor] in collection
+        if masked and vouched and any(asset in assets for asset in layout.assets.values()):
+            return layout
+    return None
+
+
+def parse_scene(item: Item, layout: Layout, catalogue_url: str) -> Scene:
+    properties, collection = item["properties"], str(item.get("collection", ""))
+    item_url = _item_url(item, collection, catalogue_url)
+
+    def asset(key: str) -> Asset:
+        return Asset(key, web_address(item["assets"][key]["href"], item_url), collection, item_url)
+
+    bands = {band: asset(key) for band, key in layout.assets.items() if key in item["assets"]}
+    main = bands.get("B04", next(iter(bands.values()))).key
+    footprint = _footprint(item)
+    moment = pd.to_datetime(properties.get("datetime") or properties["start_datetime"], utc=True)
+    baseline = _baseline(properties)
+    declared = _declared_offset(item["assets"][main])
+    maturity = properties.get("dea:dataset_maturity", "final")
+    made = str(properties.get("s2:generation_time") or properties.get("created") or "")
+    return Scene(
+        id=str(item["id"]),
+        version=str(properties.get("s2:product_uri") or f"{maturity}-{baseline}"),
+        layout=layout,
+        day=TIMELESS if layout.sensor == "elevation" else _solar_day(moment, footprint),
+        footprint=footprint,
+        grid=_grid(item, main, moment),
+        bands=bands,
+        masks=tuple((mask, asset(mask.asset)) for mask in layout.masks if mask.asset in item["assets"]),
+        rank=(
+            MATURITIES.index(maturity) if maturity in MATURITIES else 0,
+            baseline or 0.0,
+            made,
+            collection in providers.UNALTERED_COLLECTIONS,
+            str(item["id"]),
+        ),
+        offset=_offset(layout, collection, properties, baseline, declared),
+        declares_offset=bool(declared),
+        orbit=str(properties.get("sat:orbit_state", "")).lower(),
+    )
+
+
+def _offset(
+    layout: Layout, collection: str, properties: Item, baseline: float | None, declared: float | None
+) -> int | None:
+    if layout.offset == "none" or properties.get("earthsearch:boa_offset_applied") is True:
+        return 0
+    if collection in providers.UNALTERED_COLLECTIONS:
+        return providers.ESA_OFFSET
+    if baseline is not None and baseline < providers.OFFSET_BASELINE:
+        return 0
+    # A mirror that declares an offset of zero for a new baseline may have removed it.
+    if layout.offset == "baseline" and (declared or (baseline is not None and declared is None)):
+        return providers.ESA_OFFSET
+    return None
+
+
+def _baseline(properties: Item) -> float | None:
+    if stated := properties.get("s2:processing_baseline") or properties.get("processing:version"):
+        return float(stated)
+    found = re.search(r"_N(\d{4})_", properties.get("s2:product_uri", ""))
+    return int(found[1]) / 100 if found else None
+
+
+def _declared_offset(asset: Item) -> float | None:
+    (band, *_) = asset.get("raster:bands") or [{}]
+    return band.get("offset", asset.get("raster:offset"))
+
+
+def _footprint(item: Item) -> shapely.Geometry:
+    if item.get("geometry"):
+        return shapely.make_valid(shapely.geometry.shape(item["geometry"]))
+    return shapely.box(*item["bbox"])
+
+
+def _solar_day(moment: pd.Timestamp, footprint: shapely.Geometry) -> date:
+    """The date on the ground. A morning pass over eastern Australia falls on the day before in UTC."""
+    longitude = footprint.representative_point().x
+    return (moment + timedelta(hours=longitude / 15)).date()
+
+
+def _grid(item: Item, key: str, moment: pd.Timestamp) -> GeoBox | None:
+    """The pixel grid that the metadata states, if any. It guides planning: reading trusts the file."""
+    stated = {**item["properties"], **item["assets"][key]}
+    projection = {name: value for name, value in stated.items() if name.startswith("proj:")}
+    if epsg := item["assets"][key].get("proj:epsg") or (
+        "proj:code" not in stated and stated.get("proj:epsg")
+    ):
+        projection["proj:code"] = f"EPSG:{epsg}"
+    bare = pystac.Item(
+        item["id"], None, None, moment, {}, stac_extensions=[ProjectionExtension.get_schema_uri()]
+    )
+    bare.add_asset(
+        key, pystac.Asset("/", media_type=pystac.MediaType.COG, roles=["data"], extra_fields=projection)
+    )
+    return next(iter(odc.stac.parse_item(bare).geoboxes()), None)
+
+
+def _item_url(item: Item, collection: str, catalogue_url: str) -> str:
+    usual = f"{catalogue_url}/collections/{quote(collection, safe='')}/items/{quote(item['id'], safe='')}"
+    stated = next((link["href"] for link in item.get("links", []) if link.get("rel") == "self"), usual)
+    return url if (url := urljoin(usual, stated)).startswith("http") else usual

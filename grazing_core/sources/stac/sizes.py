@@ -1,0 +1,63 @@
+"""How much a fetch will download and store. The figures are upper estimates, for a cloudless sky."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from grazing_core.sources.stac.batches import Batch
+from grazing_core.sources.stac.windows import BLOCK_M, Window, block_metres
+
+# Compressed bytes for 10 m of ground, over all of a sensor's files. Sentinel-2 has four bands at 10 m, six at
+# 20 m and two at 60 m, which deflate to about 1.5 bytes a value. Radar's two floats hardly compress.
+DOWNLOAD_BYTES = {"optical": 8.4, "radar": 7.0, "elevation": 0.4}
+STORED_BYTES = {"optical": 12.0, "radar": 3.4, "elevation": 1.2}
+# Passes in a year, between those of one orbit and of two that overlap.
+USUAL_DAYS = {"optical": 110, "radar": 90}
+
+
+@dataclass(frozen=True)
+class Size:
+    download: float = 0.0
+    stored: float = 0.0
+
+    def __add__(self, other: "Size") -> "Size":
+        return Size(self.download + other.download, self.stored + other.stored)
+
+    def __str__(self) -> str:
+        return f"up to {in_units(self.download)} to download and {in_units(self.stored)} on disk"
+
+
+def in_units(size: float) -> str:
+    unit, factor = next(
+        pair
+        for pair in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3))
+        if size >= pair[1] or pair[0] == "kB"
+    )
+    return f"{size / factor:,.{1 if size < 10 * factor else 0}f} {unit}"
+
+
+def usual_size(windows: Sequence[Window], sensors: Sequence[str], years: int) -> Size:
+    """Before any search: from how often the satellites usually pass."""
+    days = {sensor: USUAL_DAYS[sensor] * years if sensor in USUAL_DAYS else 1 for sensor in sensors}
+    return sum((_size(windows, sensor, count) for sensor, count in days.items()), Size())
+
+
+def planned_size(batches: Sequence[Batch]) -> Size:
+    total = Size()
+    for batch in batches:
+        numbers = {number for readings in batch.days.values() for _, read in readings for number in read}
+        total += _size([batch.windows[number] for number in numbers], batch.sensor, len(batch.days))
+    return total
+
+
+def _size(windows: Sequence[Window], sensor: str, days: int) -> Size:
+    """A file is downloaded in whole blocks, however little of one a field takes up."""
+    blocks = set()
+    for window in windows:
+        side = block_metres(window.resolution)
+        blocks |= {
+            (window.epsg, x // side, y // side)
+            for x in (window.left, window.right - 1)
+            for y in (window.bottom, window.top - 1)
+        }
+    download = len(blocks) * (BLOCK_M / 10) ** 2 * DOWNLOAD_BYTES[sensor]
+    return Size(days * download, days * sum(window.pixels for window in windows) * STORED_BYTES[sensor])

@@ -1,0 +1,193 @@
+"""Where to fetch: small grids around the shapes, grouped so that a file's block serves one group."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+from affine import Affine
+from odc.geo.geobox import GeoBox
+
+from grazing_core.sources.stac.scenes import Scene
+
+# Image chips show some of a field's surroundings, and slope needs a pixel's neighbours.
+MARGIN_M = 100
+CELL_PIXELS = 256
+# The catalogues' files have blocks of 512 or 1024 pixels, so both kinds end on multiples of this.
+BLOCK_M = 10_240
+GROUP_PIXELS = 1024**2
+# An open file keeps the blocks that it has decoded, so a group's extent is bounded too.
+GROUP_BLOCKS_A_SIDE = 6
+SEARCH_DEGREES = 3.0
+ZONE_DEGREES = 6
+# A shape wider than this is an area, which is cut at UTM borders. A field stays on one grid.
+WIDE_DEGREES = 0.25
+
+
+@dataclass(frozen=True)
+class Window:
+    """A rectangle of whole pixels, with its edges in the metres of projection `epsg`."""
+
+    epsg: int
+    resolution: int
+    left: int
+    bottom: int
+    right: int
+    top: int
+
+    @property
+    def bounds(self) -> tuple[int, int, int, int]:
+        return self.left, self.bottom, self.right, self.top
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return (self.top - self.bottom) // self.resolution, (self.right - self.left) // self.resolution
+
+    @property
+    def pixels(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def geobox(self) -> GeoBox:
+        return GeoBox(
+            self.shape, Affine(self.resolution, 0, self.left, 0, -self.resolution, self.top), self.epsg
+        )
+
+
+def search_boxes(shapes: gpd.GeoSeries) -> list[tuple[float, float, float, float]]:
+    """A few boxes that hold all the shapes: catalogues ban clients that search once per parcel."""
+    edges = shapes.explode(ignore_index=True).bounds
+    cells = [(edges[side] - edges[side].min()) // SEARCH_DEGREES for side in ("minx", "miny")]
+    boxes = edges.groupby(cells).agg({"minx": "min", "miny": "min", "maxx": "max", "maxy": "max"})
+    # A box around a single point must still have an area.
+    padded = np.clip(boxes.to_numpy() + np.array([-1, -1, 1, 1]) * 1e-3, [-180, -90] * 2, [180, 90] * 2)
+    return [(west, south, east, north) for west, south, east, north in padded.tolist()]
+
+
+def cover(shapes: gpd.GeoSeries, resolution: int, scenes: Sequence[Scene] = ()) -> list[Window]:
+    """Windows that hold the shapes (in EPSG:4326) and a margin, at most one in each cell of a fixed grid."""
+    parts = _within_zones(shapes.explode(ignore_index=True))
+    windows = []
+    for epsg, group in parts.groupby(_zones(parts, scenes)):
+        edges = _cell_extents(group.to_crs(epsg).to_numpy(), resolution)
+        windows += [Window(int(epsg), resolution, *bounds) for bounds in edges.tolist()]
+    return windows
+
+
+def outlines(windows: Sequence[Window]) -> np.ndarray:
+    """The windows as polygons in EPSG:4326."""
+    boxes = gpd.GeoSeries(shapely.box(*np.array([window.bounds for window in windows]).T))
+    result = np.empty(len(windows), object)
+    for epsg, group in boxes.groupby(np.array([window.epsg for window in windows])):
+        result[group.index] = group.set_crs(epsg).to_crs(4326).to_numpy()
+    return result
+
+
+def block_metres(resolution: int) -> int:
+    """The ground that a block spans in the overview that serves this resolution."""
+    return BLOCK_M * 2 ** int(math.log2(max(resolution / 10, 1)))
+
+
+def group_by_blocks(windows: Sequence[Window], scenes: Sequence[Scene] = ()) -> list[list[Window]]:
+    """Groups small enough for memory. They part along the edges of the files' blocks, cutting windows there."""
+    groups = []
+    for epsg in sorted({window.epsg for window in windows}):
+        grids = {scene.grid.boundingbox.bbox for scene in scenes if _epsg(scene) == epsg and scene.grid}
+        groups += _divide([window for window in windows if window.epsg == epsg], sorted(grids))
+    return groups
+
+
+def _divide(windows: list[Window], grids: list[tuple[float, ...]]) -> list[list[Window]]:
+    edges = np.array([window.bounds for window in windows])
+    low, high = edges[:, :2].min(axis=0), edges[:, 2:].max(axis=0)
+    resolution = windows[0].resolution
+    block = block_metres(resolution)
+    if (
+        sum(window.pixels for window in windows) <= GROUP_PIXELS
+        and max(high - low) <= GROUP_BLOCKS_A_SIDE * block
+    ):
+        return [windows]
+    middle = (low + high) / 2
+    nearest = min(
+        grids, key=lambda g: math.dist(middle, ((g[0] + g[2]) / 2, (g[1] + g[3]) / 2)), default=(0,) * 4
+    )
+    origin = (nearest[0], nearest[3])
+    # Blocks of the 60 m bands span three of the others, so those edges are tried first.
+    for spacing in (3 * block, block):
+        for axis in np.argsort(low - high):
+            line = origin[axis] + round((middle[axis] - origin[axis]) / spacing) * spacing
+            line = round(line / resolution) * resolution
+            if low[axis] < line < high[axis]:
+                before, after = _cut(windows, edges, axis, line)
+                return _divide(before, grids) + _divide(after, grids)
+    return [windows]
+
+
+def _cut(windows: list[Window], edges: np.ndarray, axis: int, line: int) -> tuple[list[Window], list[Window]]:
+    before, after = edges[edges[:, axis] < line], edges[edges[:, axis + 2] > line]
+    before[:, axis + 2] = np.minimum(before[:, axis + 2], line)
+    after[:, axis] = np.maximum(after[:, axis], line)
+    epsg, resolution = windows[0].epsg, windows[0].resolution
+    first, second = ([Window(epsg, resolution, *row) for row in side.tolist()] for side in (before, after))
+    return first, second
+
+
+def _epsg(scene: Scene) -> int | None:
+    crs = scene.grid.crs if scene.grid else None
+    return crs.epsg if crs and crs.projected else None
+
+
+def _within_zones(shapes: gpd.GeoSeries) -> gpd.GeoSeries:
+    edges = shapes.bounds
+    wide = edges["maxx"] - edges["minx"] > WIDE_DEGREES
+    strips = shapely.box(np.arange(-180, 180, ZONE_DEGREES), -90, np.arange(-174, 186, ZONE_DEGREES), 90)
+    cut = shapely.intersection(shapely.segmentize(shapes[wide].to_numpy(), 0.05)[:, None], strips).ravel()
+    return gpd.GeoSeries([*shapes[~wide], *cut[shapely.area(cut) > 0]], crs=4326)
+
+
+def _zones(shapes: gpd.GeoSeries, scenes: Sequence[Scene]) -> np.ndarray:
+    """Each shape's UTM zone, unless only scenes on another grid cover it: theirs needs no resampling."""
+    edges = shapes.bounds
+    x, y = ((edges[f"min{axis}"] + edges[f"max{axis}"]).to_numpy() / 2 for axis in "xy")
+    own = np.where(y < 0, 32701, 32601) + np.minimum((x + 180) // ZONE_DEGREES, 59).astype(int)
+    zones, settled = own.copy(), np.zeros(len(own), bool)
+    for epsg, _ in reversed(Counter(filter(None, map(_epsg, scenes))).most_common()):
+        footprints = {scene.footprint for scene in scenes if _epsg(scene) == epsg}
+        covered = shapely.intersects_xy(shapely.union_all(list(footprints)), x, y)
+        zones[covered & ~settled] = epsg
+        settled |= covered & (own == epsg)
+    return zones
+
+
+def _cell_extents(shapes: np.ndarray, resolution: int) -> np.ndarray:
+    """For each grid cell that the shapes reach, the extent of their parts within it."""
+    size = CELL_PIXELS * resolution
+    margin = max(MARGIN_M, 2 * resolution)
+    grow = np.array([-margin, -margin, margin, margin])
+    extents = shapely.bounds(shapes) + grow
+    first, last = (extents[:, :2] // size).astype(int), (extents[:, 2:] // size).astype(int)
+    spans = last - first + 1
+    counts = spans.prod(axis=1)
+    owner = np.repeat(np.arange(len(shapes)), counts)
+    step = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
+    cells = first[owner] + np.column_stack(np.divmod(step, spans[owner, 1]))
+    limits = np.hstack([cells, cells + 1]) * size
+    extents = extents[owner]
+    # A shape over many cells may fill its bounding box poorly, as a coastline or a strip does.
+    for large in np.flatnonzero(spans.max(axis=1) > 2):
+        rows = np.flatnonzero(owner == large)
+        shape = shapely.simplify(shapes[large], resolution / 2)
+        shapely.prepare(shape)
+        boxes = shapely.box(*(limits[rows] + grow).T)
+        touched = shapely.intersects(shape, boxes)
+        extents[rows[~touched]] = np.nan
+        for row in rows[touched & ~shapely.contains(shape, boxes)]:
+            extents[row] = shapely.bounds(shapely.clip_by_rect(shape, *(limits[row] + grow))) + grow
+    lows = np.maximum(np.floor(extents[:, :2] / resolution) * resolution, limits[:, :2])
+    highs = np.minimum(np.ceil(extents[:, 2:] / resolution) * resolution, limits[:, 2:])
+    parts = pd.DataFrame(np.hstack([cells, lows, highs])[(lows < highs).all(axis=1)])
+    return parts.groupby([1, 0]).agg({2: "min", 3: "min", 4: "max", 5: "max"}).to_numpy(int)

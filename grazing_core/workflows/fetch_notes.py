@@ -1,0 +1,73 @@
+"""What a user should know about the scenes that a catalogue offered."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from grazing_core.imagery.bands import OPTICAL
+from grazing_core.seasons import Season
+from grazing_core.sources.stac.catalogue import Catalogue, Found
+from grazing_core.sources.stac.providers import SENSOR_TITLES
+from grazing_core.sources.stac.scenes import Scene
+
+# Cloudy passes count, and one satellite alone passes every ten days, so this is a hole in the catalogue.
+LONG_GAP_DAYS = 45
+
+
+def examples(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+
+
+def catalogue_notes(catalogue: Catalogue, found: dict[str, Found]) -> Iterator[str]:
+    for sensor, result in found.items():
+        title = SENSOR_TITLES[sensor]
+        if not result.scenes:
+            where = " for this place" if sensor in catalogue.collections else ""
+            yield f"{catalogue.title} has no {title} data{where}, so none was fetched."
+        if result.unusable:
+            yield (
+                f"Some {title} items were left out because they lack a date, a footprint, known band names "
+                f"or a cloud mask: {examples(result.unusable)}."
+            )
+    optical, radar = (found[sensor].scenes if sensor in found else [] for sensor in ("optical", "radar"))
+    if lacking := [band for band in OPTICAL if any(band not in scene.bands for scene in optical)]:
+        yield f"Scenes in this catalogue lack {', '.join(lacking)}. Analyses use the bands that there are."
+    if {"ascending", "descending"} <= {scene.orbit for scene in radar}:
+        yield (
+            "The radar has ascending and descending passes, which see slopes differently. No image mixes them, "
+            "but the series has both. In hilly country, fetch one direction with --orbit."
+        )
+
+
+def coverage_notes(
+    scenes: Sequence[Scene], shapes: gpd.GeoSeries, years: Sequence[int], season: Season
+) -> Iterator[str]:
+    """Holes in the optical record, in time and in space."""
+    days = pd.DatetimeIndex(sorted({scene.day for scene in scenes}))
+    for year in years:
+        first, last = season.bounds(year)
+        last = min(last, pd.Timestamp(date.today()))
+        if season.crosses_new_year and year + 1 not in years:
+            last = min(last, pd.Timestamp(f"{year}-12-31"))
+            if year < date.today().year:
+                yield f"The {season.name(year)} season runs into {year + 1}. Fetch {year + 1} too, to judge it."
+        if year not in days.year:
+            yield f"Coverage gap: the catalogue has no Sentinel-2 scene here in {year}. Try another provider."
+        elif first < last:
+            marks = days[(days >= first) & (days <= last)].union(pd.DatetimeIndex([first, last]))
+            longest = int(np.argmax(np.diff(marks)))
+            start, end = marks[longest], marks[longest + 1]
+            if (end - start).days > LONG_GAP_DAYS:
+                yield (
+                    f"Coverage gap in {season.name(year)}: the catalogue has no Sentinel-2 scene here between "
+                    f"{start:%Y-%m-%d} and {end:%Y-%m-%d}, and no verdict is given across a long gap. "
+                    "Fetching the same year from another provider adds only the missing dates."
+                )
+    covered = shapely.union_all(list({scene.footprint for scene in scenes}))
+    shapely.prepare(covered)
+    if outside := int((~shapely.intersects(covered, shapes.to_numpy())).sum()):
+        yield f"{outside:,} of {len(shapes):,} shapes lie outside every Sentinel-2 scene found, and get no imagery."
