@@ -1,0 +1,109 @@
+"""The dynamic time warping recurrence, for one series against 16 others at once.
+
+A block holds 16 series as `(time, band, lane)`. Distances and barycentres both come from `_fill`.
+"""
+
+import numpy as np
+from numba import njit
+
+from grazing_core.pastures.lanes import WIDTH, add_least, add_squared_gap, load, repeat, store
+
+ROWS = 4  # table rows advanced together, which share each load and hide the recurrence's latency
+
+
+@njit(nogil=True, cache=True)
+def _fill(series: np.ndarray, block: np.ndarray, radius: int, table: np.ndarray, limits: np.ndarray) -> None:
+    """Accumulate squared costs: cell (i, j) lands in `table[(i + 1) % len(table), j + 1]`.
+
+    Five table rows are enough for the distance; `steps + ROWS` keep every cell, for the path.
+    `limits` is `[0, inf]`: a cell's cost starts from the second when it lies outside the warp limit.
+    """
+    steps, bands = series.shape
+    line = (steps + 1) * WIDTH
+    zero, far = repeat(limits, 0), repeat(limits, 1)
+    store(table, 0, zero)
+    for column in range(1, min(steps, radius + ROWS) + 1):
+        store(table, column * WIDTH, far)
+    for i in range(0, steps, ROWS):
+        above = i % len(table) * line
+        out0, out1 = (i + 1) % len(table) * line, (i + 2) % len(table) * line
+        out2, out3 = (i + 3) % len(table) * line, (i + 4) % len(table) * line
+        # Rows past the end repeat the last date; nothing reads their cells.
+        at0, at1 = i * bands, min(i + 1, steps - 1) * bands
+        at2, at3 = min(i + 2, steps - 1) * bands, min(i + 3, steps - 1) * bands
+        first, stop = max(0, i - radius), min(steps, i + ROWS + radius)
+        diagonal = load(table, above + first * WIDTH)
+        left0 = left1 = left2 = left3 = far
+        for j in range(first, stop):
+            cost0 = cost1 = cost2 = cost3 = zero
+            if j < i + 3 - radius or j > i + radius:
+                cost0 = repeat(limits, abs(i - j) > radius)
+                cost1 = repeat(limits, abs(i + 1 - j) > radius)
+                cost2 = repeat(limits, abs(i + 2 - j) > radius)
+                cost3 = repeat(limits, abs(i + 3 - j) > radius)
+            for band in range(bands):
+                others = load(block, (j * bands + band) * WIDTH)
+                cost0 = add_squared_gap(cost0, others, repeat(series, at0 + band))
+                cost1 = add_squared_gap(cost1, others, repeat(series, at1 + band))
+                cost2 = add_squared_gap(cost2, others, repeat(series, at2 + band))
+                cost3 = add_squared_gap(cost3, others, repeat(series, at3 + band))
+            cell = (j + 1) * WIDTH
+            up = load(table, above + cell)
+            cell0 = add_least(cost0, diagonal, up, left0)
+            cell1 = add_least(cost1, left0, left1, cell0)
+            cell2 = add_least(cost2, left1, left2, cell1)
+            cell3 = add_least(cost3, left2, left3, cell2)
+            store(table, out0 + cell, cell0)
+            store(table, out1 + cell, cell1)
+            store(table, out2 + cell, cell2)
+            store(table, out3 + cell, cell3)
+            diagonal, left0, left1, left2, left3 = up, cell0, cell1, cell2, cell3
+        # The next four rows read a little beyond both ends of this one.
+        store(table, out3 + first * WIDTH, far)
+        for j in range(stop, min(steps, stop + ROWS)):
+            store(table, out3 + (j + 1) * WIDTH, far)
+
+
+@njit(nogil=True, cache=True)
+def block_distances(
+    series: np.ndarray, block: np.ndarray, radius: int, table: np.ndarray, limits: np.ndarray, out: np.ndarray
+) -> None:
+    """Write the distance from each of `series` to each series of the block into `out[lane, row]`."""
+    steps = series.shape[1]
+    for row in range(len(series)):
+        _fill(series[row], block, radius, table, limits)
+        for lane in range(len(out)):
+            out[lane, row] = np.sqrt(table[steps % len(table), steps, lane])
+
+
+@njit(nogil=True, cache=True)
+def add_aligned(
+    centre: np.ndarray,
+    block: np.ndarray,
+    used: int,
+    radius: int,
+    table: np.ndarray,
+    limits: np.ndarray,
+    sums: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """Warp the block's first `used` series onto `centre`, adding their values to each date they meet."""
+    steps, bands = centre.shape
+    _fill(centre, block, radius, table, limits)
+    for lane in range(used):
+        i = j = steps - 1
+        while True:
+            counts[i] += 1
+            for band in range(bands):
+                sums[i, band] += block[j, band, lane]
+            if i == 0 and j == 0:
+                break
+            both = table[i, j, lane] if i > 0 and j > 0 else np.inf
+            up = table[i, j + 1, lane] if i > 0 and j - i < radius else np.inf
+            left = table[i + 1, j, lane] if j > 0 and i - j < radius else np.inf
+            if both <= up and both <= left:
+                i, j = i - 1, j - 1
+            elif up <= left:
+                i -= 1
+            else:
+                j -= 1

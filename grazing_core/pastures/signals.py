@@ -1,0 +1,65 @@
+"""From a period's gappy series to the complete ones that distances are measured on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from grazing_core.imagery.composites import fill_gaps
+
+PAPER_BANDS = ("B02", "B03", "B04", "B05", "B06", "B07", "B08", "B8A", "B11", "B12")
+PAPER_CLEAR_SHARE = 0.9
+FEWEST_STEPS = 3
+USEFUL_SHARE = 0.1  # a step at which fewer units are seen would be nearly all interpolation
+BLOCK_DAYS = 60
+SEEN_BLOCKS = 0.6  # above a half, so that one year cannot stand for two
+
+
+@dataclass(frozen=True)
+class Signals:
+    """`values` is `(unit, step, band)` for the `units` seen well enough; `filled` is their share of gaps."""
+
+    units: np.ndarray
+    values: np.ndarray
+    filled: np.ndarray
+    step_days: float
+
+
+def prepare(
+    values: np.ndarray, days: np.ndarray, bands: Sequence[str], paper: bool = False
+) -> Signals | None:
+    """Fill gaps and scale the bands. None if the period is too cloudy or too short to compare anything.
+
+    The paper takes raw reflectance on nearly cloud-free dates. The default takes every step, adds
+    NDVI, and divides each band by the root of its spread (Pareto scaling): raw, near infrared drowns
+    the other bands, while standardising lifts the haze in blue to the level of the signal.
+    """
+    counts = (~np.isnan(values)).any(axis=1).sum(axis=0)
+    wanted = counts >= max(0.9 * counts.max(), 1)
+    if paper and (wanted & np.isin(bands, PAPER_BANDS)).any():
+        wanted &= np.isin(bands, PAPER_BANDS)
+    if not wanted.any():
+        return None
+    values = values[:, :, wanted]
+    seen = ~np.isnan(values).any(axis=2)
+    share = seen.sum(axis=0) / max(seen.any(axis=1).sum(), 1)
+    steps = np.flatnonzero(share >= (PAPER_CLEAR_SHARE if paper else USEFUL_SHARE))
+    if len(steps) < FEWEST_STEPS:
+        return None
+    units = np.flatnonzero(_well_seen(seen[:, steps], days[steps]))
+    if not len(units):
+        return None
+    complete = fill_gaps(values[units].swapaxes(0, 1), days)[steps].swapaxes(0, 1)
+    if not paper:
+        spread = complete.std(axis=0, dtype=np.float64) ** 2 + complete.mean(axis=0).var(axis=0)
+        complete = complete / np.maximum(spread.mean(axis=0) ** 0.25, 0.01).astype(np.float32)
+    filled = 1 - seen[np.ix_(units, steps)].mean(axis=1)
+    return Signals(units, np.ascontiguousarray(complete), filled, np.ptp(days[steps]) / (len(steps) - 1))
+
+
+def _well_seen(seen: np.ndarray, days: np.ndarray) -> np.ndarray:
+    """Whether each unit was seen in most of the two-month blocks in which others were."""
+    starts = np.unique((days - days[0]) // BLOCK_DAYS, return_index=True)[1]
+    blocks = np.logical_or.reduceat(seen, starts, axis=1)
+    common = blocks.sum(axis=0) >= 0.5 * blocks.sum(axis=0).max()
+    return (blocks[:, common].mean(axis=1) >= SEEN_BLOCKS) & (seen.sum(axis=1) >= FEWEST_STEPS)

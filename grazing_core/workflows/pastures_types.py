@@ -1,0 +1,107 @@
+"""From stored distances to the "pastures" run: types, their curves, and how good they are."""
+
+import numpy as np
+import pandas as pd
+
+from grazing_core import progress
+from grazing_core.imagery.composites import nan_median
+from grazing_core.pastures import profiles
+from grazing_core.pastures.agreement import agreement, silhouettes
+from grazing_core.pastures.clustering import Method, cluster
+from grazing_core.pastures.distances import Distances
+from grazing_core.pastures.typology import Typology, find_types
+from grazing_core.project.folder import Project
+from grazing_core.project.runs import Run
+from grazing_core.workflows.pastures_distances import read_distances
+from grazing_core.workflows.pastures_settings import Settings, reusable
+from grazing_core.workflows.pastures_units import read_values
+
+TOO_CLOUDY = "too few clear dates"
+
+
+def types_run(project: Project, units: Run, measured: Run, settings: Settings) -> Run:
+    inputs = {"pasture_distances": measured.id}
+    if run := reusable(project, "pastures", inputs, settings.stored()):
+        return run
+    names = measured.summary["periods"]
+    periods = [read_distances(measured, name) for name in names]
+    table = pd.concat([units.table("units", ["unit_id", "area_ha"]), measured.table("classes")], axis=1)
+    method = Method(settings.method, settings.linkage, settings.seed)
+    advice = silhouettes(max(periods, key=lambda distances: distances.series.size), method)
+    k = max(advice, key=advice.__getitem__, default=2) if settings.k == "auto" else int(settings.k)
+    progress.report("Finding the types")
+    clusters = [cluster(distances, k, method) for distances in periods]
+    band = units.summary["bands"][-1]  # NDVI, wherever there is one
+    shown = [(values[:, :, -1], steps) for values, steps in (read_values(units, name) for name in names)]
+    greenness = np.array([nan_median(values.T) for values, _ in shown])
+    found = find_types(periods, clusters, unit_weights(table), greenness, carry=not settings.paper)
+    curves = pd.concat(
+        profiles.curves(*values, types + 1).assign(period=name)
+        for name, values, types in zip(names, shown, found.types)
+    )
+    with project.runs.create("pastures", inputs, settings.stored()) as draft:
+        draft.write_table("types", _types_table(table, names, periods, found))
+        draft.write_table("curves", curves)
+        draft.write_table("separation", _separation_table(names, found))
+        draft.summary = {
+            "units": units.summary["units"],
+            "periods": names,
+            "basis": names[found.basis],
+            "k": k,
+            "band": band,
+            "descriptions": profiles.describe(curves, band),
+            "silhouettes": advice,
+            "reference": measured.summary["reference"],
+            "agreement": {
+                name: agreement(pure_classes(table), types) for name, types in zip(names, found.types)
+            }
+            if measured.summary["reference"]
+            else {},
+            "notes": [*units.summary.get("notes", []), *measured.summary["notes"]],
+        }
+    return draft.run
+
+
+def unit_weights(units: pd.DataFrame) -> np.ndarray:
+    """Hectares, or 1 for each unit where some are points and so have none."""
+    hectares = units["area_ha"].to_numpy(float)
+    return hectares if (hectares > 0).all() else np.ones(len(units))
+
+
+def pure_classes(classes: pd.DataFrame) -> np.ndarray:
+    """A number for each pure unit's class, and -1 for the rest."""
+    return pd.factorize(classes["reference"].where(classes["pure"]))[0]
+
+
+def _types_table(
+    units: pd.DataFrame, names: list[str], periods: list[Distances], found: Typology
+) -> pd.DataFrame:
+    filled = np.full(found.types.shape, np.nan, np.float32)
+    for shares, distances in zip(filled, periods):
+        shares[distances.units] = distances.filled
+    rows = units.take(np.tile(np.arange(len(units)), len(names))).reset_index(drop=True)
+    untyped = found.types.ravel() < 0
+    return pd.DataFrame(
+        {
+            "unit_id": rows["unit_id"],
+            "period": pd.Index(names).repeat(len(units)),
+            "cluster": pd.arrays.IntegerArray(found.types.ravel().astype(np.int64) + 1, untyped),
+            "stability": found.stability.ravel().astype(float).round(3),
+            "area_ha": rows["area_ha"],
+            "gaps_filled": filled.ravel().astype(float).round(3),
+            "own_cluster": pd.arrays.IntegerArray(found.own.ravel().astype(np.int64) + 1, untyped),
+            "reason": ("left out: " + rows["left_out"]).fillna(TOO_CLOUDY).where(untyped),
+        }
+    )
+
+
+def _separation_table(names: list[str], found: Typology) -> pd.DataFrame:
+    period, first, second = np.nonzero(~np.isnan(found.separation))
+    return pd.DataFrame(
+        {
+            "period": pd.Index(names)[period],
+            "cluster": first + 1,
+            "other": second + 1,
+            "separation": found.separation[period, first, second],
+        }
+    )
