@@ -1,22 +1,30 @@
 """Runs one function over many tiles: in local threads, or on a Dask cluster."""
 
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
+from operator import methodcaller
 from typing import Any, TypeVar
 
-from grazing_core import progress
+from grazing_core import __version__, progress
 from grazing_core.errors import InputError
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
 CONNECT_SECONDS = 10
+# Long enough for a cluster to start or restart its workers.
+WORKER_SECONDS = 60
 # Each task holds a tile in memory, so a large machine does not start one per core.
 MAX_THREADS = 8
+
+_POLL_SECONDS = 2
+_RESUME = "Then run the command again: the project holds its last finished results."
 
 _client: ContextVar[Any] = ContextVar("client", default=None)
 
@@ -40,12 +48,8 @@ def cluster(address: str) -> Iterator[None]:
         ) from error
     token = _client.set(client)
     try:
-        try:
-            client.wait_for_workers(1, timeout=3 * CONNECT_SECONDS)
-        except TimeoutError as error:
-            raise InputError(
-                f"The Dask scheduler at {address!r} has no workers. Start one with `dask worker {address}`."
-            ) from error
+        _await_workers(client)
+        _check_versions(client)
         yield
     finally:
         _client.reset(token)
@@ -63,22 +67,72 @@ def map_tasks(
     tasks = list(items)
     if client := _client.get():
         ahead = 2 * max(sum(client.nthreads().values()), 1)
-        yield from _in_order(lambda item: client.submit(function, item, pure=False), tasks, ahead, stage)
+        submit = partial(client.submit, function, pure=False)
+        yield from _in_order(submit, _result_from_cluster, tasks, ahead, stage)
         return
     workers = threads or min(cores(), MAX_THREADS)
     with ThreadPoolExecutor(workers) as pool:
-        yield from _in_order(lambda item: pool.submit(function, item), tasks, 2 * workers, stage)
+        yield from _in_order(
+            partial(pool.submit, function), methodcaller("result"), tasks, 2 * workers, stage
+        )
 
 
-def _in_order(submit: Callable[[Item], Any], tasks: list[Item], ahead: int, stage: str) -> Iterator[Any]:
+def _in_order(
+    submit: Callable[[Item], Any], result: Callable[[Any], Output], tasks: list[Item], ahead: int, stage: str
+) -> Iterator[Output]:
     running = deque(submit(item) for item in tasks[:ahead])
     try:
         for done in range(len(tasks)):
             progress.report(stage, done, len(tasks))
-            output = running.popleft().result()
+            output = result(running.popleft())
             running.extend(submit(item) for item in tasks[done + ahead : done + ahead + 1])
             yield output
         progress.report(stage, 1, 1)
     finally:
         for future in running:
             future.cancel()
+
+
+def _result_from_cluster(future: Any) -> Any:
+    """Dask repeats the tasks of a lost worker by itself, but would wait for ever if none were left."""
+    from distributed import KilledWorker, wait
+    from distributed.comm import CommClosedError
+
+    try:
+        while not future.done():
+            with suppress(TimeoutError):
+                wait(future, timeout=_POLL_SECONDS)
+                break
+            _await_workers(future.client)
+        return future.result()
+    except KilledWorker as error:
+        raise InputError(
+            "One tile stopped every worker that tried it, which usually means too little memory. "
+            f"Give each worker thread 2 GB. {_RESUME}"
+        ) from error
+    except (CancelledError, CommClosedError) as error:
+        raise InputError(
+            f"The connection to the Dask scheduler was lost. Start it again. {_RESUME}"
+        ) from error
+
+
+def _await_workers(client: Any) -> None:
+    deadline = time.monotonic() + WORKER_SECONDS
+    while not client.nthreads():
+        if time.monotonic() > deadline:
+            address = client.scheduler.address
+            raise InputError(
+                f"The Dask scheduler at {address!r} has no workers. Start one with `dask worker {address}`. "
+                f"{_RESUME}"
+            )
+        time.sleep(0.2)
+
+
+def _check_versions(client: Any) -> None:
+    """Workers import the code by name, so another version would give other results without an error."""
+    for worker, report in client.get_versions(packages=["grazing_core"])["workers"].items():
+        if (found := report["packages"].get("grazing_core")) != __version__:
+            raise InputError(
+                f"The Dask worker {worker} has {f'version {found}' if found else 'no copy'} of Grazing Monitor, "
+                f"and this computer has {__version__}. Install the same version on every worker."
+            )

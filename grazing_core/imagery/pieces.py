@@ -2,30 +2,28 @@
 
 import hashlib
 import re
+import socket
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import product
 from pathlib import Path
 
 import numpy as np
 import odc.geo.xr
 import xarray as xr
-import zarr
 from affine import Affine
 from odc.geo.geobox import GeoBox
-from zarr.codecs import BloscCodec, BytesCodec
 
 from grazing_core import storage
 from grazing_core.errors import InputError
 from grazing_core.execution import map_tasks
 from grazing_core.imagery.bands import RADAR, SENSOR_BANDS
 from grazing_core.imagery.grids import crs_name, lonlat_bounds
+from grazing_core.imagery.zarr_arrays import read_array, write_array
 
 TILE_PIXELS = 256
 DATES_PER_PIECE = 64
-# Small, so that a field or a sample is read without unpacking its whole tile.
-CHUNK_PIXELS = 64
 NO_DATA = -32768
+_DRAFTS = ".drafts"
 
 
 def step(band: str) -> float:
@@ -77,25 +75,18 @@ class Piece:
     def has_mask(self) -> bool:
         return "clear" in self.variables.split()
 
-    def read(self, folder: Path, variable: str, window: tuple[slice, ...]) -> np.ndarray:
+    def path(self, folder: Path) -> Path:
+        return folder / f"{self.name}.zarr"
+
+    def read(self, folder: Path, variable: str, window: tuple[slice, ...] | None = None) -> np.ndarray:
         """Stored values, not yet scaled."""
-        path = folder / f"{self.name}.zarr" / variable
         try:
-            array = zarr.open_array(path, mode="r", zarr_format=3)
-            if not all(isinstance(codec, BytesCodec | BloscCodec) for codec in array.metadata.codecs):  # type: ignore[union-attr]
-                raise ValueError("not a codec that this program writes")
-            # Zarr would read a lost chunk as missing data, which would pass for cloud.
-            spans = (
-                range(part.start // size, -(-part.stop // size)) for part, size in zip(window, array.chunks)
-            )
-            for chunk in product(*spans):
-                path.joinpath("c", *map(str, chunk)).stat()
-            return np.asarray(array[window])
-        except (OSError, ValueError, RuntimeError, TypeError, KeyError) as error:
-            raise InputError(
-                f"The stored imagery in {path.parent} is missing or damaged. Restore it from a copy, or "
-                f"delete that folder and bring in {self.source or 'its source'} again."
-            ) from error
+            return read_array(self.path(folder) / variable, window)
+        except (OSError, ValueError) as error:
+            _require_project(folder)
+            if isinstance(error, ValueError | FileNotFoundError | NotADirectoryError):
+                raise storage.damaged(self.path(folder)) from error
+            raise
 
 
 def write_pieces(cube: xr.Dataset, folder: Path, source: str = "") -> list[Piece]:
@@ -117,7 +108,6 @@ def write_pieces(cube: xr.Dataset, folder: Path, source: str = "") -> list[Piece
         for columns in _split(geobox.width, TILE_PIXELS)
         for batch in batches
     ]
-    folder.mkdir(exist_ok=True)
     write = partial(_write_piece, folder=folder, sensor=sensor, source=source)
     return [piece for piece in map_tasks(write, parts, f"Storing {sensor} imagery") if piece]
 
@@ -131,7 +121,13 @@ def _split(length: int, size: int) -> list[slice]:
 def _write_piece(part: tuple[xr.Dataset, GeoBox], folder: Path, sensor: str, source: str) -> Piece | None:
     cube, geobox = part
     dimensions = ("y", "x") if sensor == "elevation" else ("time", "y", "x")
-    stored = {str(name): _encode(str(name), cube[name].transpose(*dimensions).values) for name in cube}
+    # On a Dask worker, a lazy cube would otherwise wait for the very threads that are waiting for it.
+    stored = {
+        str(name): _encode(
+            str(name), cube[name].transpose(*dimensions).compute(scheduler="synchronous").values
+        )
+        for name in cube
+    }
     measured = [values for name, values in stored.items() if name != "clear"]
     has_values = any(((values != NO_DATA) & np.isfinite(values)).any() for values in measured)
     # A mask without values still records that those days were looked at.
@@ -156,15 +152,26 @@ def _write_piece(part: tuple[xr.Dataset, GeoBox], folder: Path, sensor: str, sou
         digest.update(values.data)
     scenes = "\n".join(map(str, cube["scene"].values)) if "scene" in cube.coords else ""
     name = f"{sensor}-{digest.hexdigest()[:24]}"
-    path = folder / f"{name}.zarr"
+    piece = Piece(name, sensor, " ".join(stored), days, scenes, source, *grid, *lonlat_bounds(geobox))
+    path = piece.path(folder)
     if not path.exists():
+        _require_project(folder)
+        (folder / _DRAFTS).mkdir(parents=True, exist_ok=True)
         try:
-            with storage.replacing(path) as draft:
+            with storage.replacing(path, folder / _DRAFTS) as draft:
                 _write_zarr(draft, stored, dimensions, dates, geobox)
         except OSError:
             if not path.exists():  # Otherwise another task has just stored the same content.
                 raise
-    return Piece(name, sensor, " ".join(stored), days, scenes, source, *grid, *lonlat_bounds(geobox))
+    return piece
+
+
+def _require_project(folder: Path) -> None:
+    if not folder.parent.is_dir():
+        raise InputError(
+            f"The computer {socket.gethostname()} cannot see {folder.parent}. Check that its disk is connected. "
+            "On a cluster, every worker needs the project on shared storage at that same path."
+        )
 
 
 def _encode(name: str, values: np.ndarray) -> np.ndarray:
@@ -191,14 +198,5 @@ def _write_zarr(
     for name, values in stored.items():
         scaled = values.dtype == np.int16
         scaling = {"scale_factor": step(name), "_FillValue": NO_DATA} if scaled else {}
-        zarr.create_array(
-            path,
-            name=name,
-            data=values,
-            chunks=(*values.shape[:-2], *(min(CHUNK_PIXELS, size) for size in values.shape[-2:])),
-            fill_value=NO_DATA if scaled else np.nan if name == "elevation" else 0,
-            compressors=BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"),
-            dimension_names=dimensions,
-            attributes={"grid_mapping": "spatial_ref", **scaling},
-            config={"write_empty_chunks": True},
-        )
+        fill = NO_DATA if scaled else "NaN" if name == "elevation" else 0
+        write_array(path / name, values, dimensions, fill, {"grid_mapping": "spatial_ref", **scaling})

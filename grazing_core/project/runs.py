@@ -5,8 +5,9 @@ import re
 import secrets
 import shutil
 import time
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,27 +20,23 @@ from filelock import FileLock
 
 from grazing_core import __version__, jsontext, storage
 from grazing_core.errors import InputError
+from grazing_core.storage import damaged
 
 # A replaced run stays this long, because a page or another command may still be reading it.
 GRACE_SECONDS = 3600
-# A folder that was never published may belong to a command that is still running.
-ABANDONED_SECONDS = 7 * 24 * 3600
 # Small enough that one field's series is read without reading the table.
 ROWS_PER_GROUP = 100_000
 
+_SPARE_MANIFEST = ".manifest-spare.json"
 _NAME = re.compile(r"\w[\w-]*")
-
-
-def damaged(path: Path) -> InputError:
-    return InputError(
-        f"{path} is missing or damaged. Restore the project folder from a copy, or run the step that made "
-        "this file again."
-    )
 
 
 @dataclass(frozen=True)
 class Run:
-    """One stored result, with what it was made from. `inputs` maps kinds to run ids."""
+    """One stored result, with what it was made from. `inputs` maps kinds to run ids.
+
+    `files` has the checksum of each file that it was published with.
+    """
 
     kind: str
     id: str
@@ -48,9 +45,18 @@ class Run:
     inputs: dict[str, str | None]
     settings: dict[str, Any]
     summary: dict[str, Any]
+    files: dict[str, int] = field(default_factory=dict)
 
     def has(self, name: str) -> bool:
-        return (self.path / f"{name}.parquet").is_file()
+        """Whether the run was made with this table. One that has been lost is damage, not an empty table."""
+        return f"{name}.parquet" in self.files or (self.path / f"{name}.parquet").is_file()
+
+    def verify(self) -> None:
+        """Read every file, and raise if one is not as it was written."""
+        found = _checksums(self.path)
+        for name, checksum in self.files.items():
+            if found.get(name) != checksum:
+                raise damaged(self.path / name)
 
     def bounds(self, name: str) -> tuple[float, float, float, float] | None:
         """The extent of a table's geometry, without reading it."""
@@ -64,14 +70,15 @@ class Run:
     def table(self, name: str, columns: Sequence[str] | None = None, filters: Any = None) -> pd.DataFrame:
         """A stored table: a GeoDataFrame if it has geometry. `filters` are pyarrow's."""
         path = self.path / f"{name}.parquet"
+        options = {"columns": columns, "filters": filters, "page_checksum_verification": True}
         try:
             if b"geo" in (pq.read_schema(path).metadata or {}) and (not columns or "geometry" in columns):
                 import geopandas as gpd
 
-                return gpd.read_parquet(path, columns=columns, filters=filters)
-            stored = pq.read_table(path, columns=columns, filters=filters)
+                return gpd.read_parquet(path, **options)
+            stored = pq.read_table(path, **options)
             return stored.to_pandas(self_destruct=True, split_blocks=True)
-        except (OSError, pa.ArrowException) as error:
+        except (OSError, ValueError, pa.ArrowException) as error:
             raise damaged(path) from error
 
 
@@ -84,7 +91,8 @@ class Draft:
     run: Run = field(init=False)
 
     def write_table(self, name: str, frame: pd.DataFrame) -> None:
-        frame.to_parquet(self.path / f"{name}.parquet", index=False, row_group_size=ROWS_PER_GROUP)
+        path = self.path / f"{name}.parquet"
+        frame.to_parquet(path, index=False, row_group_size=ROWS_PER_GROUP, write_page_checksum=True)
 
 
 @dataclass
@@ -92,6 +100,25 @@ class _Manifest:
     current: dict[str, str] = field(default_factory=dict)
     kept: dict[str, list[str]] = field(default_factory=dict)
     replaced: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, path: Path) -> "_Manifest":
+        try:
+            stored = json.loads(path.read_text(encoding="utf-8"))
+            kept = {kind: list(ids) for kind, ids in stored["kept"].items()}
+            replaced = {name: float(moment) for name, moment in stored["replaced"].items()}
+            manifest = cls(dict(stored["current"]), kept, replaced)
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+            raise damaged(path) from error
+        if not all(_are_names(*run) for run in manifest.in_use()):
+            raise damaged(path)
+        return manifest
+
+    def write(self, path: Path) -> None:
+        storage.write_text(path, jsontext.dumps(vars(self)))
+
+    def in_use(self) -> list[tuple[str, str]]:
+        return [*self.current.items(), *((kind, run_id) for kind, ids in self.kept.items() for run_id in ids)]
 
 
 class Runs:
@@ -116,7 +143,7 @@ class Runs:
         try:
             record = json.loads((path / "run.json").read_text(encoding="utf-8"))
             parts = (dict(record[part]) for part in ("inputs", "settings", "summary"))
-            return Run(kind, run_id, path, record["created"], *parts)
+            return Run(kind, run_id, path, record["created"], *parts, dict(record.get("files", {})))
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise damaged(path / "run.json") from error
 
@@ -129,9 +156,14 @@ class Runs:
         """Whether anything that the run was made from, at any remove, has been replaced."""
         if self._frozen:
             return False
-        if run.inputs != self.ids(*run.inputs):
-            return True
-        return any(self.is_stale(source) for source in self._sources(run) if source.kind != run.kind)
+        current = self._manifest().current
+        waiting = [run]
+        for made in waiting:
+            if made.inputs != {kind: current.get(kind) for kind in made.inputs}:
+                return True
+            seen = {earlier.kind for earlier in waiting}
+            waiting += [source for source in self._sources(made) if source.kind not in seen]
+        return False
 
     def lineage(self, run: Run) -> dict[str, Run]:
         """The run and what it was made from, by kind. Of two runs of one kind, the nearer counts."""
@@ -167,6 +199,7 @@ class Runs:
                 "inputs": inputs or {},
                 "settings": settings or {},
                 "summary": draft.summary,
+                "files": _checksums(draft.path),
             }
             (draft.path / "run.json").write_text(jsontext.dumps(record), encoding="utf-8")
             storage.flush(draft.path)
@@ -190,9 +223,35 @@ class Runs:
         with self._editing():
             yield
 
+    def in_use(self) -> set[tuple[str, str]]:
+        """The kind and id of each current or kept run."""
+        return set(self._manifest().in_use())
+
+    def withdraw(self, kind: str, run_id: str) -> None:
+        """Have the project no longer use a run."""
+        with self._editing() as manifest:
+            if manifest.current.get(kind) == run_id:
+                del manifest.current[kind]
+            if run_id in manifest.kept.get(kind, []):
+                manifest.kept[kind].remove(run_id)
+
+    def restore_manifest(self) -> bool:
+        """If the manifest cannot be used, put its spare copy in its place. Returns whether it did."""
+        with FileLock(self._root / ".lock"):
+            with suppress(InputError):
+                self._manifest()
+                return False
+            try:
+                _Manifest.read(self._root / _SPARE_MANIFEST).write(self._manifest_path)
+            except InputError as error:
+                raise InputError(
+                    f"{self._manifest_path} and its spare are both damaged. Restore the project from a copy."
+                ) from error
+            return True
+
     def start(self) -> None:
         """Write the empty manifest of a new project."""
-        storage.write_text(self._manifest_path, jsontext.dumps(vars(_Manifest())))
+        _Manifest().write(self._manifest_path)
 
     def is_empty(self) -> bool:
         """Whether the manifest is exactly what `start` writes."""
@@ -208,25 +267,20 @@ class Runs:
             try:
                 yield manifest
                 unused = self._drop_unused(manifest)
-                storage.write_text(self._manifest_path, jsontext.dumps(vars(manifest)))
+                manifest.write(self._manifest_path)
+                with suppress(OSError):  # The result is published, and must not be reported as lost.
+                    manifest.write(self._root / _SPARE_MANIFEST)
             finally:
                 self._pending = None
             for folder in unused:
                 shutil.rmtree(folder, ignore_errors=True)
 
     def _manifest(self) -> _Manifest:
-        if in_memory := self._frozen or self._pending:
-            return in_memory
-        try:
-            stored = json.loads(self._manifest_path.read_text(encoding="utf-8"))
-            return _Manifest(dict(stored["current"]), dict(stored["kept"]), dict(stored["replaced"]))
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise damaged(self._manifest_path) from error
+        return self._frozen or self._pending or _Manifest.read(self._manifest_path)
 
     def _folder(self, kind: str, run_id: str) -> Path:
-        # Names come from files that someone else may have written.
-        if not all(isinstance(name, str) and _NAME.fullmatch(name) for name in (kind, run_id)):
-            raise damaged(self._manifest_path)
+        if not _are_names(kind, run_id):
+            raise damaged(self._root / "runs")
         return self._root / "runs" / kind / run_id
 
     def _sources(self, run: Run) -> list[Run]:
@@ -235,7 +289,7 @@ class Runs:
     def _drop_unused(self, manifest: _Manifest) -> list[Path]:
         """Forget the runs that nothing has needed for a while, and return their folders."""
         needed: set[Path] = set()
-        waiting = [*manifest.current.items(), *((k, i) for k, ids in manifest.kept.items() for i in ids)]
+        waiting = manifest.in_use()
         try:
             while waiting:
                 run = self.get(*waiting.pop())
@@ -250,18 +304,24 @@ class Runs:
             if not folder.resolve().is_relative_to(self._root):
                 continue
             name = f"{folder.parent.name}/{folder.name}"
-            if name in manifest.replaced:
-                expires = manifest.replaced[name] + GRACE_SECONDS
-            else:
-                expires = _modified(folder) + ABANDONED_SECONDS
-            if expires < time.time():
+            replaced = manifest.replaced.get(name)
+            if replaced + GRACE_SECONDS < time.time() if replaced else storage.is_abandoned(folder):
                 manifest.replaced.pop(name, None)
                 unused.append(folder)
         return unused
 
 
-def _modified(folder: Path) -> float:
-    try:
-        return folder.stat().st_mtime
-    except FileNotFoundError:  # A command that failed has just removed its draft.
-        return time.time()
+def _are_names(*names: object) -> bool:
+    """They become paths, and come from files that someone else may have written."""
+    return all(isinstance(name, str) and _NAME.fullmatch(name) for name in names)
+
+
+def _checksums(folder: Path) -> dict[str, int]:
+    checksums = {}
+    for path in sorted(filter(Path.is_file, folder.rglob("*"))):
+        checksum = 0
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                checksum = zlib.crc32(block, checksum)
+        checksums[path.relative_to(folder).as_posix()] = checksum
+    return checksums

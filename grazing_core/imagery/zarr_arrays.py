@@ -1,0 +1,98 @@
+"""One array of a piece, as Zarr 3 files that any Zarr reader opens.
+
+The chunks are packed and unpacked here. That takes less than half the time of the Zarr library, never
+loads a codec that someone else's project names, and notices a lost or altered chunk, which the library
+would return as cloud or as wrong values.
+"""
+
+import json
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numcodecs import blosc
+
+# Small, so that a field or a sample is read without unpacking its whole tile.
+CHUNK_PIXELS = 64
+_TYPES = {"uint8": "u1", "int16": "<i2", "float32": "<f4"}
+
+blosc.use_threads = False  # Tasks bring their own threads.
+
+
+def write_array(
+    folder: Path, values: np.ndarray, dimensions: Sequence[str], fill: Any, attributes: Mapping[str, Any]
+) -> None:
+    """The last two dimensions are cut into chunks. Each chunk's checksum goes into the attributes."""
+    shape = (*values.shape[:-2], *(min(CHUNK_PIXELS, size) for size in values.shape[-2:]))
+    checksums = {}
+    for key, in_chunk, in_window in _chunks([slice(0, size) for size in values.shape], shape):
+        chunk = np.zeros(shape, _TYPES[values.dtype.name])
+        chunk[in_chunk] = values[in_window]
+        packed = blosc.compress(chunk, b"zstd", 1, blosc.SHUFFLE)
+        (folder / key).parent.mkdir(parents=True, exist_ok=True)
+        (folder / key).write_bytes(packed)
+        checksums[key] = zlib.crc32(packed)
+    packing = {
+        "typesize": values.itemsize,
+        "cname": "zstd",
+        "clevel": 1,
+        "shuffle": "shuffle",
+        "blocksize": 0,
+    }
+    metadata = {
+        "zarr_format": 3,
+        "node_type": "array",
+        "shape": values.shape,
+        "data_type": values.dtype.name,
+        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": shape}},
+        "chunk_key_encoding": {"name": "default", "configuration": {"separator": "/"}},
+        "fill_value": fill,
+        "codecs": [
+            {"name": "bytes", "configuration": {"endian": "little"}},
+            {"name": "blosc", "configuration": packing},
+        ],
+        "dimension_names": dimensions,
+        "attributes": {**attributes, "crc32": checksums},
+    }
+    (folder / "zarr.json").write_text(json.dumps(metadata), encoding="utf-8")
+
+
+def read_array(folder: Path, window: Sequence[slice] | None = None) -> np.ndarray:
+    """A window of an array, or all of it. Raises OSError or ValueError if its files are damaged."""
+    try:
+        metadata = json.loads((folder / "zarr.json").read_bytes())
+        shape = metadata["chunk_grid"]["configuration"]["chunk_shape"]
+        checksums = metadata["attributes"].get("crc32")
+        window = window or [slice(None)] * len(shape)
+        window = [slice(*part.indices(size)) for part, size in zip(window, metadata["shape"], strict=True)]
+        values = np.empty([part.stop - part.start for part in window], _TYPES[metadata["data_type"]])
+        for key, in_chunk, in_window in _chunks(window, shape):
+            packed = (folder / key).read_bytes()
+            if checksums is not None and zlib.crc32(packed) != checksums[key]:
+                raise ValueError(f"{folder / key} has changed since it was written")
+            values[in_window] = np.frombuffer(blosc.decompress(packed), values.dtype).reshape(shape)[in_chunk]
+    except (KeyError, TypeError, RuntimeError) as error:
+        raise ValueError(f"{folder} is not an array of a piece") from error
+    return values
+
+
+def _chunks(
+    window: Sequence[slice], shape: Sequence[int]
+) -> Iterator[tuple[str, tuple[slice, ...], tuple[slice, ...]]]:
+    """Each chunk that the window touches: its file, and their common part in the chunk and in the window."""
+    for axes in product(*map(_chunks_along, window, shape)):
+        numbers, in_chunk, in_window = zip(*axes)
+        yield "/".join(["c", *map(str, numbers)]), in_chunk, in_window
+
+
+def _chunks_along(part: slice, size: int) -> Iterator[tuple[int, slice, slice]]:
+    for origin in range(part.start - part.start % size, part.stop, size):
+        start, stop = max(part.start, origin), min(part.stop, origin + size)
+        yield (
+            origin // size,
+            slice(start - origin, stop - origin),
+            slice(start - part.start, stop - part.start),
+        )
