@@ -14,6 +14,7 @@ def register(commands: Commands) -> None:
         "path", metavar="FILE", help="ends in .csv, .xlsx, .parquet, .gpkg, .geojson, .kml, .gpx or .tif"
     )
     export.add_argument("--year", type=int, help="only this season")
+    export.add_argument("--plan", dest="plan_id", metavar="ID", help="as it was when this plan was issued")
 
     app = commands.add("app", "dashboard.server:serve", "open the dashboard", project=False)
     app.add_argument("project", metavar="PROJECT", nargs="?", help="the project folder (default: the demo)")

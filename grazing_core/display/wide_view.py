@@ -5,6 +5,7 @@ from typing import Self
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import pydeck as pdk
 import shapely
 from odc.geo.geobox import GeoBox
@@ -56,7 +57,7 @@ class WideView:
                     painted[rows + down, columns + across] = code
         return maps.raster_layer("wide view", pictures.colourise(painted, colours), self.geobox)
 
-    def squares(self, shown: np.ndarray, ids: np.ndarray) -> pdk.Layer:
+    def squares(self, shown: np.ndarray, ids: pd.Index) -> pdk.Layer:
         """An unseen square wherever `shown` fields lie. Its id is that of the field nearest its middle."""
         members = np.flatnonzero(shown)
         (row, down), (column, across) = (

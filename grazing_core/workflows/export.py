@@ -12,6 +12,7 @@ from grazing_core.errors import InputError
 from grazing_core.project.folder import Project, ProjectLike
 from grazing_core.result import Result
 from grazing_core.workflows.exportable import Exportable
+from grazing_core.workflows.plan_archive import issued_plan
 from grazing_core.workflows.series import load_series
 
 RASTER_SUFFIXES = (".tif", ".tiff")
@@ -31,9 +32,11 @@ EXPORTS = {
 }
 
 
-def table(project: ProjectLike, what: str, *, year: int | None = None) -> pd.DataFrame:
+def table(
+    project: ProjectLike, what: str, *, year: int | None = None, plan_id: str | None = None
+) -> pd.DataFrame:
     """A result as a DataFrame: `fields`, `series`, `verdicts` or anything else that `export` writes."""
-    project = Project.open(project)
+    project = _view(project, plan_id)
     frame = _exportable(what).table(project)
     if year is None:
         return frame
@@ -47,9 +50,14 @@ def table(project: ProjectLike, what: str, *, year: int | None = None) -> pd.Dat
     return frame[chosen].reset_index(drop=True)
 
 
-def export(project: ProjectLike, what: str, path: Path | str, *, year: int | None = None) -> Result:
-    """Write a result in the format that the file's suffix names. A failed export leaves an old file as it was."""
-    project, path = Project.open(project), Path(path).expanduser()
+def export(
+    project: ProjectLike, what: str, path: Path | str, *, year: int | None = None, plan_id: str | None = None
+) -> Result:
+    """Write a result in the format that the file's suffix names. A failed export leaves an old file whole.
+
+    With `plan_id`, the result is the one that this plan was issued on.
+    """
+    project, path = _view(project, plan_id), Path(path).expanduser()
     raster, suffix = _exportable(what).raster, path.suffix.lower()
     suffixes = [*WRITERS, *(RASTER_SUFFIXES if raster else ())]
     if suffix not in suffixes:
@@ -71,6 +79,11 @@ def export(project: ProjectLike, what: str, path: Path | str, *, year: int | Non
     rows = f" ({facts['rows']:,} rows)" if "rows" in facts else ""
     notes = ["These results come from simulated data."] if project.simulated else []
     return Result(f"Wrote the {what} to {path}{rows}.", facts, notes)
+
+
+def _view(project: ProjectLike, plan_id: str | None) -> Project:
+    project = Project.open(project)
+    return project if plan_id is None else project.as_of(issued_plan(project, plan_id))
 
 
 def _exportable(what: str) -> Exportable:

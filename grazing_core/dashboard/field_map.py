@@ -1,0 +1,94 @@
+"""A map of fields that stays quick however many there are: outlines close up, one picture from afar."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pydeck as pdk
+import streamlit as st
+
+from grazing_core.dashboard.maps import HEIGHT, show_map
+from grazing_core.display import maps
+from grazing_core.display.field_layers import field_layers, selection_layers
+from grazing_core.display.wide_view import WideView
+from grazing_core.project.field_index import FieldIndex, field_index
+from grazing_core.project.folder import Project
+
+# The area in hand: the fields that get outlines around a clicked place.
+_NEAR_FIELDS = 400
+_NEAR_METRES = 6000
+
+
+def field_map(
+    project: Project,
+    frame: pd.DataFrame,
+    colours: Mapping[str, str],
+    key: str,
+    *,
+    column: str = "status",
+    year: int | None = None,
+    over: Sequence[pdk.Layer] = (),
+    height: int = HEIGHT,
+) -> str | None:
+    """Draw the fields in `frame`, coloured by `column`, and return the id of the chosen one.
+
+    Rows whose value is not in `colours` are left out. Where fields crowd, earlier colours show.
+    """
+    index = field_index(project, year)
+    codes = np.full(len(index.ids) + 1, -1)
+    codes[index.positions(frame["field_id"])] = pd.Index(list(colours)).get_indexer(frame[column])
+    codes = np.where(index.located, codes[:-1], -1)
+    chosen, near = (_position(index, st.session_state.get(f"{key} {part}")) for part in ("chosen", "near"))
+    bounds = project.bounds()
+
+    if near is not None:
+        around = index.nearest(near, _NEAR_FIELDS, _NEAR_METRES)
+        bounds = index.bounds(around[: _NEAR_FIELDS // 4])
+        layers = field_layers(index.fields, around[codes[around] >= 0], codes, colours, bounds, height)
+    elif np.count_nonzero(codes >= 0) > maps.MAX_OUTLINES:
+        view = _wide_view(index, project.root, project.runs.ids("fields")["fields"], year)
+        ids = index.ids[index.located]
+        shown = codes[index.located]
+        layers = [view.picture(shown, list(colours.values())), view.squares(shown >= 0, ids)]
+    else:
+        layers = field_layers(index.fields, np.flatnonzero(codes >= 0), codes, colours, bounds, height)
+    marks = [] if chosen is None else selection_layers(index.fields.geometry.iloc[[chosen]], bounds, height)
+
+    def on_click(layer: str, field_id: str) -> None:
+        if layer != "squares":
+            st.session_state[f"{key} chosen"] = field_id
+        if layer != "fields" and near is None:
+            st.session_state[f"{key} near"] = field_id
+
+    show_map(project, [*layers, *over, *marks], colours, key, bounds=bounds, height=height, on_click=on_click)
+    if near is not None:
+        st.button(
+            "Show all fields",
+            key=f"{key} zoom out",
+            icon=":material/zoom_out_map:",
+            on_click=st.session_state.pop,
+            args=[f"{key} near", None],
+        )
+    return chosen_field(key)
+
+
+def chosen_field(key: str) -> str | None:
+    return st.session_state.get(f"{key} chosen")
+
+
+def choose_field(key: str, field_id: str | None, *, look_closer: bool = False) -> None:
+    """Choose a field as a click would. Call it before the map is drawn."""
+    st.session_state[f"{key} chosen"] = field_id
+    if look_closer or f"{key} near" in st.session_state:
+        st.session_state[f"{key} near"] = field_id
+
+
+def _position(index: FieldIndex, field_id: str | None) -> int | None:
+    position = -1 if field_id is None else int(index.positions([field_id])[0])
+    return position if position >= 0 and index.located[position] else None
+
+
+@st.cache_resource(max_entries=4, show_spinner=False)
+def _wide_view(_index: FieldIndex, root: Path, fields_run: str | None, year: int | None) -> WideView:
+    return WideView.of(_index.fields.geometry[_index.located], _index.centres[_index.located])

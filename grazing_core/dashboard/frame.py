@@ -1,0 +1,63 @@
+"""What surrounds every page: its heading, the choice of project and the jobs at work."""
+
+import streamlit as st
+
+from grazing_core.dashboard import demo, jobs, projects
+from grazing_core.dashboard.navigation import ensure_menu, link
+from grazing_core.dashboard.projects import switch_project
+from grazing_core.dashboard.text import plain
+from grazing_core.project.folder import Project
+
+__all__ = ["link", "open_page", "plain", "switch_project"]
+
+# Streamlit keeps columns side by side down to a phone's width, which is too narrow for a map or a chart.
+_STACK_WHEN_NARROW = """<style>@media (max-width: 1100px) {
+[data-testid=stColumn]:has([data-testid=stDeckGlJsonChart], [data-testid=stPlotlyChart]) { min-width: 100% }
+} [data-testid=stMainBlockContainer] { padding-inline: clamp(1rem, 3vw, 3rem) }</style>"""
+
+
+def open_page(title: str, question: str, *, wait_for_demo: bool = True) -> Project:
+    """The first call of every page. `question` is what the page answers."""
+    ensure_menu()
+    st.set_page_config(page_title=f"{title} · Grazing Monitor")
+    st.html(_STACK_WHEN_NARROW)
+    path = projects.current()
+    is_demo = path == projects.demo_path()
+    with st.sidebar:
+        _choose_project()
+    heading = st.container(horizontal=True, vertical_alignment="bottom")
+    heading.title(title, anchor=False, width="content")
+    st.caption(question)
+    project = demo.open_demo() if is_demo else Project.open(path)
+    if project.simulated:
+        heading.badge(
+            "Simulated data",
+            icon=":material/science:",
+            color="orange",
+            help="This landscape is made up. Accuracy measured on it says nothing about real imagery.",
+        )
+    if is_demo and wait_for_demo:
+        demo.wait_for_verdicts(project)
+    with st.sidebar:
+        st.toggle(
+            "Online base map",
+            key="online base map",
+            help="Loads roads and place names from Carto, which then learns which area you look at.",
+        )
+        jobs.show_running(project)
+    return project
+
+
+def _choose_project() -> None:
+    paths = projects.known()
+    names = [path.name for path in paths]
+    titles = {str(path): path.name if names.count(path.name) == 1 else str(path) for path in paths}
+    titles[str(projects.demo_path())] = "Demo (simulated)"
+    key = f"project choice {paths[0]}"
+    st.selectbox(
+        "Project",
+        titles,
+        format_func=titles.__getitem__,
+        key=key,
+        on_change=lambda: switch_project(st.session_state[key]),
+    )

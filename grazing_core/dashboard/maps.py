@@ -1,0 +1,63 @@
+"""Maps on a page: over the project's own picture, and with a legend."""
+
+from collections.abc import Callable, Mapping, Sequence
+from html import escape
+from pathlib import Path
+
+import pydeck as pdk
+import streamlit as st
+
+from grazing_core.display import maps
+from grazing_core.project.folder import Project
+
+HEIGHT = 480
+
+
+def show_map(
+    project: Project,
+    layers: Sequence[pdk.Layer],
+    legend: Mapping[str, str],
+    key: str,
+    *,
+    bounds: maps.Bounds | None = None,
+    height: int = HEIGHT,
+    backdrop: bool = True,
+    on_click: Callable[[str, str], None] | None = None,
+) -> None:
+    """`legend` maps words to colours. `on_click` gets the layer's name and the clicked object's id."""
+    bounds = bounds or project.bounds()
+    if bounds is None:
+        st.info("There is no map, because these fields have no boundaries. Add them on the Data page.")
+        return
+    imagery = project.runs.ids("imagery")["imagery"]
+    picture = _backdrop(project.root, imagery, bounds) if backdrop and imagery else None
+    online = bool(st.session_state.get("online base map"))
+    # A new view gets a new key, or the browser would keep the old position and selection.
+    key = f"map {key} {bounds}"
+
+    def report_click() -> None:
+        for layer, objects in st.session_state[key]["selection"]["objects"].items():
+            if on_click and objects and (picked := maps.picked_id(objects[0])) is not None:
+                on_click(layer, picked)
+
+    deck = maps.deck([*([picture] if picture else []), *layers], bounds, height, online=online)
+    st.pydeck_chart(deck, height=height, key=key, on_select=report_click if on_click else "ignore")
+    show_legend(legend)
+
+
+def show_legend(legend: Mapping[str, str]) -> None:
+    swatch = "display:inline-block;width:.8em;height:.8em;border-radius:2px;outline:1px solid #8888"
+    entries = (
+        f'<span><span style="{swatch};background:{escape(colour)}"></span> {escape(str(name))}</span>'
+        for name, colour in legend.items()
+    )
+    row = "display:flex;flex-wrap:wrap;gap:.1rem 1.1rem;font-size:.875rem;margin-top:-.5rem"
+    st.html(f'<div class="legend" style="{row}">{"".join(entries)}</div>')
+
+
+@st.cache_resource(max_entries=16, show_spinner="Drawing the landscape")
+def _backdrop(root: Path, imagery_run: str, bounds: maps.Bounds) -> pdk.Layer | None:
+    from grazing_core.workflows.backdrop import backdrop
+
+    drawn = backdrop(Project.open(root), bounds)
+    return maps.raster_layer("backdrop", *drawn, photo=True) if drawn else None

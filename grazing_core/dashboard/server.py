@@ -1,0 +1,22 @@
+"""Starts the dashboard's server."""
+
+from pathlib import Path
+
+from grazing_core.errors import InputError
+from grazing_core.resources import APP
+from grazing_core.result import Result
+
+
+def serve(project: Path | str | None = None, port: int | None = None, browser: bool = True) -> Result:
+    """Serve the dashboard on this computer until Ctrl+C, on `project` or else on the demo."""
+    from streamlit.web import cli
+
+    if project is not None and not Path(project).expanduser().is_dir():
+        raise InputError(
+            f"There is no project at {project}. Make one with `grazing init`, or check the path."
+        )
+    arguments = ["run", str(APP), f"--server.headless={not browser}"]
+    arguments += [f"--server.port={port}"] if port else []
+    arguments += ["--", str(project)] if project else []
+    cli.main(arguments, prog_name="streamlit", standalone_mode=False)
+    return Result("The dashboard has stopped.")

@@ -1,0 +1,68 @@
+"""What the Overview and the Fields page share: a season's verdicts, and the next step without any."""
+
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+
+from grazing_core.dashboard import jobs
+from grazing_core.dashboard.field_map import field_map
+from grazing_core.dashboard.navigation import link
+from grazing_core.display import palette
+from grazing_core.display.verdicts import status_names
+from grazing_core.project.folder import Project
+from grazing_core.workflows import browse
+from grazing_core.workflows.review import review_history
+from grazing_core.workflows.series import has_series
+
+
+def season_table(project: Project, year: int | None) -> pd.DataFrame:
+    return _season_table(project.root, _state(project), year).copy(deep=False)
+
+
+def status_counts(project: Project) -> pd.DataFrame:
+    return _status_counts(project.root, _state(project))
+
+
+def verdict_names(project: Project) -> dict[str, str]:
+    run = project.runs.current("verdicts")
+    return {**status_names(run.summary if run else {}), browse.NO_VERDICT: "No verdict yet"}
+
+
+def verdict_map(project: Project, table: pd.DataFrame, year: int | None, key: str) -> str | None:
+    names, present = verdict_names(project), set(table["status"].unique())
+    colours = {**palette.STATUS, browse.NO_VERDICT: palette.SKY}
+    legend = {names[status]: colour for status, colour in colours.items() if status in present}
+    return field_map(project, table.assign(status=table["status"].map(names)), legend, key, year=year)
+
+
+def offer_next_step(project: Project) -> None:
+    """Say what is missing or out of date, if anything, with the button that mends it."""
+    run = project.runs.current("verdicts")
+    if not project.runs.ids("fields")["fields"]:
+        st.info("This project has no fields yet. Add a boundary file to get a verdict on each field.")
+        link("data", "Add fields", primary=True)
+    elif not has_series(project):
+        st.info("The fields have no imagery yet. Fetch it free of charge, or add your own series.")
+        link("data", "Add imagery", primary=True)
+    elif run is None:
+        st.info("The data is ready. Detection gives each field a verdict, and needs no labels.")
+        jobs.detect_button(project)
+    elif project.runs.is_stale(run) and not jobs.running_jobs(project):
+        st.warning("The data or the model has changed since these verdicts were made.")
+        jobs.detect_button(project, "Update the verdicts")
+
+
+def _state(project: Project) -> tuple[object, ...]:
+    """Reviews are only ever added, so their number tells whether they have changed."""
+    return project.runs.ids("fields", "verdicts", "grassland"), len(review_history(project))
+
+
+@st.cache_resource(max_entries=8, show_spinner=False)
+def _season_table(root: Path, state: tuple[object, ...], year: int | None) -> pd.DataFrame:
+    return browse.season_table(Project.open(root), year)
+
+
+@st.cache_data(max_entries=8, show_spinner=False)
+def _status_counts(root: Path, state: tuple[object, ...]) -> pd.DataFrame:
+    return browse.status_counts(Project.open(root))

@@ -1,0 +1,36 @@
+"""The Overview: the latest verdicts, and the way to each analysis."""
+
+import streamlit as st
+
+from grazing_core.dashboard import overview, verdicts
+from grazing_core.dashboard.field_map import choose_field, chosen_field
+from grazing_core.dashboard.fields.filters import MAP
+from grazing_core.dashboard.frame import link, open_page
+from grazing_core.dashboard.maps import show_map
+from grazing_core.dashboard.navigation import go_to
+
+project = open_page("Overview", "Which fields were grazed or mown, and which look unused?")
+if clicked := chosen_field("overview"):
+    choose_field("overview", None)
+    choose_field(MAP, clicked, look_closer="overview near" in st.session_state)
+    go_to("fields")
+verdicts.offer_next_step(project)
+
+if run := project.runs.current("verdicts"):
+    year = max(run.summary["years"])
+    table = verdicts.season_table(project, year)
+    left, right = st.columns([6, 5], gap="medium")
+    with left:
+        verdicts.verdict_map(project, table, year, "overview")
+    with right:
+        overview.show_counts(project, run, table, year)
+        overview.show_seasons(project)
+        with st.container(horizontal=True):
+            link("fields", "See the evidence", primary=True)
+            if project.simulated:
+                link("data", "Use your own fields")
+elif project.runs.ids("fields")["fields"]:
+    verdicts.verdict_map(project, verdicts.season_table(project, None), None, "overview")
+elif project.bounds():
+    show_map(project, [], {}, "overview")
+overview.show_questions()

@@ -1,0 +1,98 @@
+"""The dashboard on loopback, and Chromium to look at it."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+from playwright.sync_api import sync_playwright
+
+FLAGS = [
+    "--use-angle=swiftshader",
+    "--enable-unsafe-swiftshader",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    # Requests to other hosts are recorded, and never sent.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+]
+MAP = '[data-testid="stDeckGlJsonChart"]'
+
+
+def chromium_path():
+    return os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+@contextmanager
+def server(project=None, **environment):
+    """Yields the address of a fresh `grazing app`."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    line = [sys.executable, "-m", "grazing_core", "app", "--no-browser", f"--port={port}"]
+    process = subprocess.Popen([*line, *([str(project)] if project else [])], env=os.environ | environment)
+    try:
+        while True:
+            assert process.poll() is None, "the server stopped"
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", port)) == 0:
+                    break
+            time.sleep(0.05)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        process.kill()
+        process.wait()
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium_path(), args=FLAGS)
+        yield browser
+        browser.close()
+
+
+def new_tab(browser, width=1440, height=900, theme="light"):
+    """A tab whose `outside` lists every request to another host."""
+    tab = browser.new_page(viewport={"width": width, "height": height}, color_scheme=theme)
+    tab.set_default_timeout(120_000)
+    tab.outside = []
+
+    def note(request):
+        address = urlsplit(request.url)
+        if address.scheme not in ("data", "blob") and address.hostname not in ("127.0.0.1", "localhost"):
+            tab.outside.append(request.url)
+
+    tab.context.on("request", note)
+    tab.on("websocket", note)
+    return tab
+
+
+def settle(tab):
+    """Wait until the page's script has finished and all that it sent is drawn."""
+    tab.wait_for_selector("h1")
+    for _ in range(2):
+        tab.wait_for_timeout(300)
+        tab.wait_for_selector('[data-testid="stApp"][data-test-script-state="notRunning"]')
+        tab.wait_for_function("!document.querySelector('[data-testid=stMain] [data-testid=stSkeleton]')")
+
+
+def problems(tab):
+    """The tracebacks on the page."""
+    return tab.locator('[data-testid="stException"]').all_inner_texts()
+
+
+def click_map(tab, across=0.5, down=0.5, number=0):
+    """deck.gl picks what is under a resting mouse."""
+    chart = tab.locator(MAP).nth(number)
+    chart.scroll_into_view_if_needed()
+    box = chart.bounding_box()
+    tab.mouse.move(box["x"] + across * box["width"], box["y"] + down * box["height"])
+    tab.wait_for_timeout(400)
+    tab.mouse.down()
+    tab.mouse.up()
