@@ -1,0 +1,43 @@
+"""The command that learns from a project's labels."""
+
+from grazing_core.commands.base import Commands
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add("train", "workflows.train:train", "learn from the project's labels")
+    parser.add_argument(
+        "--model",
+        choices=("auto", "cnn-lstm", "season", "starter"),
+        help="auto (the default) compares the other three on the same folds and keeps the best",
+    )
+    parser.add_argument(
+        "--target",
+        choices=("no-activity", "grazed"),
+        help="what models are compared on: telling no activity from use (the default), or grazed from not",
+    )
+    parser.add_argument(
+        "--recipe",
+        choices=("quick", "paper"),
+        help="how the CNN-LSTM trains: stopping early (the default), or the paper's 300 epochs",
+    )
+    parser.add_argument(
+        "--epochs", type=int, metavar="N", help="the most epochs that the CNN-LSTM trains for"
+    )
+    parser.add_argument(
+        "--source",
+        choices=("chips", "series"),
+        help="what the CNN-LSTM sees (default: image chips where imagery covers the labelled fields)",
+    )
+    parser.add_argument(
+        "--max-labels",
+        type=int,
+        metavar="N",
+        help="compare models on a random part of this size (default: 10,000, or 2 GB of chips)",
+    )
+    parser.add_argument("--folds", type=int, metavar="N", help="spatial folds to validate on (default: 5)")
+    parser.add_argument("--seed", type=int, metavar="N", help="for folds and weights (default: 0)")
+    parser.add_argument(
+        "--variants",
+        action="store_true",
+        help="score the paper's nine variants of the CNN-LSTM instead; the model in use stays as it is",
+    )

@@ -1,0 +1,1 @@
+"""The CNN-LSTM ensemble of the grazing-detection paper, with all members computed in one pass."""

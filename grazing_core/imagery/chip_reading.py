@@ -1,0 +1,155 @@
+"""Each field's season as chips, from stored imagery or from series."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+from odc.geo.geobox import GeoBox
+
+from grazing_core.imagery.archive import Imagery
+from grazing_core.imagery.chips import (
+    CHIP_SIZE,
+    FEWEST_DATES,
+    Sample,
+    bounding_box,
+    cut_chips,
+    point_chip,
+    usable_dates,
+)
+from grazing_core.imagery.grids import window_over
+
+PIXEL_METRES = 10
+SMALLEST_SIDE = 3
+# A field is held in memory whole, on all dates: about 1 GB at this size.
+LARGEST_BOX_KM2 = 25
+# Fields are read in blocks of this many pixels a side, which bounds a task's memory.
+_BLOCK_PIXELS = 192
+_BLOCK_SERIES = 2048
+
+TOO_SMALL = "Too small: the field covers less than 3 x 3 pixels."
+TOO_LARGE = f"Too large for the CNN-LSTM: it spans over {LARGEST_BOX_KM2} km². Split it into paddocks."
+OFF_IMAGERY = "The field lies outside this season's imagery."
+TOO_CLOUDY = f"Too cloudy: the CNN-LSTM needs {FEWEST_DATES} dates on which the whole field is clear."
+
+
+@dataclass(frozen=True)
+class FieldChips:
+    """A field's chips, or the reason why it has none."""
+
+    field_id: str
+    sample: Sample = ()
+    problem: str = ""
+
+    @classmethod
+    def checked(cls, field_id: str, sample: Sample) -> "FieldChips":
+        enough = len(sample[0].values) >= FEWEST_DATES
+        return cls(field_id, sample) if enough else cls(field_id, problem=TOO_CLOUDY)
+
+
+@dataclass(frozen=True)
+class ChipBlock:
+    """Neighbouring fields, in the CRS of `grid`, and the imagery under them. It is small to send."""
+
+    imagery: Imagery
+    grid: GeoBox
+    fields: gpd.GeoDataFrame
+    bands: tuple[str, ...]
+    start: pd.Timestamp
+    end: pd.Timestamp
+    surroundings: bool
+
+    def read(self) -> list[FieldChips]:
+        too_large = (self.fields.envelope.area > LARGEST_BOX_KM2 * 1e6).to_numpy()
+        found = [FieldChips(name, problem=TOO_LARGE) for name in self.fields["field_id"][too_large]]
+        fields, pad = self.fields[~too_large], CHIP_SIZE // 2 if self.surroundings else 0
+        if fields.empty:
+            return found
+        geobox = window_over(self.grid, fields.total_bounds, pad)
+        cube = self.imagery.read(geobox, bands=self.bands, start=self.start, end=self.end)
+        layers, clear = [cube[band].to_numpy() for band in self.bands], cube["clear"].to_numpy()
+        for field_id, shape in zip(fields["field_id"], fields.geometry):
+            window = window_over(geobox, shape.bounds, pad)
+            part = (slice(None), *geobox.overlap_roi(window))
+            inside = _pixels_inside(shape, window)
+            found.append(self._cut(field_id, [layer[part] for layer in layers], clear[part], inside))
+        return found
+
+    def _cut(
+        self, field_id: str, layers: list[np.ndarray], clear: np.ndarray, inside: np.ndarray
+    ) -> FieldChips:
+        if _is_too_small(inside):
+            return FieldChips(field_id, problem=TOO_SMALL)
+        known = np.logical_and.reduce([~np.isnan(layer) for layer in layers])
+        # A field that reaches a little past the edge of the imagery is judged on the rest.
+        covered = inside & known.any(axis=0)
+        if 2 * covered.sum() < inside.sum() or _is_too_small(covered):
+            return FieldChips(field_id, problem=OFF_IMAGERY)
+        usable = usable_dates(clear & known, covered)
+        values = np.stack([layer[usable] for layer in layers], axis=-1)
+        values[~known[usable]] = np.nan
+        return FieldChips.checked(field_id, cut_chips(values, covered, self.surroundings))
+
+
+@dataclass(frozen=True)
+class SeriesBlock:
+    """One season of some fields' series. Each becomes a chip of one pixel."""
+
+    series: pd.DataFrame
+    bands: tuple[str, ...]
+    too_small: frozenset[str]
+
+    def read(self) -> list[FieldChips]:
+        values = self.series[list(self.bands)].to_numpy(np.float32)
+        usable = self.series["clear"].to_numpy() & np.isfinite(values).all(axis=1)
+        return [
+            FieldChips(field_id, problem=TOO_SMALL)
+            if field_id in self.too_small
+            else FieldChips.checked(field_id, (point_chip(values[rows[usable[rows]]]),))
+            for field_id, rows in self.series.groupby("field_id", sort=False).indices.items()
+        ]
+
+
+Block = ChipBlock | SeriesBlock
+
+
+def series_blocks(series: pd.DataFrame, bands: Sequence[str], too_small: pd.Series) -> Iterator[SeriesBlock]:
+    """`series` is sorted by field and date. `too_small` names fields whose pixels are too few."""
+    field, ids = pd.factorize(series["field_id"])
+    small = ids.isin(too_small)
+    for first in range(0, len(ids), _BLOCK_SERIES):
+        part = slice(first, first + _BLOCK_SERIES)
+        rows = slice(*field.searchsorted([part.start, part.stop]))
+        yield SeriesBlock(series.iloc[rows], tuple(bands), frozenset(ids[part][small[part]]))
+
+
+def chip_blocks(
+    imagery: Imagery,
+    fields: gpd.GeoDataFrame,
+    bands: Sequence[str],
+    start: pd.Timestamp,
+    end: pd.Timestamp,
+    surroundings: bool = False,
+) -> Iterator[ChipBlock]:
+    """Blocks that hold each field that touches the imagery once, on its home tile's grid at 10 m."""
+    for window in imagery.home_windows(fields[["field_id", "geometry"]]):
+        grid, pixel = window.geobox, window.geobox.transform.a
+        if round(pixel) != PIXEL_METRES:
+            grid = grid.zoom_out(PIXEL_METRES / pixel)
+        nearby = imagery.within(grid.pad(CHIP_SIZE))
+        corners = window.fields.bounds[["minx", "miny"]] // (_BLOCK_PIXELS * PIXEL_METRES)
+        for rows in corners.groupby(["minx", "miny"]).indices.values():
+            yield ChipBlock(nearby, grid, window.fields.iloc[rows], tuple(bands), start, end, surroundings)
+
+
+def _pixels_inside(shape: shapely.Geometry, window: GeoBox) -> np.ndarray:
+    """The pixels whose centres lie in the shape."""
+    x = window.transform.c + (np.arange(window.width) + 0.5) * window.transform.a
+    y = window.transform.f + (np.arange(window.height) + 0.5) * window.transform.e
+    return shapely.contains_xy(shape, x[None, :], y[:, None])
+
+
+def _is_too_small(inside: np.ndarray) -> bool:
+    return inside.sum() < SMALLEST_SIDE**2 or min(inside[bounding_box(inside)].shape) < SMALLEST_SIDE
