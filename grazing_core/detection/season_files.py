@@ -1,0 +1,111 @@
+"""Season models on disk: settings as JSON and weights as safetensors, so that opening one runs no code."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, fields, is_dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from grazing_core import resources
+from grazing_core.detection.events import Detector
+from grazing_core.detection.familiarity import Familiarity
+from grazing_core.detection.heads import Head
+from grazing_core.detection.network import Network
+from grazing_core.detection.observations import BAND_SETS
+from grazing_core.detection.season_model import HORIZONS, Heads, Reader, SeasonModel
+from grazing_core.detection.sites import TrainingSites
+from grazing_core.errors import InputError
+from grazing_core.labels import LABELS
+from grazing_core.seasons import Season
+
+FORMAT = 1
+SETTINGS_FILE = "season.json"
+WEIGHTS_FILE = "season.safetensors"
+STARTER = resources.MODELS / "starter"
+VALIDATION_FILE = "validation.json"
+
+
+@dataclass(frozen=True)
+class Starter:
+    """`scores` stands in for the out-of-fold scores: each label's quantiles, one for each of its rows."""
+
+    model: SeasonModel
+    scores: pd.DataFrame
+    sites: TrainingSites
+
+
+@cache
+def load_starter() -> Starter:
+    stored = json.loads((STARTER / VALIDATION_FILE).read_text(encoding="utf-8"))
+    parts = []
+    for label in LABELS:
+        count, levels = stored["counts"][label], stored["quantile_levels"]
+        at = (np.arange(count) + 0.5) / count
+        scores = {name: np.interp(at, levels, values) for name, values in stored["quantiles"][label].items()}
+        parts.append(pd.DataFrame(scores).assign(label=label))
+    sites = TrainingSites(frozenset(stored["site_cells"].split()))
+    return Starter(load_model(STARTER), pd.concat(parts, ignore_index=True), sites)
+
+
+def save_model(model: SeasonModel, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    settings = {
+        "format": FORMAT,
+        "band_sets": {name: bands for name, bands in BAND_SETS.items() if name in model.readers},
+        "season": asdict(model.season),
+        "simulated": model.simulated,
+    }
+    (folder / SETTINGS_FILE).write_text(json.dumps(settings, indent=1), encoding="utf-8")
+    (folder / WEIGHTS_FILE).write_bytes(save(dict(_arrays(model, "model"))))
+
+
+def load_model(folder: Path) -> SeasonModel:
+    try:
+        settings = json.loads((folder / SETTINGS_FILE).read_text(encoding="utf-8"))
+        if settings["format"] <= FORMAT:
+            return _assemble(settings, load((folder / WEIGHTS_FILE).read_bytes()))
+    except (OSError, ValueError, KeyError, TypeError, IndexError, SafetensorError) as error:
+        raise InputError(f"The season model in {folder} is damaged. Run `grazing train` again.") from error
+    raise InputError(
+        f"The season model in {folder} has format {settings['format']}, which is newer than this version "
+        f"reads ({FORMAT}). Upgrade Grazing Monitor, or run `grazing train` again."
+    )
+
+
+def _arrays(part: Any, path: str) -> Iterator[tuple[str, np.ndarray]]:
+    """Every array inside `part`, named by the way to it."""
+    if isinstance(part, np.ndarray):
+        yield path, np.ascontiguousarray(part)
+    elif is_dataclass(part):
+        yield from _arrays({field.name: getattr(part, field.name) for field in fields(part)}, path)
+    elif isinstance(part, dict | tuple):
+        for name, item in part.items() if isinstance(part, dict) else enumerate(part):
+            yield from _arrays(item, f"{path}/{name}")
+
+
+def _assemble(settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> SeasonModel:
+    def part(kind: Any, path: str) -> Any:
+        return kind(*(arrays[f"model/{path}/{field.name}"] for field in fields(kind)))
+
+    def network(path: str) -> Network | None:
+        return part(Network, path) if f"model/{path}/hidden" in arrays else None
+
+    def reader(path: str) -> Reader:
+        heads = (
+            Heads(*(part(Head, f"{path}/heads/{index}/{field.name}") for field in fields(Heads)))
+            for index in range(len(HORIZONS))
+        )
+        return Reader(
+            Detector(network(f"{path}/detector/mowing"), network(f"{path}/detector/grazing")), tuple(heads)
+        )
+
+    readers = {name: reader(f"readers/{name}") for name in settings["band_sets"]}
+    return SeasonModel(
+        readers, part(Familiarity, "familiarity"), Season(**settings["season"]), bool(settings["simulated"])
+    )

@@ -1,0 +1,64 @@
+"""A season in a few numbers, each with a physical reason to differ between used and unused grass."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from grazing_core.detection.events import Activity
+from grazing_core.detection.observations import Observations
+from grazing_core.detection.signals import signals
+
+STEPS = 43
+SHARES = np.linspace(0, 1, STEPS)
+# Parts of the season, as shares of its length. The months are those of April to October.
+MAY, HIGH_SUMMER, AUTUMN = (0.09, 0.28), (0.39, 0.61), (0.79, 1.0)
+COLOUR_PERIODS = {"spring": (0.07, 0.28), "summer": (0.28, 0.7), "autumn": (0.7, 1.0)}
+
+# Each head of the model reads the traits with these prefixes.
+MOWING_TRAITS = ("event", "cut")
+USE_TRAITS = ("event", "shape")
+GRAZING_TRAITS = ("event", "colour")
+
+
+def season_traits(observations: Observations, bands: Sequence[str], activity: Activity) -> pd.DataFrame:
+    """One row per field-season. After its last clear date a series is taken to stay level."""
+    named = signals(observations, bands)
+    days = np.rint(SHARES * (observations.length - 1)).astype(int)
+    grid = observations.on_days(np.column_stack(list(named.values())), days)
+    curves = dict(zip(named, np.moveaxis(grid, 2, 0)))
+    ndvi = curves["NDVI"]
+    # Unlike NDVI, these two do not saturate in a tall sward.
+    moisture, cover = curves.get("NDMI", ndvi), curves.get("SAVI", ndvi)
+    change = moisture[:, 2:] - moisture[:, :-2]
+    bend = np.abs(moisture[:, 6:] + moisture[:, :-6] - 2 * moisture[:, 3:-3])
+    rim = np.minimum(np.maximum.accumulate(moisture, 1), np.maximum.accumulate(moisture[:, ::-1], 1)[:, ::-1])
+    traits = {
+        "event likeliest cut": np.log(activity.cuts_nearby().max(axis=1) + 0.03),
+        "event expected cuts": np.log(activity.cuts.sum(axis=1) + 0.05),
+        "event share grazed": np.log(activity.grazing.mean(axis=1) + 0.003),
+        "cut steepest fall": np.log(0.01 - np.minimum(_during(change, (0.21, 0.82)).min(axis=1), 0)),
+        "cut hollow": np.log(0.003 + _mean(rim - moisture, (0.21, 1))),
+        # Last year's standing litter hides the spring growth of unused grass, which then fades without regrowth.
+        "shape early green": _mean(ndvi, MAY) - _mean(ndvi, HIGH_SUMMER),
+        "shape late green": _mean(cover, AUTUMN) - _mean(cover, HIGH_SUMMER),
+        "shape regrowth": np.log(0.003 + _mean(np.maximum(change, 0), (0.42, 0.91))),
+        "shape unevenness": np.log(0.003 + _mean(bend, (0.19, 0.75))),
+    }
+    colours = {band: np.log(curves[band] + 0.02) for band in bands} or {"NDVI": ndvi}
+    for period, span in COLOUR_PERIODS.items():
+        traits |= {f"colour {name} {period}": _mean(curve, span) for name, curve in colours.items()}
+    return pd.DataFrame(traits, index=observations.keys.index)
+
+
+def chosen(traits: pd.DataFrame, prefixes: tuple[str, ...]) -> np.ndarray:
+    return traits[[name for name in traits if name.startswith(prefixes)]].to_numpy(np.float64)
+
+
+def _during(curve: np.ndarray, span: tuple[float, float]) -> np.ndarray:
+    shares = SHARES[: curve.shape[1]]
+    return curve[:, (shares >= span[0]) & (shares <= span[1])]
+
+
+def _mean(curve: np.ndarray, span: tuple[float, float]) -> np.ndarray:
+    return _during(curve, span).mean(axis=1)

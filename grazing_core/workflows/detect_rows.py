@@ -1,0 +1,37 @@
+"""One row for every field and season, whatever the model could or could not see."""
+
+from collections.abc import Sequence
+
+import geopandas as gpd
+import pandas as pd
+
+from grazing_core.detection.coverage import NO_CLEAR_DATE
+from grazing_core.detection.observations import KEY
+from grazing_core.detection.season_model import PROBABILITIES
+from grazing_core.project.runs import Run
+
+FEWEST_PIXELS = 9
+LEAST_SHARE_ON_IMAGERY = 0.5
+TOO_SMALL = "Too small or too narrow: the field spans fewer than 3 x 3 pixels."
+OFF_IMAGERY = "Off the imagery: most or all of the field lies outside the project's scenes."
+NO_SERIES = "Off the imagery: the project has no imagery or series for this field."
+
+
+def every_field_and_season(
+    seasons: pd.DataFrame, fields: gpd.GeoDataFrame, series: Run, years: Sequence[int]
+) -> pd.DataFrame:
+    """`seasons` completed with the field-seasons that it lacks. A row with a `problem` has no probabilities."""
+    observed = series.table("series", ["field_id"])["field_id"].unique()
+    ids = pd.Series(fields["field_id"] if len(fields) else observed, name="field_id", dtype="str")
+    rows = ids.to_frame().merge(pd.DataFrame({"year": years}), "cross").merge(seasons, "left", KEY)
+    coverage = series.table("coverage").set_index("field_id")
+    causes = {
+        NO_SERIES: ids[~ids.isin(observed)],
+        OFF_IMAGERY: coverage.index[coverage["share_on_imagery"] < LEAST_SHARE_ON_IMAGERY],
+        TOO_SMALL: coverage.index[coverage["pixels"] < FEWEST_PIXELS - 1e-3],
+    }
+    problem = rows["problem"].fillna(NO_CLEAR_DATE)
+    for cause, affected in causes.items():
+        problem = problem.mask(rows["field_id"].isin(affected), cause)
+    rows.loc[problem != "", [*PROBABILITIES, "cuts"]] = float("nan")
+    return rows.assign(problem=problem, clear_dates=rows["clear_dates"].fillna(0).astype(int))

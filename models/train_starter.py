@@ -1,0 +1,40 @@
+"""Trains the starter model on the managed-grassland data: `python -m models.train_starter`."""
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.season_folds import Grassland, cut_scores, out_of_fold, within_region_aucs
+from grazing_core import jsontext
+from grazing_core.detection.observations import BAND_SETS
+from grazing_core.detection.season_files import STARTER, VALIDATION_FILE, save_model
+from grazing_core.detection.season_model import PROBABILITIES
+from grazing_core.detection.sites import TrainingSites
+
+LEVELS = np.array([0, 0.01, 0.025, *np.arange(0.05, 0.951, 0.05), 0.975, 0.99, 1]).round(3)
+
+
+def main() -> None:
+    data = Grassland.read()
+    rows, events = out_of_fold(list(data.folds(("nine bands",))), data.series)
+    record = {
+        "auc": within_region_aucs(rows),
+        "cuts": cut_scores(rows, events, data.events),
+        **_distributions(rows[rows["problem"] == ""]),
+        "site_cells": " ".join(sorted(TrainingSites.around(data.labelled.geometry).cells)),
+    }
+    save_model(data.fit(data.labelled, tuple(BAND_SETS)), STARTER)
+    (STARTER / VALIDATION_FILE).write_text(jsontext.dumps(record), encoding="utf-8")
+    print(record["auc"], record["cuts"])
+
+
+def _distributions(rows: pd.DataFrame) -> dict[str, object]:
+    by_label = rows.groupby("label")[PROBABILITIES]
+    return {
+        "counts": by_label.size().to_dict(),
+        "quantile_levels": LEVELS,
+        "quantiles": {label: part.quantile(LEVELS).round(5).to_dict("list") for label, part in by_label},
+    }
+
+
+if __name__ == "__main__":
+    main()
