@@ -133,6 +133,6 @@ def _check_versions(client: Any) -> None:
     for worker, report in client.get_versions(packages=["grazing_core"])["workers"].items():
         if (found := report["packages"].get("grazing_core")) != __version__:
             raise InputError(
-                f"The Dask worker {worker} has {f'version {found}' if found else 'no copy'} of Grazing Monitor, "
-                f"and this computer has {__version__}. Install the same version on every worker."
+                f"This computer has Grazing Monitor {__version__}, and the Dask worker {worker} has "
+                f"{found or 'none'}. Install the same version on every worker."
             )

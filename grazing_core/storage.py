@@ -13,13 +13,18 @@ from grazing_core.errors import InputError
 UNFINISHED = ".unfinished-"
 # What is unfinished may belong to a command that is still running. After this long it does not.
 ABANDONED_SECONDS = 7 * 24 * 3600
+# Unlike a refused permission or a network fault, these mean that a file is gone.
+LOST = (FileNotFoundError, NotADirectoryError, IsADirectoryError)
 
 _TOKEN_BYTES = 6
 
 
-def damaged(path: Path) -> InputError:
-    """For a file inside a project."""
-    return InputError(
+class DamageError(InputError):
+    """A file of a project is missing, or is not as it was written."""
+
+
+def damaged(path: Path) -> DamageError:
+    return DamageError(
         f"{path} is missing or damaged. Restore it from a copy, or run `grazing repair PROJECT`, which sets "
         "aside what is damaged and says how to make it again."
     )

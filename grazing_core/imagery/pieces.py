@@ -82,11 +82,9 @@ class Piece:
         """Stored values, not yet scaled."""
         try:
             return read_array(self.path(folder) / variable, window)
-        except (OSError, ValueError) as error:
+        except (*storage.LOST, ValueError) as error:
             _require_project(folder)
-            if isinstance(error, ValueError | FileNotFoundError | NotADirectoryError):
-                raise storage.damaged(self.path(folder)) from error
-            raise
+            raise storage.damaged(self.path(folder)) from error
 
 
 def write_pieces(cube: xr.Dataset, folder: Path, source: str = "") -> list[Piece]:
@@ -169,7 +167,7 @@ def _write_piece(part: tuple[xr.Dataset, GeoBox], folder: Path, sensor: str, sou
 def _require_project(folder: Path) -> None:
     if not folder.parent.is_dir():
         raise InputError(
-            f"The computer {socket.gethostname()} cannot see {folder.parent}. Check that its disk is connected. "
+            f"{socket.gethostname()} cannot see {folder.parent}. Check that its disk is connected. "
             "On a cluster, every worker needs the project on shared storage at that same path."
         )
 

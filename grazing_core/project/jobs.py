@@ -67,7 +67,8 @@ class Job:
                 child = subprocess.Popen(
                     [*line, *rest], stdin=subprocess.DEVNULL, stdout=out, stderr=log, start_new_session=True
                 )
-            record = {"pid": child.pid, "started": psutil.Process(child.pid).create_time()}
+            started = psutil.Process(child.pid).create_time()
+            record = {"pid": child.pid, "started": started, "folder": self.folder.resolve()}
             storage.write_text(self.folder / "job.json", jsontext.dumps(record))
             threading.Thread(target=child.wait, daemon=True).start()
 
@@ -88,9 +89,10 @@ class Job:
     def cancel(self) -> None:
         if process := self._process():
             (self.folder / "cancelled").touch()
-            with suppress(psutil.NoSuchProcess):
+            with suppress(psutil.NoSuchProcess, psutil.TimeoutExpired):
                 for member in [*process.children(recursive=True), process]:
-                    member.kill()
+                    with suppress(psutil.NoSuchProcess):
+                        member.kill()
                 process.wait(5)
 
     def forget(self) -> None:
@@ -107,9 +109,10 @@ class Job:
         record = self._read("job.json")
         with suppress(psutil.Error, KeyError, TypeError, ValueError):
             process = psutil.Process(record["pid"])
-            # Process ids are reused, and the record may come from another computer.
+            # Process ids are reused, and the record may be a copy, or come from another computer.
             if (
-                abs(process.create_time() - record["started"]) < 1
+                record["folder"] == str(self.folder.resolve())
+                and abs(process.create_time() - record["started"]) < 1
                 and process.status() != psutil.STATUS_ZOMBIE
             ):
                 return process

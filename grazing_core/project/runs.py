@@ -20,7 +20,7 @@ from filelock import FileLock
 
 from grazing_core import __version__, jsontext, storage
 from grazing_core.errors import InputError
-from grazing_core.storage import damaged
+from grazing_core.storage import LOST, damaged
 
 # A replaced run stays this long, because a page or another command may still be reading it.
 GRACE_SECONDS = 3600
@@ -108,7 +108,7 @@ class _Manifest:
             kept = {kind: list(ids) for kind, ids in stored["kept"].items()}
             replaced = {name: float(moment) for name, moment in stored["replaced"].items()}
             manifest = cls(dict(stored["current"]), kept, replaced)
-        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        except (*LOST, ValueError, KeyError, TypeError, AttributeError) as error:
             raise damaged(path) from error
         if not all(_are_names(*run) for run in manifest.in_use()):
             raise damaged(path)
@@ -139,12 +139,12 @@ class Runs:
         return [self.get(kind, run_id) for run_id in self._manifest().kept.get(kind, [])]
 
     def get(self, kind: str, run_id: str) -> Run:
-        path = self._folder(kind, run_id)
+        path = self.folder(kind, run_id)
         try:
             record = json.loads((path / "run.json").read_text(encoding="utf-8"))
             parts = (dict(record[part]) for part in ("inputs", "settings", "summary"))
             return Run(kind, run_id, path, record["created"], *parts, dict(record.get("files", {})))
-        except (OSError, ValueError, KeyError, TypeError) as error:
+        except (*LOST, ValueError, KeyError, TypeError) as error:
             raise damaged(path / "run.json") from error
 
     def ids(self, *kinds: str) -> dict[str, str | None]:
@@ -189,7 +189,7 @@ class Runs:
             raise RuntimeError("An earlier state of a project is read-only.")
         now = datetime.now(UTC)
         run_id = f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
-        draft = Draft(self._folder(kind, run_id))
+        draft = Draft(self.folder(kind, run_id))
         draft.path.mkdir(parents=True)
         try:
             yield draft
@@ -278,7 +278,7 @@ class Runs:
     def _manifest(self) -> _Manifest:
         return self._frozen or self._pending or _Manifest.read(self._manifest_path)
 
-    def _folder(self, kind: str, run_id: str) -> Path:
+    def folder(self, kind: str, run_id: str) -> Path:
         if not _are_names(kind, run_id):
             raise damaged(self._root / "runs")
         return self._root / "runs" / kind / run_id
@@ -296,7 +296,7 @@ class Runs:
                 if run.path not in needed:
                     needed.add(run.path)
                     waiting += [(kind, run_id) for kind, run_id in run.inputs.items() if run_id]
-        except InputError:
+        except (InputError, OSError):
             # What a damaged run needs is unknown, and new results must still be able to replace it.
             return []
         unused = []
