@@ -1,9 +1,8 @@
 """Fetches a project's imagery from a STAC catalogue."""
 
 import shutil
-import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,15 +14,14 @@ from grazing_core.result import Result
 from grazing_core.sources.stac import sizes
 from grazing_core.sources.stac.batches import Batch
 from grazing_core.sources.stac.catalogue import Catalogue, Found
-from grazing_core.sources.stac.download import Delivery, download_batch
+from grazing_core.sources.stac.download import download_batch
 from grazing_core.sources.stac.network import ServiceError
 from grazing_core.sources.stac.providers import SENSOR_TITLES
 from grazing_core.workflows import fetch_notes, fetch_plan
 from grazing_core.workflows.fetch_offsets import settle_offsets
 from grazing_core.workflows.fetch_plan import Request
+from grazing_core.workflows.fetch_records import Receipt, forget_lost_pieces
 
-# Publishing rewrites the index, so as that grows it is done less often, and never takes much of the time.
-WORK_PER_PUBLISHING = 20
 # The size estimate is an upper one, and cloud leaves about this share of it.
 STORED_SHARE = 0.5
 BATCHES_LOST_IN_A_ROW = 2
@@ -61,6 +59,8 @@ def fetch(
     if "optical" in found and found["optical"].scenes:
         notes += fetch_notes.coverage_notes(found["optical"].scenes, shapes, request.years, project.season)
 
+    if not dry_run:
+        forget_lost_pieces(project)
     batches = fetch_plan.plan_fetch(project, shapes, found, resolution)
     size, new_dates = sizes.planned_size(batches), _count_dates(batches, request.sensors)
     facts: dict[str, Any] = {
@@ -81,75 +81,18 @@ def fetch(
     settled = settle_offsets(batches)
     notes += settled.notes
     settings = {"catalogue": catalogue.url, **asdict(request)}
-    receipt = _Receipt(project, settings, {"notes": notes, "offsets": settled.decisions}, settled.failures)
-    _download(settled.batches, receipt, catalogue, size)
+    summary = {"notes": notes, "offsets": settled.decisions}
+    receipt = Receipt(project, catalogue.title, settings, summary, settled.failures)
+    _download(settled.batches, receipt, size)
     if receipt.failures:
-        raise ServiceError(receipt.failure_message())
+        raise ServiceError(fetch_notes.failure_message(receipt.failures, receipt.stopped_early, notes))
     facts |= {"downloaded_bytes": receipt.downloaded + settled.downloaded, "offsets": settled.decisions}
     amount = sizes.in_units(facts["downloaded_bytes"])
     return Result(f"Fetched {_describe(new_dates)} from {catalogue.title} ({amount}).", facts, notes)
 
 
-@dataclass
-class _Receipt:
-    """Publishes deliveries as they arrive, so that a killed run keeps what it had finished."""
-
-    project: Project
-    settings: dict[str, Any]
-    summary: dict[str, Any]
-    failures: dict[str, str]
-    downloaded: int = 0
-    stopped_early: bool = False
-    _waiting: list[tuple[Batch, Delivery]] = field(default_factory=list)
-    _next_publishing: float = 0.0
-
-    def add(self, batch: Batch, delivery: Delivery) -> None:
-        self.downloaded += delivery.downloaded
-        self.stopped_early |= delivery.gave_up
-        for day, reason in delivery.failures.items():
-            when = "" if batch.sensor == "elevation" else f" on {day}"
-            self.failures[SENSOR_TITLES[batch.sensor] + when] = reason
-        if delivery.finished:
-            self._waiting.append((batch, delivery))
-        if time.monotonic() >= self._next_publishing:
-            self.publish()
-
-    def publish(self) -> None:
-        waiting, self._waiting = self._waiting, []
-        if not waiting:
-            return
-        started = time.monotonic()
-        with self.project.runs.transaction():
-            self.project.add_pieces([piece for _, delivery in waiting for piece in delivery.pieces])
-            held = fetch_plan.holdings(self.project).with_batches(
-                (batch.windows, [scene for day in delivery.finished for scene, _ in batch.days[day]])
-                for batch, delivery in waiting
-            )
-            with self.project.runs.create("fetched", settings=self.settings) as draft:
-                draft.write_table("windows", held.windows)
-                draft.write_table("scenes", held.scenes)
-                draft.summary = self.summary
-        self._next_publishing = time.monotonic() + WORK_PER_PUBLISHING * (time.monotonic() - started)
-
-    def failure_message(self) -> str:
-        lines = [f"The fetch is incomplete. Reading failed for {fetch_notes.examples(list(self.failures))}:"]
-        lines += [f"- {reason}" for reason in list(self.failures.values())[:3]]
-        if self.stopped_early:
-            lines.append("The service kept failing, so later dates were not tried.")
-        lines.append(
-            "Nothing was stored for those dates, and everything else was. "
-            "Run the same command again to fetch what is missing, or try another provider."
-        )
-        if any(name.startswith(SENSOR_TITLES["radar"]) for name in self.failures):
-            lines.append(
-                "Verdicts need no radar: leave it out with --sensors optical. If Planetary Computer refuses "
-                "its radar without an account, put your key in PC_SDK_SUBSCRIPTION_KEY."
-            )
-        return "\n".join([*lines, *(f"Note: {note}" for note in self.summary["notes"])])
-
-
-def _download(batches: list[Batch], receipt: _Receipt, catalogue: Catalogue, size: sizes.Size) -> None:
-    task = partial(download_batch, folder=receipt.project.tiles_folder, source=catalogue.title)
+def _download(batches: list[Batch], receipt: Receipt, size: sizes.Size) -> None:
+    task = partial(download_batch, folder=receipt.project.tiles_folder, source=receipt.source)
     try:
         for sensor, title in SENSOR_TITLES.items():
             own = [batch for batch in batches if batch.sensor == sensor]
@@ -185,8 +128,9 @@ def _require_space(project: Project, size: sizes.Size) -> None:
     free = shutil.disk_usage(project.root).free
     if size.stored * STORED_SHARE > free:
         raise InputError(
-            f"This fetch needs up to {sizes.in_units(size.stored)} of disk, and {sizes.in_units(free)} is free "
-            f"at {project.root}. Fetch fewer years or sensors, choose a coarser --resolution, or move the project."
+            f"This fetch needs up to {sizes.in_units(size.stored)} of disk, and {project.root} has "
+            f"{sizes.in_units(free)} free. Fetch fewer years or sensors, choose a coarser --resolution, "
+            "or move the project."
         )
 
 

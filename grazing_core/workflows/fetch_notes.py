@@ -38,8 +38,8 @@ def catalogue_notes(catalogue: Catalogue, found: dict[str, Found]) -> Iterator[s
         yield f"Scenes in this catalogue lack {', '.join(lacking)}. Analyses use the bands that there are."
     if {"ascending", "descending"} <= {scene.orbit for scene in radar}:
         yield (
-            "The radar has ascending and descending passes, which see slopes differently. No image mixes them, "
-            "but the series has both. In hilly country, fetch one direction with --orbit."
+            "The radar has ascending and descending passes, which see slopes differently. "
+            "No image mixes them, but the series has both. In hilly country, choose one with --orbit."
         )
 
 
@@ -54,7 +54,7 @@ def coverage_notes(
         if season.crosses_new_year and year + 1 not in years:
             last = min(last, pd.Timestamp(f"{year}-12-31"))
             if year < date.today().year:
-                yield f"The {season.name(year)} season runs into {year + 1}. Fetch {year + 1} too, to judge it."
+                yield f"The {season.name(year)} season runs into {year + 1}. Fetch that too, to judge it."
         if year not in days.year:
             yield f"Coverage gap: the catalogue has no Sentinel-2 scene here in {year}. Try another provider."
         elif first < last:
@@ -63,11 +63,29 @@ def coverage_notes(
             start, end = marks[longest], marks[longest + 1]
             if (end - start).days > LONG_GAP_DAYS:
                 yield (
-                    f"Coverage gap in {season.name(year)}: the catalogue has no Sentinel-2 scene here between "
-                    f"{start:%Y-%m-%d} and {end:%Y-%m-%d}, and no verdict is given across a long gap. "
+                    f"Coverage gap in {season.name(year)}: the catalogue has no Sentinel-2 scene here "
+                    f"between {start:%Y-%m-%d} and {end:%Y-%m-%d}, and no verdict is given across a long gap. "
                     "Fetching the same year from another provider adds only the missing dates."
                 )
     covered = shapely.union_all(list({scene.footprint for scene in scenes}))
     shapely.prepare(covered)
     if outside := int((~shapely.intersects(covered, shapes.to_numpy())).sum()):
-        yield f"{outside:,} of {len(shapes):,} shapes lie outside every Sentinel-2 scene found, and get no imagery."
+        yield f"{outside:,} of {len(shapes):,} shapes lie outside every scene found, and get no imagery."
+
+
+def failure_message(failures: dict[str, str], stopped_early: bool, notes: Sequence[str]) -> str:
+    """`failures` gives the reason for each sensor and day that could not be read."""
+    lines = [f"The fetch is incomplete. Reading failed for {examples(list(failures))}:"]
+    lines += [f"- {reason}" for reason in list(failures.values())[:3]]
+    if stopped_early:
+        lines.append("The service kept failing, so later dates were not tried.")
+    lines.append(
+        "Nothing was stored for those dates, and all that could be read is kept. "
+        "Fetch again to get what is missing, or try another provider."
+    )
+    if any(name.startswith(SENSOR_TITLES["radar"]) for name in failures):
+        lines.append(
+            "Verdicts need no radar: leave it out with --sensors optical. If Planetary Computer refuses "
+            "its radar without an account, put your key in PC_SDK_SUBSCRIPTION_KEY."
+        )
+    return "\n".join([*lines, *(f"Note: {note}" for note in notes)])

@@ -37,14 +37,7 @@ class Settled:
 
 def settle_offsets(batches: list[Batch]) -> Settled:
     scenes = list(dict.fromkeys(scene for batch in batches for scene in batch.scenes))
-    doubtful = [scene for scene in scenes if scene.offset is None]
-    stage = "Checking the reflectance offset"
-    judged = dict(
-        zip(
-            doubtful,
-            list(map_tasks(judge_offset, doubtful, stage, threads=JUDGING_THREADS)) if doubtful else [],
-        )
-    )
+    judged = _judge([scene for scene in scenes if scene.offset is None])
     settled = Settled([], downloaded=sum(judgement.downloaded for judgement in judged.values()))
     readable: dict[Scene, Scene] = {}
     for scene in scenes:
@@ -66,11 +59,24 @@ def settle_offsets(batches: list[Batch]) -> Settled:
     return settled
 
 
+def _judge(doubtful: list[Scene]) -> dict[Scene, Judgement]:
+    """Once the service is plainly down, the scenes that are left share its failure."""
+    judged: dict[Scene, Judgement] = {}
+    outages = 0
+    stage = "Checking the reflectance offset"
+    for number, judgement in enumerate(map_tasks(judge_offset, doubtful, stage, threads=JUDGING_THREADS)):
+        judged[doubtful[number]] = judgement
+        outages = outages + 1 if judgement.failure and judgement.failure.is_outage else 0
+        if outages == JUDGING_THREADS:
+            return dict.fromkeys(doubtful, judgement) | judged
+    return judged
+
+
 def _finding(scene: Scene, judgement: Judgement) -> str | None:
     if judgement.offset is None:
         return HIDDEN
+    if not judgement.proven:
+        return ASSUMED
     if judgement.offset == 0:
-        return REMOVED if scene.declares_offset or scene.offset is None else None
-    if scene.offset is None:
-        return PRESENT if judgement.proven else ASSUMED
-    return None
+        return REMOVED if scene.declares_offset else None
+    return PRESENT if scene.offset is None else None

@@ -14,8 +14,9 @@ from grazing_core.project.folder import Project
 from grazing_core.sources.stac import sizes, windows
 from grazing_core.sources.stac.batches import Batch, plan_batches
 from grazing_core.sources.stac.catalogue import Catalogue, Found
-from grazing_core.sources.stac.holdings import HeldDays, Holdings
+from grazing_core.sources.stac.holdings import HeldDays
 from grazing_core.sources.stac.providers import SENSOR_TITLES
+from grazing_core.workflows.fetch_records import holdings
 
 FIRST_YEAR = 2015
 FINEST_M, COARSEST_M = 10, 200
@@ -34,9 +35,10 @@ class Request:
 
     def __post_init__(self) -> None:
         latest = date.today().year
-        if wrong := [year for year in self.years if not FIRST_YEAR <= year <= latest] or not self.years:
-            named = f"There is no Sentinel-2 imagery for {wrong[0]}" if self.years else "No year was given"  # type: ignore[index]
-            raise InputError(f"{named}. Give years from {FIRST_YEAR} to {latest}.")
+        wrong = [year for year in self.years if not FIRST_YEAR <= year <= latest]
+        if wrong or not self.years:
+            cause = f"There is no Sentinel-2 imagery for {wrong[0]}" if wrong else "No year was given"
+            raise InputError(f"{cause}. Give years from {FIRST_YEAR} to {latest}.")
         if not self.sensors or not set(self.sensors) <= set(SENSOR_TITLES):
             raise InputError(
                 f"{list(self.sensors)} is not a list of sensors. Choose from {', '.join(SENSOR_TITLES)}."
@@ -104,11 +106,6 @@ def plan_fetch(
         for sensor, result in found.items()
         for batch in plan_batches(sensor, groups, result.scenes, HeldDays(held, sensor))
     ]
-
-
-def holdings(project: Project) -> Holdings:
-    run = project.runs.current("fetched")
-    return Holdings(run.table("windows"), run.table("scenes")) if run else Holdings()
 
 
 def usual_size(project: Project, years: Sequence[int], sensors: Sequence[str], resolution: int) -> sizes.Size:

@@ -4,7 +4,8 @@ import numpy as np
 import rasterio
 import shapely
 from odc.geo.geom import Geometry
-from support.builders import grid
+
+from .builders import grid
 
 SCENE = grid(120, 120, left=499_980, top=5_600_020)
 TWENTY_METRES = {"B05", "B06", "B07", "B8A", "B11", "B12", "SCL", "scl", "swir16", "oa_fmask", "nbart_swir_2"}
@@ -26,7 +27,7 @@ def geotiff(values, geobox, nodata=None, block=256, overviews=False):
 def add_item(
     server, collection, name, moment, geobox, layers, properties=(), asset=(), footprint=None, **tiff
 ):
-    """`layers` maps asset keys to (values, dtype), where values broadcast to `geobox`, or to a file's bytes."""
+    """`layers` maps asset keys to a file's bytes, or to (values, dtype) that broadcast to `geobox`."""
     assets = {}
     for key, layer in layers.items():
         own = geobox.zoom_out(2) if key in TWENTY_METRES else geobox

@@ -30,7 +30,8 @@ class StacServer:
         self.heeds_filters = True
         self.serves_ranges = True
         self.lists_collections = True
-        self.accepts_post = True
+        self.methods = ("GET", "POST")
+        self.describes_itself = True
         # With a number, files need a token, and each token serves that many requests.
         self.reads_per_token = None
         self.signs_items = False
@@ -88,7 +89,7 @@ class StacServer:
             )
             links.append(
                 {"rel": "next", "href": f"{self.url}/search", "method": "POST", "body": following}
-                if self.accepts_post
+                if "POST" in self.methods
                 else {"rel": "next", "href": f"{self.url}/search?{text}"}
             )
         features = [self.published(item) for item in found[(page - 1) * size : page * size]]
@@ -100,6 +101,7 @@ def _matches(item, query):
     box = shapely.box(*map(float, query.get("bbox", (-180, -90, 180, 90))))
     return (
         item["collection"] in query.get("collections", [item["collection"]])
+        and item["id"] in query.get("ids", [item["id"]])
         and first <= item["properties"]["datetime"] <= last
         and box.intersects(shapely.box(*item["bbox"]))
     )
@@ -118,11 +120,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self._route(body) if self.server.stac.accepts_post else self._send(405)
+        self._route(body)
 
     def do_GET(self):
         query = {name: values[0] for name, values in parse_qs(urlsplit(self.path).query).items()}
-        self._route({k: v.split(",") if k in ("bbox", "collections") else v for k, v in query.items()})
+        self._route({k: v.split(",") if k in ("bbox", "collections", "ids") else v for k, v in query.items()})
 
     do_HEAD = do_GET
 
@@ -137,6 +139,8 @@ class _Handler(BaseHTTPRequestHandler):
                 fault.times -= 1
         if fault and fault.status:
             self._send(fault.status)
+        elif path == "/search" and self.command not in stac.methods:
+            self._send(405)
         elif path in stac.files:
             self._send_file(path, query.get("sig"), broken=bool(fault))
         else:
@@ -146,6 +150,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _document(self, path, query):
         stac = self.server.stac
+        if path == "/" and not stac.describes_itself:
+            return {"id": "bare"}
         if path == "/":
             return {
                 "type": "Catalog",
@@ -166,10 +172,7 @@ class _Handler(BaseHTTPRequestHandler):
             and not stac.signs_items
         ):
             return {"token": stac.new_token(), "msft:expiry": "2099-01-01T00:00:00Z"}
-        named = (
-            item for item in stac.items if path == f"/collections/{item['collection']}/items/{item['id']}"
-        )
-        return next(map(stac.published, named), None)
+        return None
 
     def _send_file(self, path, token, broken):
         stac = self.server.stac

@@ -12,6 +12,7 @@ import pandas as pd
 import requests
 
 from grazing_core.sources.stac import network
+from grazing_core.sources.stac.endpoint import Endpoint, Item
 from grazing_core.sources.stac.network import ServiceError
 from grazing_core.sources.stac.providers import (
     BUCKET_REGIONS,
@@ -24,13 +25,28 @@ EXPIRY_MARGIN = pd.Timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
+class Origin:
+    """Where an item was found, which is where its links are renewed."""
+
+    endpoint: Endpoint
+    collection: str
+    item_id: str
+    # What relative links start from.
+    base_url: str = field(repr=False)
+
+    def address(self, item: Item, key: str) -> str:
+        """An asset's link as HTTP."""
+        href = item["assets"][key]["href"]
+        return _bucket_address(href) if href.startswith("s3://") else urljoin(self.base_url, href)
+
+
+@dataclass(frozen=True)
 class Asset:
-    """One file of an item. `item_url` serves the item again, with fresh links."""
+    """One file of an item."""
 
     key: str
     href: str = field(repr=False)
-    collection: str
-    item_url: str = field(repr=False)
+    origin: Origin
 
     @property
     def host(self) -> str:
@@ -47,11 +63,9 @@ _tokens: dict[tuple[str, str], _Token] = {}
 _renewing = threading.Lock()
 
 
-def web_address(href: str, item_url: str) -> str:
-    """An asset's link as HTTP. Public S3 buckets are read without credentials."""
+def _bucket_address(href: str) -> str:
+    """Public S3 buckets are read without credentials."""
     parts = urlsplit(href)
-    if parts.scheme != "s3":
-        return urljoin(item_url, href)
     if endpoint := os.environ.get("AWS_S3_ENDPOINT"):
         # GDAL's settings for a mirror.
         scheme = "http" if os.environ.get("AWS_HTTPS", "").upper() == "NO" else "https"
@@ -67,7 +81,7 @@ class Link:
     def __init__(self, asset: Asset) -> None:
         self._asset = asset
         self._href = asset.href
-        self._token_key = (asset.host, asset.collection)
+        self._token_key = (asset.host, asset.origin.collection)
         self._needs_token = asset.host in PLANETARY_COMPUTER_STORAGE
 
     def get(self, headers: dict[str, str]) -> tuple[requests.Response, bytes]:
@@ -97,7 +111,8 @@ class Link:
     def _address(self) -> str:
         with _renewing:
             token = _tokens.get(self._token_key)
-            if self._needs_token and (not token or token.expiry - EXPIRY_MARGIN < pd.Timestamp.now("UTC")):
+            expiring = token and token.expiry - EXPIRY_MARGIN < pd.Timestamp.now("UTC")
+            if self._needs_token and (expiring or not token):
                 self._renew()
             return self._signed()
 
@@ -106,24 +121,33 @@ class Link:
         return f"{self._href.partition('?')[0]}?{token.query}" if token else self._href
 
     def _renew(self) -> None:
-        asset = self._asset
         try:
-            if "?" in asset.href and not self._needs_token:
-                item = network.request_json("GET", asset.item_url)
-                self._href = web_address(item["assets"][asset.key]["href"], asset.item_url)
+            if "?" in self._asset.href and not self._needs_token:
+                self._href = self._new_link()
             else:
                 _tokens[self._token_key] = self._new_token()
         except KeyError as error:
-            raise ServiceError(f"the catalogue's renewed link lacks {error}", 403) from error
+            raise ServiceError(f"the renewed link lacks {error}", 403) from error
+
+    def _new_link(self) -> str:
+        origin = self._asset.origin
+        for item in origin.endpoint.items(collections=origin.collection or None, ids=[origin.item_id]):
+            if (item.get("collection") or "", str(item["id"])) == (origin.collection, origin.item_id):
+                return origin.address(item, self._asset.key)
+        raise ServiceError(f"the catalogue no longer has {origin.item_id}", 404)
 
     def _new_token(self) -> _Token:
-        """Ask Planetary Computer only for its own storage. Any other catalogue is asked itself."""
-        service = os.environ.get("PC_SDK_SAS_URL") or (PLANETARY_COMPUTER_TOKENS if self._needs_token else "")
+        """Planetary Computer is asked only about its own storage. Any other catalogue is asked itself."""
+        origin = self._asset.origin
+        own = urljoin(origin.endpoint.url, urlsplit(PLANETARY_COMPUTER_TOKENS).path)
+        chosen = os.environ.get("PC_SDK_SAS_URL")
+        service = chosen or (PLANETARY_COMPUTER_TOKENS if self._needs_token else own)
         key = os.environ.get("PC_SDK_SUBSCRIPTION_KEY")
-        headers = {"Ocp-Apim-Subscription-Key": key} if key and service else {}
-        service = service or urljoin(self._asset.item_url, urlsplit(PLANETARY_COMPUTER_TOKENS).path)
-        url = f"{service.rstrip('/')}/{quote(self._asset.collection, safe='')}"
-        answer = network.request_json("GET", url, headers=headers)
-        return _Token(
-            answer["token"], pd.to_datetime(answer.get("msft:expiry", ""), utc=True, errors="coerce")
+        trusted = service in (chosen, PLANETARY_COMPUTER_TOKENS)
+        answer = network.request_json(
+            "GET",
+            f"{service.rstrip('/')}/{quote(origin.collection, safe='')}",
+            headers={"Ocp-Apim-Subscription-Key": key} if key and trusted else {},
         )
+        expiry = pd.to_datetime(answer.get("msft:expiry", ""), utc=True, errors="coerce")
+        return _Token(answer["token"], expiry)

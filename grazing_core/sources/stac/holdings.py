@@ -8,6 +8,7 @@ from datetime import date
 import pandas as pd
 import shapely
 
+from grazing_core.imagery.pieces import Piece
 from grazing_core.sources.stac.scenes import Scene
 from grazing_core.sources.stac.windows import Window
 
@@ -32,6 +33,15 @@ class Holdings:
             window_rows += [(batch, *astuple(window)) for window in windows]
             scene_rows += [(batch, s.layout.sensor, s.layout.name, s.day.isoformat(), s.key) for s in scenes]
         return Holdings(_extended(self.windows, window_rows), _extended(self.scenes, scene_rows))
+
+    def without(self, lost: Piece) -> "Holdings":
+        """Forget the days of a piece that is gone, in the batches that reached it."""
+        boxes = shapely.box(*self.windows[["left", "bottom", "right", "top"]].to_numpy(float).T)
+        reached = self.windows[shapely.intersects(boxes, lost.geobox.extent.centroid.geom)]
+        gone = self.scenes["batch"].isin(reached["batch"]) & (self.scenes["sensor"] == lost.sensor)
+        if lost.days:
+            gone &= self.scenes["day"].isin(lost.days.split())
+        return Holdings(self.windows, self.scenes[~gone])
 
 
 class HeldDays:

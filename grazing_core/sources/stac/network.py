@@ -13,14 +13,15 @@ from urllib3.exceptions import MaxRetryError
 from grazing_core.errors import InputError
 
 CONNECT_SECONDS = 4
+FIRST_ANSWER_SECONDS = 6
 ANSWER_SECONDS = 60
 PAUSES = (0.25, 1.0, 2.0, 4.0)
 LONGEST_PAUSE = 30
-# A host that cannot be reached at all is tried only twice, so that being offline is reported quickly.
-CONNECT_ATTEMPTS = 2
+FIRST_CONTACT_ATTEMPTS = 2
 MAX_ANSWER_BYTES = 256 * 2**20
 PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
-REFUSALS = (401, 403)
+# Azure's storage answers 409 to a request without a token.
+REFUSALS = (401, 403, 409)
 
 
 class ServiceError(InputError):
@@ -42,9 +43,14 @@ def public_form(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
-def request(method: str, url: str, **options: Any) -> tuple[requests.Response, bytes]:
-    """Send a request, repeating it while the fault may pass. Returns the response and its whole body."""
-    timeout = (CONNECT_SECONDS, ANSWER_SECONDS)
+def request(
+    method: str, url: str, *, first_contact: bool = False, **options: Any
+) -> tuple[requests.Response, bytes]:
+    """Send a request, repeating it while the fault may pass. Returns the response and its whole body.
+
+    A host that stays silent at `first_contact` is soon given up, so that being offline is reported quickly.
+    """
+    timeout = (CONNECT_SECONDS, FIRST_ANSWER_SECONDS if first_contact else ANSWER_SECONDS)
     for attempt, pause in enumerate((*PAUSES, None), start=1):
         try:
             with _session().request(method, url, stream=True, timeout=timeout, **options) as response:
@@ -58,12 +64,9 @@ def request(method: str, url: str, **options: Any) -> tuple[requests.Response, b
             asked = response.headers.get("Retry-After", "")
         except requests.RequestException as error:
             # The library's own message quotes the address with its token, so it is not passed on.
-            asked = ""
-            failure = ServiceError(f"{public_form(url)} did not finish answering")
-            if error.args and isinstance(error.args[0], MaxRetryError):
-                failure = ServiceError(f"cannot connect to {public_form(url)} (is the network down?)")
-                if attempt >= CONNECT_ATTEMPTS:
-                    break
+            asked, failure = "", ServiceError(f"{public_form(url)} {_what_happened(error)}")
+            if first_contact and attempt == FIRST_CONTACT_ATTEMPTS:
+                break
         if pause is not None:
             time.sleep(min(int(asked), LONGEST_PAUSE) if asked.isdecimal() else pause)
     raise ServiceError(f"{failure}, in {attempt} attempts", failure.status)
@@ -78,6 +81,14 @@ def request_json(method: str, url: str, **options: Any) -> dict[str, Any]:
     if not isinstance(document, dict):
         raise ServiceError(f"{public_form(url)} did not answer with a JSON object", response.status_code)
     return document
+
+
+def _what_happened(error: requests.RequestException) -> str:
+    if isinstance(error, requests.exceptions.SSLError):
+        return "has a certificate that this computer does not trust"
+    if error.args and isinstance(error.args[0], MaxRetryError):
+        return "could not be reached"
+    return "did not finish answering"
 
 
 def _body(response: requests.Response) -> bytes:

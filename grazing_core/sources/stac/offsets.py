@@ -48,4 +48,6 @@ def judge_offset(scene: Scene) -> Judgement:
     if dark[land].mean() >= DARK_SHARE or (green.any() and dark[green].mean() >= 0.5):
         return Judgement(0, proven=True, downloaded=downloaded)
     # Leaves reflect less than a tenth of blue and red light, so they would have shown as dark.
-    return Judgement(ESA_OFFSET, proven=bool(green.any()), downloaded=downloaded)
+    if green.any():
+        return Judgement(ESA_OFFSET, proven=True, downloaded=downloaded)
+    return Judgement(ESA_OFFSET if scene.declares_offset else 0, downloaded=downloaded)

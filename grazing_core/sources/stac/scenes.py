@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
-from urllib.parse import quote, urljoin
+from urllib.parse import urljoin
 
 import odc.stac
 import pandas as pd
@@ -15,10 +15,9 @@ from odc.geo.geobox import GeoBox
 from pystac.extensions.projection import ProjectionExtension
 
 from grazing_core.sources.stac import providers
-from grazing_core.sources.stac.access import Asset, web_address
+from grazing_core.sources.stac.access import Asset, Origin
+from grazing_core.sources.stac.endpoint import Endpoint, Item
 from grazing_core.sources.stac.providers import Layout, Mask
-
-Item = dict[str, Any]
 
 MATURITIES = ("nrt", "interim", "final")
 # Elevation tiles form one mosaic, whatever dates they carry.
@@ -41,6 +40,7 @@ class Scene:
     # Of several scenes on one day, the highest comes first.
     rank: tuple[Any, ...]
     offset: int | None
+    # Whether the metadata says, rightly or not, that the stored values carry an offset.
     declares_offset: bool
     orbit: str
 
@@ -52,22 +52,22 @@ class Scene:
 def find_layout(item: Item) -> Layout | None:
     """The layout that an item's assets follow. Optical items without a cloud mask follow none."""
     assets = item.get("assets") or {}
-    collection = str(item.get("collection", "")).lower()
+    names = f"{item.get('collection')} {item.get('id')}".lower()
     for layout in providers.LAYOUTS:
         # Contiguity alone finds no cloud.
         masked = not layout.masks or any(mask.asset in assets for mask in layout.masks[:2])
-        vouched = providers.COLLECTION_WORDS[layout.sensor] in collection
+        vouched = providers.COLLECTION_WORDS[layout.sensor] in names
         if masked and vouched and any(asset in assets for asset in layout.assets.values()):
             return layout
     return None
 
 
-def parse_scene(item: Item, layout: Layout, catalogue_url: str) -> Scene:
-    properties, collection = item["properties"], str(item.get("collection", ""))
-    item_url = _item_url(item, collection, catalogue_url)
+def parse_scene(item: Item, layout: Layout, endpoint: Endpoint) -> Scene:
+    properties, collection = item["properties"], str(item.get("collection") or "")
+    origin = Origin(endpoint, collection, str(item["id"]), _base_url(item, endpoint))
 
     def asset(key: str) -> Asset:
-        return Asset(key, web_address(item["assets"][key]["href"], item_url), collection, item_url)
+        return Asset(key, origin.address(item, key), origin)
 
     bands = {band: asset(key) for band, key in layout.assets.items() if key in item["assets"]}
     main = bands.get("B04", next(iter(bands.values()))).key
@@ -94,7 +94,7 @@ def parse_scene(item: Item, layout: Layout, catalogue_url: str) -> Scene:
             str(item["id"]),
         ),
         offset=_offset(layout, collection, properties, baseline, declared),
-        declares_offset=bool(declared),
+        declares_offset=bool(declared) if declared is not None else _has_new_baseline(layout, baseline),
         orbit=str(properties.get("sat:orbit_state", "")).lower(),
     )
 
@@ -112,6 +112,10 @@ def _offset(
     if layout.offset == "baseline" and (declared or (baseline is not None and declared is None)):
         return providers.ESA_OFFSET
     return None
+
+
+def _has_new_baseline(layout: Layout, baseline: float | None) -> bool:
+    return layout.offset != "none" and (baseline or 0) >= providers.OFFSET_BASELINE
 
 
 def _baseline(properties: Item) -> float | None:
@@ -155,7 +159,6 @@ def _grid(item: Item, key: str, moment: pd.Timestamp) -> GeoBox | None:
     return next(iter(odc.stac.parse_item(bare).geoboxes()), None)
 
 
-def _item_url(item: Item, collection: str, catalogue_url: str) -> str:
-    usual = f"{catalogue_url}/collections/{quote(collection, safe='')}/items/{quote(item['id'], safe='')}"
-    stated = next((link["href"] for link in item.get("links", []) if link.get("rel") == "self"), usual)
-    return url if (url := urljoin(usual, stated)).startswith("http") else usual
+def _base_url(item: Item, endpoint: Endpoint) -> str:
+    own = (link["href"] for link in item.get("links") or [] if link.get("rel") == "self")
+    return urljoin(f"{endpoint.url}/", next((href for href in own if not href.startswith("s3://")), ""))

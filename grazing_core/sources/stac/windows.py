@@ -93,7 +93,7 @@ def block_metres(resolution: int) -> int:
 
 
 def group_by_blocks(windows: Sequence[Window], scenes: Sequence[Scene] = ()) -> list[list[Window]]:
-    """Groups small enough for memory. They part along the edges of the files' blocks, cutting windows there."""
+    """Groups small enough for memory. They part, and cut windows, along the edges of the files' blocks."""
     groups = []
     for epsg in sorted({window.epsg for window in windows}):
         grids = {scene.grid.boundingbox.bbox for scene in scenes if _epsg(scene) == epsg and scene.grid}
