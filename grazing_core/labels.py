@@ -12,6 +12,7 @@ MOWN = "mown"
 GRAZED_AND_MOWN = "grazed and mown"
 NO_ACTIVITY = "no activity"
 LABELS = (GRAZED, MOWN, GRAZED_AND_MOWN, NO_ACTIVITY)
+NOT_VISITED = "not visited"
 
 OK = "ok"
 UNCERTAIN = "uncertain"

@@ -16,6 +16,7 @@ PAPER_CAVEAT = (
     "The paper's figure is too high: it takes a precision measured where half of the fields were ungrazed "
     "and uses it where few are."
 )
+BINORMAL_CAVEAT = "The ranked figure assumes normal scores of equal variance through the two recalls."
 
 _NORMAL = NormalDist()
 
@@ -57,6 +58,18 @@ class Flags:
             return visited * self.rightly_flagged / self.flagged if visited else 0.0
         rate_in_rest = (self.prevalence - self.rightly_flagged) / (1 - self.flagged)
         return self.rightly_flagged + (visited - self.flagged) * rate_in_rest
+
+
+def expected_finds(case: Case, paper_precision: float) -> dict[str, float]:
+    """The number of finds under each policy."""
+    visited, recalls = case.visits / case.sites, (case.recall_grazed, case.recall_ungrazed)
+    paper = Flags.from_precision(case.prevalence, paper_precision, case.recall_ungrazed)
+    return {
+        "random": case.visits * case.prevalence,
+        "flagged": case.sites * Flags.from_recalls(case.prevalence, *recalls).gain(visited),
+        "ranked": case.sites * binormal_gain(visited, case.prevalence, *recalls),
+        "paper": case.sites * paper.gain(visited),
+    }
 
 
 def binormal_gain(visited: float, prevalence: float, recall_grazed: float, recall_ungrazed: float) -> float:

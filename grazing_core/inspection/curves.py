@@ -70,9 +70,21 @@ class Ranking:
         # its highest risks would promise a find at every visit, with a band of no width.
         typical = np.array([weight[~inactive].mean(), weight[inactive].mean()])
         totals[1:, :, [1, -1]] += rng.gamma(0.5, size=(RESAMPLES, 2, 2)) * typical[:, None]
+        # A few random visits stand for most fields. If they met no find, that does not show that the ranking
+        # misses none, so half of such a visit counts as a find at the far end.
+        unseen = weight.max() - weight[inactive].max()
+        totals[:, 1, -1] += unseen * np.append(0.5, rng.gamma(0.5, size=RESAMPLES))
         passed = totals.cumsum(axis=2)
         passed /= passed[:, :, -1:]
         return cls(passed[:, 1], passed[:, 0], int((edges >= threshold).sum()))
+
+    def among(self, assessable: float) -> "Ranking":
+        """Where only this share of the fields has a score. The others come last, in any order."""
+        inactive, active = (
+            np.pad(passed * assessable, ((0, 0), (0, 1)), constant_values=1)
+            for passed in (self.inactive, self.active)
+        )
+        return Ranking(inactive, active, self.threshold_step)
 
     def recalls(self) -> tuple[float, float]:
         """Recall of the used fields and of the unused ones, at the model's threshold."""

@@ -1,17 +1,29 @@
 """What people enter: desk reviews and visit outcomes.
 
-Both tables only ever gain rows. A correction is a later row, so two people who save at once both leave
+The tables only ever gain rows. A correction is a later row, so two people who save at once both leave
 their entry, and the history is there for an appeal.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import astuple, dataclass, fields
 from datetime import UTC, datetime
-from typing import ClassVar
+from sqlite3 import Connection
+from typing import Any, ClassVar, Protocol, TypeVar
 
 import pandas as pd
 
 from grazing_core.project.folder import Project
+
+
+class Record(Protocol):
+    """A dataclass of text, and perhaps a `year`."""
+
+    table: ClassVar[str]
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+
+_Kind = TypeVar("_Kind", bound=Record)
 
 
 @dataclass(frozen=True)
@@ -38,37 +50,71 @@ class Outcome:
     plan_id: str
     field_id: str
     year: int
-    outcome: str
-    visit_date: str
-    inspector: str
-    note: str
+    outcome: str = ""
+    visit_date: str = ""
+    inspector: str = ""
+    note: str = ""
 
 
-def append(project: Project, entries: Sequence[Review] | Sequence[Outcome]) -> None:
+def append(project: Project, entries: Sequence[Record]) -> None:
     """Store all of the entries or none, with the time."""
+    with project.database() as database:
+        _insert(database, entries)
+
+
+@contextmanager
+def amending(project: Project, kind: type[_Kind]) -> Iterator[tuple[list[_Kind], list[_Kind]]]:
+    """Yield every entry so far, and a list for new ones. Nobody else can write in between."""
+    new: list[_Kind] = []
+    with project.database() as database:
+        yield [kind(*row[:-1]) for row in _rows(database, kind)], new
+        _insert(database, new)
+
+
+def history(project: Project, kind: type[Record]) -> pd.DataFrame:
+    """Every entry, oldest first, with the time it was `entered` (UTC)."""
+    with project.database() as database:
+        rows = _rows(database, kind)
+    names = _columns(kind)
+    return pd.DataFrame(rows, columns=names).astype(
+        {name: "int64" if name == "year" else "str" for name in names}
+    )
+
+
+def version(project: Project) -> tuple[int, ...]:
+    """Changes with every entry, so that a page can tell when its figures are out of date."""
+    with project.database() as database:
+        return tuple(
+            database.execute(f"SELECT count(*) FROM {kind.table}").fetchone()[0]
+            if _exists(database, kind)
+            else 0
+            for kind in (Review, Outcome)
+        )
+
+
+def _insert(database: Connection, entries: Sequence[Record]) -> None:
     if not entries:
         return
     kind = type(entries[0])
     names = _columns(kind)
     declared = ", ".join(f"{name} {'INTEGER' if name == 'year' else 'TEXT'} NOT NULL" for name in names)
     now = datetime.now(UTC).isoformat(timespec="seconds")
-    with project.database() as database:
-        database.execute(f"CREATE TABLE IF NOT EXISTS {kind.table} (entry INTEGER PRIMARY KEY, {declared})")
-        database.executemany(
-            f"INSERT INTO {kind.table} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})",
-            [(*astuple(entry), now) for entry in entries],
-        )
+    database.execute(f"CREATE TABLE IF NOT EXISTS {kind.table} (entry INTEGER PRIMARY KEY, {declared})")
+    database.executemany(
+        f"INSERT INTO {kind.table} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})",
+        [(*astuple(entry), now) for entry in entries],
+    )
 
 
-def history(project: Project, kind: type[Review] | type[Outcome]) -> pd.DataFrame:
-    """Every entry, oldest first, with the time it was `entered` (UTC)."""
-    names, rows = _columns(kind), []
-    with project.database() as database:
-        stored = "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?"
-        if database.execute(stored, [kind.table]).fetchone():
-            rows = database.execute(f"SELECT {', '.join(names)} FROM {kind.table} ORDER BY entry").fetchall()
-    return pd.DataFrame(rows, columns=names).astype(dict.fromkeys(names, "str") | {"year": "int64"})
+def _rows(database: Connection, kind: type[Record]) -> list[tuple]:
+    query = f"SELECT {', '.join(_columns(kind))} FROM {kind.table} ORDER BY entry"
+    return database.execute(query).fetchall() if _exists(database, kind) else []
 
 
-def _columns(kind: type[Review] | type[Outcome]) -> list[str]:
+def _exists(database: Connection, kind: type[Record]) -> bool:
+    query = "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?"
+    return database.execute(query, [kind.table]).fetchone() is not None
+
+
+def _columns(kind: type[Record]) -> list[str]:
     return [*(column.name for column in fields(kind)), "entered"]

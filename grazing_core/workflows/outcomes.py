@@ -1,15 +1,27 @@
 """Closing the loop: what the visits found, what that says about all fields, and the labels it yields."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import pandas as pd
 
 from grazing_core.errors import InputError
 from grazing_core.inspection.estimates import SeasonResult, is_find, season_result, visit_weights
+from grazing_core.labels import NOT_VISITED
 from grazing_core.project import records
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
-from grazing_core.workflows.plan_archive import ENTRY_COLUMNS, NOT_VISITED, OUTCOMES, issued_plan
+from grazing_core.workflows.plan_archive import ENTRY_COLUMNS, OUTCOMES, issued_plan
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What someone wrote about a planned field: text for any of `ENTRY_COLUMNS`."""
+
+    plan_id: str
+    field_id: str
+    cells: dict[str, Any]
 
 
 def standing_outcomes(project: Project, plan: Run | None = None) -> pd.DataFrame:
@@ -24,22 +36,31 @@ def visits_made(project: Project) -> pd.DataFrame:
     return entries[entries["outcome"] != NOT_VISITED].drop_duplicates(["field_id", "year"], keep="last")
 
 
-def record_outcomes(project: Project, entries: Sequence[records.Outcome]) -> int:
-    """Store the entries that say something new, all or none, and return how many they were."""
-    planned = {
-        plan_id: set(issued_plan(project, plan_id).table("visits", ["field_id"])["field_id"])
-        for plan_id in {entry.plan_id for entry in entries}
-    }
-    for entry in entries:
-        if entry.field_id not in planned[entry.plan_id]:
-            raise InputError(f"Field {entry.field_id!r} is not on plan {entry.plan_id}. Check the id.")
-        if entry.outcome not in OUTCOMES:
-            raise InputError(f"{entry.outcome!r} is not an outcome. Choose one of: {', '.join(OUTCOMES)}.")
-    standing = standing_outcomes(project).drop(columns="entered")
-    known = {records.Outcome(*row) for row in standing.itertuples(index=False)}
-    new = [entry for entry in entries if entry not in known]
-    records.append(project, new)
-    return len(new)
+def record_outcomes(project: Project, entries: Sequence[Entry]) -> list[tuple[records.Outcome, str]]:
+    """Store what is new, all or none. Returns each stored row with the outcome that it replaced, or "".
+
+    An entry changes only the cells that it names, so two people can fill in one list at the same time.
+    """
+    plans = {plan_id: issued_plan(project, plan_id) for plan_id in {entry.plan_id for entry in entries}}
+    planned = {plan_id: set(run.table("visits", ["field_id"])["field_id"]) for plan_id, run in plans.items()}
+    with records.amending(project, records.Outcome) as (history, new):
+        standing = {(row.plan_id, row.field_id): row for row in history}
+        replaced = []
+        for entry in entries:
+            if entry.field_id not in planned[entry.plan_id]:
+                raise InputError(f"Field {entry.field_id!r} is not on plan {entry.plan_id}. Check the id.")
+            blank = records.Outcome(entry.plan_id, entry.field_id, plans[entry.plan_id].summary["year"])
+            before = standing.get((entry.plan_id, entry.field_id), blank)
+            after = replace(before, **entry.cells)
+            if after != before:
+                if after.outcome not in OUTCOMES:
+                    raise InputError(
+                        f"Field {entry.field_id!r} needs an outcome, so nothing was saved. "
+                        f"Choose one of: {', '.join(OUTCOMES)}."
+                    )
+                new.append(after)
+                replaced.append(before.outcome)
+    return list(zip(new, replaced))
 
 
 def visits_with_outcomes(project: Project, plan: Run) -> pd.DataFrame:

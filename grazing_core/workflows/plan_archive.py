@@ -3,30 +3,30 @@
 import pandas as pd
 
 from grazing_core.errors import InputError
-from grazing_core.labels import LABELS
+from grazing_core.labels import LABELS, NOT_VISITED
 from grazing_core.project.folder import Project, ProjectLike
 from grazing_core.project.runs import Run
 from grazing_core.result import Result
+from grazing_core.sources.notices import counted
 
-NOT_VISITED = "not visited"
 OUTCOMES = (*LABELS, NOT_VISITED)
 ENTRY_COLUMNS = ["outcome", "visit_date", "inspector", "note"]
 
 
 def issued_plan(project: Project, plan_id: str | None = None) -> Run:
     """The plan with this id, or else the latest."""
-    issued = {run.id: run for run in project.runs.kept("plan")}
-    if not issued:
+    if (latest := project.runs.current("plan")) is None:
         raise InputError("No plan has been issued yet. Make one with `grazing plan PROJECT --visit 4%`.")
-    if plan_id is None:
-        return list(issued.values())[-1]
+    if plan_id in (None, latest.id):
+        return latest
+    issued = {run.id: run for run in project.runs.kept("plan")}
     if plan_id not in issued:
         raise InputError(f"This project has no plan {plan_id!r}. Its plans are: {', '.join(issued)}.")
     return issued[plan_id]
 
 
 def plan_title(plan: Run) -> str:
-    return f"Season {plan.summary['season']}, {plan.summary['visits']:,} visits, plan {plan.id}"
+    return f"Season {plan.summary['season']}, {counted(plan.summary['visits'], 'visit')}, plan {plan.id}"
 
 
 def plans(project: ProjectLike) -> Result:

@@ -36,7 +36,7 @@ def review(
     run = project.runs.current("verdicts")
     if run is None:
         raise InputError("There are no verdicts to review yet. Run `grazing detect` first.")
-    year = max(run.summary["years"]) if year is None else year
+    year = max(run.summary["years"]) if year is None else int(year)
     verdict = run.table("verdicts", ["status"], [("field_id", "==", field_id), ("year", "==", year)])
     if verdict.empty:
         raise InputError(f"There is no verdict on field {field_id!r} in {year}. Check the id and the year.")

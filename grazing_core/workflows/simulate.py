@@ -50,10 +50,8 @@ def simulate(
     case = budget.Case(
         sites, visit_count(visit, sites), stated_prevalence or budget.PAPER_PREVALENCE, *recalls
     )
-    ranked = sites * budget.binormal_gain(case.visits / sites, case.prevalence, *recalls)
-    facts = _facts(case, ranked, precision)
-    notes = ["The ranked figure assumes normal scores of equal variance through the two recalls."]
-    return _result(facts, notes, show_paper=paper_precision is not None)
+    facts = _facts(case, budget.expected_finds(case, precision))
+    return _result(facts, [budget.BINORMAL_CAVEAT], show_paper=paper_precision is not None)
 
 
 def _from_project(
@@ -67,39 +65,34 @@ def _from_project(
     # Imported here so that a simulation from recalls starts without NumPy or pandas.
     from grazing_core.project.folder import Project
     from grazing_core.workflows.detect import verdicts_run
-    from grazing_core.workflows.simulate_scores import model_scores
+    from grazing_core.workflows.plan_candidates import Scope
+    from grazing_core.workflows.simulate_season import season_budget
 
     project = Project.open(project)
-    scores = model_scores(project, verdicts_run(project))
-    sites = sites or len(project.fields())
+    season = season_budget(project, verdicts_run(project), Scope())
+    scores, sites = season.scores, sites or len(season.table)
     visits, prevalence = visit_count(visit, sites), prevalence or scores.prevalence
-    bands = scores.ranking.finds([visits], sites, prevalence)
-    case = budget.Case(sites, visits, prevalence, *scores.ranking.recalls())
-    facts = _facts(case, float(bands["ranked"].value[0]), precision) | {
+    bands = season.ranking.finds([visits], sites, prevalence)
+    case = budget.Case(sites, visits, prevalence, *season.ranking.recalls())
+    found = budget.expected_finds(case, precision) | {"ranked": float(bands["ranked"].value[0])}
+    facts = _facts(case, found) | {
         "band": {policy: [float(band.low[0]), float(band.high[0])] for policy, band in bands.items()},
         "model": scores.model,
         "validated_here": scores.validated_here,
     }
-    return _result(facts, [scores.provenance], show_paper=show_paper)
+    return _result(facts, season.notes, show_paper=show_paper)
 
 
 def _share_or(value: Share | None, default: float, name: str) -> float:
     return default if value is None else float(parse_share(value, name))
 
 
-def _facts(case: budget.Case, ranked: float, precision: float) -> dict:
+def _facts(case: budget.Case, found: dict[str, float]) -> dict:
     flags = Flags.from_recalls(case.prevalence, case.recall_grazed, case.recall_ungrazed)
-    paper = Flags.from_precision(case.prevalence, precision, case.recall_ungrazed)
-    found = {
-        "random": case.visits * case.prevalence,
-        "flagged": case.sites * flags.gain(case.visits / case.sites),
-        "ranked": ranked,
-        "paper": case.sites * paper.gain(case.visits / case.sites),
-    }
     return vars(case) | {
         "found": found,
         "lift": {policy: finds / found["random"] for policy, finds in found.items()},
-        "flagged_sites": {"flagged": case.sites * flags.flagged, "paper": case.sites * paper.flagged},
+        "flagged_sites": case.sites * flags.flagged,
     }
 
 

@@ -64,7 +64,7 @@ def test_curves_from_any_scores_are_possible_and_meet_at_the_threshold(seed):
         {
             "risk": rng.random(size).round(rng.integers(0, 4)),
             "inactive": [True, False, *(rng.random(size - 2) < 0.3)],
-            "weight": rng.uniform(0.1, 5, size),
+            "weight": [5, *rng.uniform(0.1, 5, size - 1)],
             "group": rng.integers(0, 9, size),
         }
     )
@@ -117,6 +117,28 @@ def test_a_small_perfect_sample_does_not_promise_a_find_at_every_visit():
     band = Band.of(Ranking.from_scores(scores, 30).ranked_gain(np.array([0.01]), 0.05))
     assert band.value[0] == pytest.approx(0.01)
     assert band.low[0] < 0.005
+
+
+def test_fields_without_a_score_dilute_the_ranking():
+    ranking = Ranking.from_scores(pd.DataFrame({"risk": [0.9, 0.1], "inactive": [True, False]}), 0.5)
+    found = ranking.among(0.2).finds([10, 200, 600], 1_000, 0.05)
+    assert found["ranked"].value == pytest.approx([10, 10, 30])
+    assert found["flagged"].value[0] == pytest.approx(10)
+    assert ranking.among(0).finds([100], 1_000, 0.05)["ranked"].value == pytest.approx([5])
+
+
+def test_random_visits_without_a_find_do_not_make_the_ranking_perfect():
+    """Of 2,500 fields, 80 risk visits found 30, and 20 random visits found none."""
+    scores = pd.DataFrame(
+        {
+            "risk": [0.9] * 80 + [0.1] * 20,
+            "inactive": np.arange(100) < 30,
+            "weight": [1] * 80 + [121] * 20,
+        }
+    )
+    band = Ranking.from_scores(scores, 0.5).finds([50], 2_500, 0.05)["ranked"]
+    assert band.low[0] / 50 < 30 / 80 < band.high[0] / 50
+    assert band.value[0] / 50 < 0.5
 
 
 def test_scores_of_one_class_are_refused():

@@ -1,0 +1,141 @@
+"""The budget simulator: a slider, what it would find, and where."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import plotly.graph_objects as go
+import streamlit as st
+
+from grazing_core.dashboard.frame import plain
+from grazing_core.dashboard.inspections.budget_map import show_visited_fields
+from grazing_core.dashboard.inspections.season import Season
+from grazing_core.dashboard.verdicts import offer_next_step
+from grazing_core.display.inspection_figures import curves_figure, with_budget_marked
+from grazing_core.display.inspection_text import POLICY_NAMES, finds_phrase
+from grazing_core.inspection import budget
+from grazing_core.inspection.curves import Band
+from grazing_core.inspection.shares import visit_count
+from grazing_core.project.folder import Project
+from grazing_core.workflows.simulate import MAX_SITES
+from grazing_core.workflows.simulate_season import SeasonBudget, finds_by_budget
+
+STEP = 0.5
+_HEIGHT = 400
+_POLICIES = ("ranked", "flagged", "random")
+
+
+@dataclass(frozen=True)
+class Assumptions:
+    """Without `recalls`, the project's model gives the curves."""
+
+    sites: int
+    prevalence: float
+    recalls: tuple[float, float] | None
+    with_paper: bool
+    widest: float
+
+
+@dataclass(frozen=True)
+class Curves:
+    """One entry for each position of the slider, from 0."""
+
+    visits: list[int]
+    finds: dict[str, Band]
+    figure: go.Figure
+
+
+def show_budget(project: Project, season: Season | None) -> None:
+    picture, known = st.container(), season.budget if season else None
+    with st.expander("Assumptions", icon=":material/tune:"):
+        assumed = _choose_assumptions(known, f"{project.root}")
+    notes = known.notes if known and not assumed.recalls else [budget.BINORMAL_CAVEAT]
+    with picture:
+        _simulator(project, known, assumed, _curves(known, season.key if season else None, assumed))
+        st.caption(plain(" ".join(notes + [budget.PAPER_CAVEAT] * assumed.with_paper)))
+
+
+@st.fragment
+def _simulator(project: Project, known: SeasonBudget | None, assumed: Assumptions, curves: Curves) -> None:
+    """A move of the slider runs only this, which looks its numbers up."""
+    percent = st.slider(
+        "Share of sites that can be visited",
+        STEP,
+        assumed.widest,
+        min(st.session_state.get("budget percent", 4.0), assumed.widest),
+        STEP,
+        "%g%%",
+        key=f"visit percent {assumed.widest}",
+    )
+    st.session_state["budget percent"] = percent
+    _show_numbers(curves, round(percent / STEP), assumed, known)
+    left, right = st.columns(2)
+    with left:
+        st.plotly_chart(
+            with_budget_marked(curves.figure, percent), key="curves", config={"displayModeBar": False}
+        )
+    with right:
+        if known:
+            show_visited_fields(project, known, visit_count(f"{percent}%", len(known.table)))
+        else:
+            st.caption(
+                "The curves use the paper's figures. With your own fields, a map shows which to visit."
+            )
+            offer_next_step(project)
+
+
+def _show_numbers(curves: Curves, position: int, assumed: Assumptions, known: SeasonBudget | None) -> None:
+    row, chance = st.container(horizontal=True), curves.finds["random"].value[position]
+    kind = finds_phrase(known.target if known else "not grazed")
+    share = f"among {assumed.sites:,} sites"
+    row.metric("Visits", f"{curves.visits[position]:,}", share, "off", delta_arrow="off")
+    for policy, band in curves.finds.items():
+        finds, low, high = band.value[position], band.low[position], band.high[position]
+        row.metric(
+            POLICY_NAMES[policy],
+            f"{finds:,.1f} finds",
+            f"at {assumed.prevalence * 100:g}% prevalence"
+            if policy == "random"
+            else f"{finds / chance:.1f}× random",
+            "off",
+            delta_arrow="off",
+            help=f"The expected number of {kind}."
+            + f" 95% band: {low:,.1f} to {high:,.1f}." * bool(high > low),
+        )
+
+
+def _choose_assumptions(known: SeasonBudget | None, key: str) -> Assumptions:
+    first, second = st.columns(2)
+    stated = known.scores.prevalence if known else budget.PAPER_PREVALENCE
+    prevalence = first.number_input(
+        "Prevalence: share of sites that are finds (%)",
+        0.01,
+        99.0,
+        min(max(stated * 100, 0.01), 99.0),
+        1.0,
+        "%g",
+        key=f"prevalence {key} {stated}",
+        persist_state="session",
+    )
+    fields = len(known.table) if known else budget.PAPER_SITES
+    sites = second.number_input("Number of sites", 1, MAX_SITES, fields, key=f"sites {key} {fields}")
+    recalls = None
+    if not known or st.toggle("Use two recalls instead of this project's model"):
+        first, second = st.columns(2)
+        recalls = (
+            first.number_input("Recall of grazed sites", 0.0, 1.0, budget.PAPER_RECALL_GRAZED, 0.01),
+            second.number_input("Recall of ungrazed sites", 0.0, 1.0, budget.PAPER_RECALL_UNGRAZED, 0.01),
+        )
+    st.session_state[f"assumed prevalence {key}"] = f"{prevalence:g}%"
+    with_paper = st.toggle("Overlay the paper's claim", help=budget.PAPER_CAVEAT)
+    widest = 100.0 if st.toggle("Let the slider run to 100%") else 25.0
+    return Assumptions(sites, prevalence / 100, recalls, with_paper, widest)
+
+
+@st.cache_resource(max_entries=16, show_spinner=False)
+def _curves(_known: SeasonBudget | None, season_key: tuple | None, assumed: Assumptions) -> Curves:
+    percents = np.arange(0, assumed.widest + STEP, STEP)
+    visits = [0, *(visit_count(f"{percent}%", assumed.sites) for percent in percents[1:])]
+    classifier = _known.ranking if _known and not assumed.recalls else assumed.recalls or (0.5, 0.5)
+    finds = finds_by_budget(visits, assumed.sites, assumed.prevalence, classifier)
+    shown = {policy: finds[policy] for policy in (*_POLICIES, *["paper"] * assumed.with_paper)}
+    return Curves(visits, shown, curves_figure(percents, shown, _HEIGHT))

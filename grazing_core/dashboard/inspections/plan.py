@@ -1,0 +1,128 @@
+"""Making a plan: the planner's choices, and the list that they would give."""
+
+from dataclasses import asdict
+
+import streamlit as st
+
+from grazing_core.dashboard.frame import plain
+from grazing_core.dashboard.inspections.issued import plan_key
+from grazing_core.dashboard.inspections.season import Season, user_columns
+from grazing_core.dashboard.inspections.tabs import TAKE_OUTDOORS, open_tab
+from grazing_core.dashboard.inspections.visit_list import show_figures, show_list, show_picks
+from grazing_core.display.inspection_text import mostly_unassessable
+from grazing_core.errors import InputError
+from grazing_core.workflows.plan import issue
+from grazing_core.workflows.plan_draft import PlanDraft, PlanSettings, draft_plan
+
+# A longer list of ids would slow the browser, so then they are typed.
+_MOST_OFFERED = 2000
+_KEPT = "session"
+
+
+def show_plan(season: Season) -> None:
+    key, figures = f"plan {season.project.root}", st.container()
+    picture, choices = st.columns([3, 2], gap="medium")
+    try:
+        with choices:
+            settings = _choose(season, key)
+        draft = _draft(season, season.key, settings, asdict(settings))
+    except InputError as error:
+        picture.error(plain(error))
+        return
+    with figures:
+        show_figures(draft.summary)
+        if mostly_unassessable(draft.summary):
+            wholly_random = {f"{key} random": 100}
+            st.button("Make it a random first season", on_click=st.session_state.update, args=[wholly_random])
+    with picture:
+        show_picks(season.project, draft.selection, draft.summary["year"], "draft")
+    choices.button(
+        "Issue this plan",
+        type="primary",
+        on_click=_issue,
+        args=[season, settings],
+        disabled=season.is_stale,
+        help="Update the verdicts first." if season.is_stale else "An issued plan never changes.",
+    )
+    show_list(draft.visits)
+
+
+def _choose(season: Season, key: str) -> PlanSettings:
+    first, second = st.columns(2, vertical_alignment="bottom")
+    unit = second.selectbox(
+        "Unit", ["% of sites", "visits"], label_visibility="collapsed", key=f"{key} unit", persist_state=_KEPT
+    )
+    share = visits = None
+    if unit == "visits":
+        visits = first.number_input("Budget", 1, value=20, key=f"{key} visits", persist_state=_KEPT)
+    else:
+        start = st.session_state.get("budget percent", 4.0)
+        share = first.number_input(
+            "Budget", 0.001, 100.0, start, 0.5, "%g", key=f"{key} {start}", persist_state=_KEPT
+        )
+    first, second = st.columns(2, vertical_alignment="bottom")
+    random = first.number_input(
+        "At random (%)",
+        0,
+        100,
+        20,
+        5,
+        key=f"{key} random",
+        persist_state=_KEPT,
+        help="Random visits can reach any eligible field. They are what shows the true rate.",
+    )
+    cost = second.number_input(
+        "Cost per visit", 0.0, value=None, format="%g", key=f"{key} cost", persist_state=_KEPT
+    )
+    holding = st.selectbox(
+        "Visit whole holdings, named in",
+        user_columns(season.project),
+        index=None,
+        placeholder="No column: visit single fields",
+        key=f"{key} holding",
+        persist_state=_KEPT,
+    )
+    ids = season.budget.table["field_id"]
+    offered = ids.tolist() if len(ids) <= _MOST_OFFERED else []
+    with st.expander("Force fields in or out"):
+        include, exclude = (
+            st.multiselect(
+                label,
+                offered,
+                placeholder="Field ids",
+                accept_new_options=True,
+                key=f"{key} {label}",
+                persist_state=_KEPT,
+            )
+            for label in ("Always visit", "Never visit")
+        )
+        seed = st.number_input(
+            "Seed of the draw",
+            0,
+            value=None,
+            placeholder="From the data",
+            key=f"{key} seed",
+            persist_state=_KEPT,
+        )
+    return PlanSettings(
+        visit=None if share is None else f"{share:g}%",
+        visits=visits,
+        scope=season.scope,
+        holding_column=holding,
+        include=tuple(include),
+        exclude=tuple(exclude),
+        random_share=f"{random}%",
+        seed=seed,
+        prevalence=st.session_state.get(f"assumed prevalence {season.project.root}"),
+        cost_per_visit=cost,
+    )
+
+
+def _issue(season: Season, settings: PlanSettings) -> None:
+    st.session_state[plan_key(season.project)] = issue(season.project, season.verdicts, settings).id
+    open_tab(TAKE_OUTDOORS)
+
+
+@st.cache_resource(max_entries=4, show_spinner=False)
+def _draft(_season: Season, season_key: tuple, _settings: PlanSettings, choices: dict) -> PlanDraft:
+    return draft_plan(_season.project, _season.verdicts, _settings)

@@ -1,0 +1,81 @@
+"""Desk review: one doubtful field at a time, with its evidence."""
+
+import pandas as pd
+import streamlit as st
+
+from grazing_core.dashboard.evidence import show_evidence
+from grazing_core.dashboard.files import export_menu
+from grazing_core.dashboard.frame import plain
+from grazing_core.dashboard.inspections.season import Season
+from grazing_core.errors import InputError
+from grazing_core.labels import STATUSES, SUSPECT, UNCERTAIN
+from grazing_core.workflows.review import CONFIRM, WITHDRAW, review, review_history
+
+
+def show_review(season: Season) -> None:
+    table, top = season.budget.table, st.container(horizontal=True, vertical_alignment="center")
+    doubtful = [SUSPECT, *[UNCERTAIN] * top.toggle("Include uncertain fields")]
+    queue = table[table["model_status"].isin(doubtful) | (table["reviewed_by"] != "")]
+    queue = queue.sort_values(["risk", "field_id"], ascending=[False, True]).reset_index(drop=True)
+    if queue.empty:
+        st.info("No eligible field is suspect in this season, so there is nothing to review. Go on to Plan.")
+        return
+    # The field is remembered by its id, since the queue can change under it.
+    key, ids = f"reviewing {season.project.root} {season.budget.year}", queue["field_id"].tolist()
+    is_open = queue["reviewed_by"] == ""
+    place = ids.index(st.session_state[key]) if st.session_state.get(key) in ids else int(is_open.argmax())
+    st.session_state[key] = ids[place]
+    for label, step in (("Previous", -1), ("Next", 1)):
+        neighbour = {key: ids[(place + step) % len(ids)]}
+        top.button(label, on_click=st.session_state.update, args=[neighbour])
+    top.caption(f"Number {place + 1:,} of {len(ids):,}, by risk. {(~is_open).sum():,} reviewed.")
+
+    evidence, decision = st.columns([3, 2], gap="medium")
+    with decision:
+        if _decide(season, queue.iloc[place]):
+            later = [*range(place + 1, len(ids)), *range(place)]
+            st.session_state[key] = next((ids[row] for row in later if is_open[row]), ids[place])
+            st.rerun()
+        _show_history(season, ids[place])
+    with evidence:
+        st.subheader(f"Field {plain(ids[place])}: {queue['status'][place]}", anchor=False)
+        st.caption(plain(queue["reason"][place]))
+        show_evidence(season.project, ids[place], season.budget.year, "review")
+
+
+def _decide(season: Season, field: pd.Series) -> bool:
+    """Whether a decision has just been stored."""
+    said = field["model_status"]
+    choices = {CONFIRM: f"Confirm: {said}"} | {
+        other: f"Change to {other}" for other in STATUSES if other != said
+    }
+    if field["reviewed_by"]:
+        choices[WITHDRAW] = "Withdraw the review"
+    key = f"{season.project.root} {season.budget.year} {field['field_id']}"
+    with st.form(f"review {key}"):
+        decision = st.radio("Your decision", choices, format_func=choices.__getitem__, key=f"decision {key}")
+        note = st.text_area("Why", placeholder="Needed when you change the verdict", key=f"note {key}")
+        reviewer = st.text_input("Your name", st.session_state.get("reviewer", ""), key=f"name {key}")
+        if not st.form_submit_button("Save and go on", type="primary"):
+            return False
+        try:
+            year = season.budget.year
+            done = review(
+                season.project, field["field_id"], decision, year=year, note=note, reviewer=reviewer
+            )
+        except InputError as error:
+            st.error(plain(error))
+            return False
+    st.session_state["reviewer"] = reviewer
+    st.toast(plain(done.summary))
+    return True
+
+
+def _show_history(season: Season, field_id: str) -> None:
+    history = review_history(season.project)
+    own = history[(history["field_id"] == field_id) & (history["year"] == season.budget.year)]
+    for entry in own[::-1].itertuples():
+        when = entry.entered[:16].replace("T", " ")
+        st.caption(plain(f"{when} UTC, {entry.reviewer}: {entry.status or 'withdrawn'}. {entry.note}"))
+    if len(history):
+        export_menu(season.project, "reviews", [".xlsx", ".csv"], "Export all reviews")

@@ -1,0 +1,154 @@
+"""A plan and its results in words, the same on the command line, the page and the report."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from grazing_core.sources.notices import counted
+
+PART_NAMES = {"manual": "Forced in", "risk": "Highest risk", "random": "Random"}
+POLICY_NAMES = {
+    "ranked": "Highest risk first",
+    "flagged": "Flagged fields, in any order",
+    "random": "At random",
+    "paper": "The paper's claim",
+}
+
+Facts = Mapping[str, Any]
+
+
+def finds_phrase(target: str) -> str:
+    return "fields with no activity" if target == "no activity" else "fields that were not grazed"
+
+
+def cost_range(cost: Facts) -> str:
+    return f"{cost['low']:,.0f} to {cost['high']:,.0f}" if cost["high"] else f"at least {cost['low']:,.0f}"
+
+
+def plan_sentences(plan: Facts) -> list[str]:
+    """`plan` is the summary of a plan, issued or not."""
+    parts, finds = plan["parts"], plan["expected_finds"]
+    split = [f"{parts['risk']:,} by risk", f"{parts['random']:,} at random"]
+    split += [f"{parts['manual']:,} forced in"] * bool(parts["manual"])
+    among = counted(plan["eligible_fields"], "eligible field")
+    if plan["sites"] != plan["eligible_fields"]:
+        among = f"{counted(plan['sites'], 'holding')}, covering {plan['fields_listed']:,} of {among}"
+    sentences = [
+        f"Season {plan['season']}: {counted(plan['visits'], 'visit')} among {among} ({', '.join(split)}).",
+        f"If {plan['prevalence'] * 100:g}% of all are {finds_phrase(plan['target'])}, expect to find "
+        f"{finds['expected']:,.1f} (95% interval {finds['low']:,} to {finds['high']:,}).",
+    ]
+    if cost := plan.get("cost_per_find"):
+        sentences.append(f"That costs {cost['expected']:,.0f} per find ({cost_range(cost)}).")
+    return sentences
+
+
+def mostly_unassessable(plan: Facts) -> bool:
+    """Whether a random first season would serve better than this plan's ranking."""
+    return plan["not_assessable"] > plan["eligible_fields"] / 2 and plan["parts"]["risk"] > 0
+
+
+def plan_notes(plan: Facts) -> list[str]:
+    unassessable = f"{plan['not_assessable']:,} of {plan['eligible_fields']:,} fields cannot be assessed"
+    notes = {
+        plan["provenance"]: not plan["validated_here"],
+        f"{unassessable}. A wholly random first season (--random-share 100%) would yield labels to train "
+        "on.": mostly_unassessable(plan),
+        "No field can be assessed, so the visits are drawn at random. Their outcomes become labels to train "
+        "on.": plan["not_assessable"] == plan["eligible_fields"],
+        "The season is not over, so the ranking is provisional.": plan["provisional"],
+        f"The budget is {plan['budget']:,} visits, but only {plan['visits']:,} sites are left to visit.": (
+            plan["budget"] > plan["visits"]
+        ),
+        "Without random visits, the outcomes cannot give the rate among all fields.": (
+            not plan["parts"]["random"] and plan["visits"] < plan["sites"]
+        ),
+        f"The budget reaches past the doubtful fields: {counted(plan['risk_picks_judged_ok'], 'risk pick')} "
+        "had the verdict ok.": plan["risk_picks_judged_ok"],
+        f"{counted(plan['forced_out'], 'field')} forced out: left out of the draw and the rates.": (
+            plan["forced_out"]
+        ),
+        f"{counted(plan['visited_earlier'], 'field')} visited earlier this season: not listed again, but "
+        "counted in the rates.": plan["visited_earlier"],
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def result_sentences(result: Facts, target: str) -> list[str]:
+    """`result` is an `inspection.estimates.SeasonResult` as a dictionary."""
+    parts, rate, lift = result["parts"], result["rate"], result["lift"]
+    sentences = [
+        f"{PART_NAMES[name]}: {counted(part['finds'], 'find')} in {counted(part['visited'], 'field')} visited, "
+        f"of {part['planned']:,} planned (hit rate {part['hit_rate']:.0%})."
+        for name, part in parts.items()
+        if part["visited"]
+    ]
+    if not sentences:
+        return ["No visit has an outcome yet."]
+    if not rate:
+        return [*sentences, "The rate among all fields needs the outcome of at least one random visit."]
+    sentences.append(
+        f"Of all eligible fields, an estimated {rate['estimate']:.1%} are {finds_phrase(target)} "
+        f"(95% interval {rate['low']:.1%} to {rate['high']:.1%})."
+    )
+    if open_fields := sum(part["planned"] - part["visited"] for part in parts.values()):
+        sentences.append(
+            f"That interval allows for any outcome on the {counted(open_fields, 'field')} not visited."
+        )
+    if parts["random"]["planned"] > parts["random"]["visited"]:
+        sentences.append(
+            "If the random visits not made are like those made, it narrows to "
+            f"{rate['low_if_alike']:.1%} to {rate['high_if_alike']:.1%}."
+        )
+    if lift:
+        sentences.append(
+            f"The risk part found {lift['estimate']:.1f} times as many as chance would ({lift_range(lift)})."
+        )
+    return sentences
+
+
+def lift_range(lift: Facts) -> str:
+    return f"{lift['low']:.1f} to {lift['high']:.1f}" if lift["high"] else f"at least {lift['low']:.1f}"
+
+
+def plan_figures(plan: Facts) -> dict[str, str]:
+    """A plan's few large numbers, by their captions."""
+    finds = plan["expected_finds"]
+    figures = {
+        "Visits": f"{plan['visits']:,}",
+        "Of these at random": f"{plan['parts']['random']:,}",
+        f"Expected finds ({finds['low']:,} to {finds['high']:,})": f"{finds['expected']:,.1f}",
+    }
+    if cost := plan.get("cost_per_find"):
+        figures[f"Cost per find ({cost_range(cost)})"] = f"{cost['expected']:,.0f}"
+    return figures
+
+
+def result_figures(result: Facts) -> dict[str, str]:
+    """The same for what the visits found."""
+    parts, rate, lift = result["parts"], result["rate"], result["lift"]
+    figures = {
+        f"Hit rate: {PART_NAMES[name].lower()}": f"{part['hit_rate']:.0%}"
+        for name, part in parts.items()
+        if part["visited"]
+    }
+    if lift:
+        figures[f"Lift ({lift_range(lift)})"] = f"{lift['estimate']:.1f}×"
+    if rate:
+        figures[f"All fields ({rate['low']:.1%} to {rate['high']:.1%})"] = f"{rate['estimate']:.1%}"
+    return figures
+
+
+def visit_table(visits: pd.DataFrame) -> pd.DataFrame:
+    by_holding = {"Visit": visits["visit"], "Holding": visits["holding"]} if "holding" in visits else {}
+    columns = {
+        "No.": visits["rank"],
+        "Field": visits["field_id"],
+        **by_holding,
+        "Hectares": visits["area_ha"],
+        "Verdict": visits["status"],
+        "Part": visits["selected_by"].map(PART_NAMES),
+        "Why it is on the list": visits["why"],
+    }
+    return pd.DataFrame(columns)

@@ -1,0 +1,89 @@
+"""The words and tables of the report's inspection part."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from grazing_core.display.evidence import Evidence
+from grazing_core.display.inspection_text import Facts, finds_phrase, result_sentences
+from grazing_core.display.section import Section
+
+MODEL_NAMES = {
+    "starter": "the starter season model",
+    "season": "a season model trained on this project's labels",
+    "cnn-lstm": "a CNN-LSTM ensemble trained on this project's labels",
+}
+_CHANCES = {"p_no_activity": "no activity", "p_grazed": "grazed", "p_mown": "mown"}
+
+
+def model_name(verdicts: Facts) -> str:
+    return MODEL_NAMES.get(verdicts["model"], verdicts["model"])
+
+
+def outcomes_section(result: Facts, target: str, visits: pd.DataFrame) -> Section:
+    names = {"rank": "No.", "field_id": "Field", "outcome": "Outcome", "visit_date": "Date"}
+    names |= {"inspector": "Inspector", "note": "Note"}
+    entered = visits.loc[visits["outcome"].notna(), list(names)].rename(columns=names)
+    return Section("What the visits found", result_sentences(result, target), {"Entered so far": entered})
+
+
+def method_section(verdicts: Facts, plan: Facts | None, record: Mapping[str, object]) -> Section:
+    """`verdicts` and `plan` are the summaries of those runs."""
+    paragraphs = [
+        "A flag means that a field is worth a visit. It is no finding: only the visit can establish one.",
+        f"Each field's satellite series over the season was scored by {model_name(verdicts)}, leaving out dates "
+        f"with cloud or snow. Its risk is the model's score for being one of the "
+        f"{finds_phrase(verdicts['target'])}, and fields are flagged from a risk of {verdicts['threshold']:.3f}. "
+        "A field that is too small, too cloudy or unlike the training data is not assessable, and says why.",
+    ]
+    if plan:
+        paragraphs += [
+            "The plan takes the fields forced in, then those judged suspect at desk review, then the highest "
+            "risks. The other visits are drawn at random from all remaining eligible fields, assessable or "
+            "not. A holding is ranked by its riskiest field, and drawn in proportion to its number of fields.",
+            "The expected finds apply the model's hit rate at each place in the ranking, reweighted to the "
+            f"assumed share of finds. {plan['provenance']}",
+            "The rate among all fields weights each outcome by one over its probability of selection. Its "
+            "interval is exact for single fields, and counts each holding once where holdings are visited.",
+        ]
+    rows = [(name, str(value)) for name, value in record.items() if value not in (None, "")]
+    return Section("Method", paragraphs, {"For the record": pd.DataFrame(rows, columns=["Item", "Value"])})
+
+
+def sheet_facts(row: pd.Series, evidence: Evidence, model: str) -> dict[str, str]:
+    """`row` is the field's verdict after review, with its place on a plan if there is one."""
+    row = row.dropna()
+    shape, clear = evidence.field["geometry"], evidence.series.loc[evidence.series["clear"], "date"]
+    place = [f"{area:,.2f} ha" for area in [evidence.field["area_ha"]] if area > 0]
+    if shape:
+        inside = shape.representative_point()
+        place.append(f"latitude {inside.y:.5f}, longitude {inside.x:.5f}")
+    facts = {
+        "On the list": row.get("why", ""),
+        "Probability of selection": f"{row['probability_of_selection']:.3g}"
+        if "probability_of_selection" in row
+        else "",
+        "Holding": row.get("holding", ""),
+        "Size and place": ", ".join(place),
+        "Verdict": f"{row.get('status', 'none').capitalize()}. {row.get('reason', '')}",
+        "The model's chances": ", ".join(
+            f"{name} {row[key]:.0%}" for key, name in _CHANCES.items() if key in row
+        ),
+        "Events detected": "; ".join(
+            f"{event.event} from about {event.date:%d %b} (confidence {event.confidence:.0%})"
+            for event in evidence.events.itertuples()
+        )
+        or "None",
+    }
+    if len(votes := evidence.votes):
+        facts["Votes"] = f"{(votes['p_grazed'] >= 0.5).sum()} of {len(votes)} members vote grazed"
+    if row.get("reviewed_by"):
+        facts["Desk review"] = (
+            f"{row['reviewed_by']}, {row['reviewed_at'][:10]}. The model said {row['model_status']}. "
+            f"{row['review_note']}"
+        )
+    return facts | {
+        "Season": f"{evidence.start:%d %b %Y} to {evidence.end:%d %b %Y}{' (provisional)' * bool(row.get('provisional'))}",
+        f"Clear dates ({len(clear)})": ", ".join(f"{day.day} {day:%b}" for day in clear) or "None",
+        "Model": model,
+    }
