@@ -1,0 +1,218 @@
+"""Labelled samples of grass and other cover: points, polygons, field ids or a label raster."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import rasterio
+from pyproj import Transformer
+from rasterio.windows import Window
+
+from grazing_core.errors import InputError
+from grazing_core.sources.archives import existing
+from grazing_core.sources.cells import NO_WORDS, YES_WORDS, as_text, convert_cells, plain_form
+from grazing_core.sources.columns import ID_NAMES, LABEL_NAMES, find_column, require_column
+from grazing_core.sources.crs import DEGREES, parse_crs
+from grazing_core.sources.notices import IGNORED, Log, listed, reading
+from grazing_core.sources.table_shapes import shape_columns
+from grazing_core.sources.tables import TABLE_SUFFIXES, read_table
+from grazing_core.sources.vectors import read_shapes
+
+RASTER_SUFFIXES = (".tif", ".tiff")
+COVER_NAMES = ("cover", "land_cover", *LABEL_NAMES)
+# Neighbouring pixels repeat each other, so more than this adds time and no accuracy.
+RASTER_SAMPLES = 5000
+MOST_CELLS_READ = 4_000_000
+
+_GRASS_WORDS = {"grass", "grassland", *YES_WORDS} - {"clear"}
+_OTHER_WORDS = {"other", "not grass", "non-grass", "non grass", "no grass", *NO_WORDS}
+_UNSURE_WORDS = {"unsure", "unknown", "unclear"}
+
+
+def read_samples(
+    path: Path | str,
+    grass: Sequence[object],
+    *,
+    label_column: str | None = None,
+    ignore: Sequence[object] = (),
+    crs: str | None = None,
+    bounds: Sequence[float] | None = None,
+    seed: int = 0,
+    log: Log | None = None,
+) -> gpd.GeoDataFrame:
+    """`label`, `grass`, `field_id` and geometry in degrees; a file may lack either of the last two.
+
+    A label raster gives a random choice of its pixels within `bounds` (degrees), as points.
+    """
+    with reading(path):
+        log = log or Log()
+        if Path(path).suffix.lower() in RASTER_SUFFIXES:
+            rows, label_column = _raster_points(existing(path), crs, bounds, ignore, seed, log), "label"
+        else:
+            rows = read_rows(path, crs, log)
+        labels = as_text(rows[_label_column(rows, label_column, grass, log)])
+        words = _words(labels)
+        id_column = find_column(rows, *ID_NAMES)
+        ids = as_text(rows[id_column]) if id_column else pd.Series(None, rows.index, "str")
+        log.rows(ids[words.isna()], IGNORED, "the label is empty")
+        samples = gpd.GeoDataFrame(
+            {"label": labels, "grass": _is_grass(labels, grass, log), "field_id": ids}, geometry=rows.geometry
+        )
+        return samples[words.notna() & ~words.isin(map(_word, ignore))]
+
+
+def read_reference(
+    path: Path | str,
+    *,
+    label_column: str | None = None,
+    grass: Sequence[object] = (),
+    located: bool = False,
+    crs: str | None = None,
+    log: Log | None = None,
+) -> pd.DataFrame:
+    """A filled-in reference sample: `grass` (missing where unlabelled), and `point_id` or else geometry."""
+    with reading(path):
+        log = log or Log()
+        by_id = not located and Path(path).suffix.lower() in TABLE_SUFFIXES
+        rows = read_table(path, log=log) if by_id else read_shapes(path, crs, log=log)
+        names = [label_column] if label_column else COVER_NAMES
+        labels = as_text(rows[require_column(rows, "the cover that was seen", *names)])
+        words = _words(labels)
+        known = words.notna() & ~words.isin(_UNSURE_WORDS)
+        if not known.any():
+            raise InputError(f"The column {labels.name!r} is empty. Write grass or other for each point.")
+        if not grass and (unknown := known & ~words.isin(_GRASS_WORDS | _OTHER_WORDS)).any():
+            raise InputError(
+                f"Row {unknown.idxmax()} and others like it have the cover {listed(labels[unknown].unique())}. "
+                "Write grass, other or unsure, or name the words that mean grass with --grass."
+            )
+        is_grass = _is_grass(labels, grass, log) if grass else words.isin(_GRASS_WORDS)
+        answers = is_grass.astype("boolean").where(known)
+        if located:
+            return gpd.GeoDataFrame({"grass": answers}, geometry=rows.geometry)
+        ids = as_text(rows[require_column(rows, "the points' ids", "point_id")])
+        return pd.DataFrame({"point_id": ids.str.upper(), "grass": answers})
+
+
+def read_rows(path: Path | str, crs: str | None = None, log: Log | None = None) -> gpd.GeoDataFrame:
+    """The file's rows. Those of a table that only names fields have no geometry."""
+    if Path(path).suffix.lower() in TABLE_SUFFIXES:
+        table = read_table(path)
+        if find_column(table, *ID_NAMES) and not shape_columns(table):
+            return gpd.GeoDataFrame(read_table(path, log=log), geometry=[None] * len(table), crs=DEGREES)
+    return read_shapes(path, crs, log=log)
+
+
+def label_choices(path: Path | str) -> dict[str, list[str]]:
+    """The columns that could hold labels, the likeliest first, each with its values by frequency."""
+    with reading(path):
+        is_raster = Path(path).suffix.lower() in RASTER_SUFFIXES
+        rows = _raster_points(existing(path), None, None, (), 0, Log()) if is_raster else read_rows(path)
+        columns = _class_columns(rows)
+        likeliest = find_column(columns, *COVER_NAMES)
+        ordered = sorted(columns, key=lambda name: name != likeliest)
+        return {name: as_text(rows[name]).value_counts().index.tolist() for name in ordered}
+
+
+def _class_columns(rows: gpd.GeoDataFrame) -> list[str]:
+    """Columns whose values repeat, as classes do and ids and measurements do not."""
+    counts = {name: as_text(rows[name]).nunique() for name in rows.columns.drop("geometry")}
+    return [name for name, count in counts.items() if 1 <= count <= max(len(rows) // 2, 2)]
+
+
+def _label_column(rows: gpd.GeoDataFrame, named: str | None, grass: Sequence[object], log: Log) -> str:
+    columns = list(rows.columns.drop("geometry"))
+    if named:
+        if found := find_column(columns, named):
+            return found
+        raise InputError(f"There is no column {named!r}. Choose --label-column from {listed(columns, 40)}.")
+    holding = [name for name in _class_columns(rows) if _words(rows[name]).isin(map(_word, grass)).any()]
+    if len(holding) > 1:
+        holding = [name for name in holding if find_column(COVER_NAMES, name)] or holding
+    if len(holding) > 1:
+        raise InputError(f"The columns {listed(holding)} all hold {listed(grass)}. Choose --label-column.")
+    if not (column := holding[0] if holding else find_column(columns, *COVER_NAMES)):
+        raise InputError(
+            f"No column holds the value {listed(grass)}. Check --grass, and choose --label-column from "
+            f"{listed(columns, 40)}."
+        )
+    log.note(f"The labels are in the column {column!r}.")
+    return column
+
+
+def _is_grass(labels: pd.Series, grass: Sequence[object], log: Log) -> pd.Series:
+    words = _words(labels)
+    present, wanted = set(words.dropna()), {_word(value) or "" for value in grass}
+    absent = sorted(wanted - present)
+    misspelt = any(get_close_matches(word, present - wanted, cutoff=0.85) for word in absent)
+    if misspelt or not wanted & present:
+        raise InputError(
+            f"No sample has the label {listed(absent)}. Choose --grass from "
+            f"{listed(labels.value_counts().index, 30)}."
+        )
+    if absent:
+        log.note(f"No sample has the label {listed(absent)}.")
+    return words.isin(wanted)
+
+
+def _words(labels: pd.Series) -> pd.Series:
+    return convert_cells(as_text(labels), _word, "str")
+
+
+def _word(cell: object) -> str | None:
+    """The form in which labels are compared: " Grass" is "grass", and 13.0 and "13,0" are "13"."""
+    text = plain_form(cell)
+    if text is None:
+        return None
+    whole, _, decimals = text.replace(",", ".").partition(".")
+    is_whole_number = whole.isdecimal() and not decimals.strip("0")
+    return str(int(whole)) if is_whole_number else " ".join(text.split())
+
+
+def _raster_points(
+    path: Path, crs: str | None, bounds: Sequence[float] | None, ignore: Sequence[object], seed: int, log: Log
+) -> gpd.GeoDataFrame:
+    try:
+        # Overviews may hold averages of class codes.
+        with rasterio.open(path, driver="GTiff", OVERVIEW_LEVEL="NONE") as raster:
+            if not (crs or raster.crs) or raster.transform.is_identity:
+                raise InputError("It does not say where it lies. Save it as a GeoTIFF with a CRS.")
+            if raster.count != 1:
+                raise InputError(f"It has {raster.count} bands. A label raster has one, of class codes.")
+            system = parse_crs(crs or raster.crs.to_wkt())
+            window = _window_within(raster, system, bounds)
+            step = int(np.ceil(np.sqrt(window.width * window.height / MOST_CELLS_READ)))
+            shape = (-(-window.height // step), -(-window.width // step))
+            codes = np.ma.masked_invalid(raster.read(1, window=window, out_shape=shape, masked=True))
+            placing = raster.transform
+    except rasterio.errors.RasterioError as error:
+        raise InputError("It cannot be read as a GeoTIFF. Save or download it again.") from error
+    left_out = [code for code in np.unique(codes.compressed())[:1000] if _word(code) in map(_word, ignore)]
+    cells = np.flatnonzero(~np.ma.getmaskarray(codes) & ~np.isin(codes.data, left_out))
+    if not len(cells):
+        raise InputError("It has no labelled pixel where the project has data. Check its extent and its CRS.")
+    if len(cells) > RASTER_SAMPLES:
+        log.note(f"{RASTER_SAMPLES:,} of its pixels were drawn at random as samples.")
+        cells = np.sort(np.random.default_rng(seed).choice(cells, RASTER_SAMPLES, replace=False))
+    rows, columns = np.unravel_index(cells, shape)
+    x, y = placing @ (
+        window.col_off + np.floor((columns + 0.5) * window.width / shape[1]) + 0.5,
+        window.row_off + np.floor((rows + 0.5) * window.height / shape[0]) + 0.5,
+    )
+    points = gpd.points_from_xy(x, y, crs=system)
+    return gpd.GeoDataFrame({"label": codes.data[rows, columns]}, geometry=points).to_crs(DEGREES)
+
+
+def _window_within(raster: rasterio.DatasetReader, crs: object, bounds: Sequence[float] | None) -> Window:
+    if bounds is None:
+        return Window(0, 0, raster.width, raster.height)
+    left, bottom, right, top = Transformer.from_crs(DEGREES, crs, always_xy=True).transform_bounds(*bounds)
+    corners = ~raster.transform @ (np.array([left, left, right, right]), np.array([bottom, top, top, bottom]))
+    first = np.maximum(np.floor(np.min(corners, axis=1)), 0)
+    last = np.minimum(np.ceil(np.max(corners, axis=1)), [raster.width, raster.height])
+    if not (last > first).all():
+        raise InputError("It lies outside the project's imagery. Check its extent and its CRS.")
+    return Window(*map(int, first), *map(int, last - first))
