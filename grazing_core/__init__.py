@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from grazing_core.workflows.pastures import cluster_pastures as cluster_pastures
     from grazing_core.workflows.plan import plan as plan
     from grazing_core.workflows.plan_archive import plans as plans
+    from grazing_core.workflows.repair import repair as repair
     from grazing_core.workflows.report import report as report
     from grazing_core.workflows.review import review as review
     from grazing_core.workflows.simulate import simulate as simulate
@@ -52,6 +53,7 @@ _HOMES = {
     "outcomes": "workflows.outcomes_sheet",
     "plan": "workflows.plan",
     "plans": "workflows.plan_archive",
+    "repair": "workflows.repair",
     "report": "workflows.report",
     "review": "workflows.review",
     "simulate": "workflows.simulate",

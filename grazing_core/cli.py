@@ -25,6 +25,7 @@ _COMMAND_MODULES = (
     "pastures",
     "grassland",
     "output",
+    "repair",
 )
 
 

@@ -19,6 +19,8 @@ UNCERTAIN = "uncertain"
 SUSPECT = "suspect"
 NOT_ASSESSABLE = "not assessable"
 STATUSES = (OK, UNCERTAIN, SUSPECT, NOT_ASSESSABLE)
+# Shown for a field that detection has not seen. It is never stored.
+NO_VERDICT = "no verdict yet"
 
 
 def is_grazed(labels: pd.Series) -> pd.Series:

@@ -7,6 +7,7 @@ from grazing_core.dashboard.field_map import choose_field, chosen_field
 from grazing_core.dashboard.fields import filters, panel
 from grazing_core.dashboard.files import export_menu
 from grazing_core.dashboard.frame import open_page
+from grazing_core.display.verdicts import COLOURINGS
 
 project = open_page("Fields", "Was this field grazed or mown, and what is the evidence?")
 verdicts.offer_next_step(project)
@@ -17,7 +18,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     year = filters.choose_year(project)
     table = verdicts.season_table(project, year)
     shown = filters.filtered(project, table, year)
-    if project.runs.ids("verdicts")["verdicts"]:
+    if detected := project.runs.ids("verdicts")["verdicts"]:
         export_menu(project, "verdicts", [".xlsx", ".csv", ".gpkg", ".kml"], "Export", year=year)
 
 if shown.empty:
@@ -28,7 +29,10 @@ if not table["field_id"].eq(chosen_field(filters.MAP)).any():
 
 left, right = st.columns([6, 5], gap="medium")
 with left:
-    field_id = str(verdicts.verdict_map(project, shown, year, filters.MAP))
+    colouring = st.session_state.get("colour by", "Verdict") if detected else "Verdict"
+    field_id = str(verdicts.verdict_map(project, shown, year, filters.MAP, colouring, height=520))
+    if detected:
+        st.radio("Colour by", COLOURINGS, key="colour by", horizontal=True, label_visibility="collapsed")
     st.caption(f"{len(shown):,} of {len(table):,} fields. Suspect means worth a visit, and is no proof.")
 with right:
     panel.field_list(shown, field_id)

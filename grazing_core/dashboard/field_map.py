@@ -1,16 +1,15 @@
 """A map of fields that stays quick however many there are: outlines close up, one picture from afar."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pydeck as pdk
 import streamlit as st
 
+from grazing_core.dashboard.heavy_layers import HeavyLayer
 from grazing_core.dashboard.maps import HEIGHT, show_map
-from grazing_core.display import maps
-from grazing_core.display.field_layers import field_layers, selection_layers
+from grazing_core.display import field_layers, maps
 from grazing_core.display.wide_view import WideView
 from grazing_core.project.field_index import FieldIndex, field_index
 from grazing_core.project.folder import Project
@@ -40,28 +39,34 @@ def field_map(
     codes[index.positions(frame["field_id"])] = pd.Index(list(colours)).get_indexer(frame[column])
     codes = np.where(index.located, codes[:-1], -1)
     chosen, near = (_position(index, st.session_state.get(f"{key} {part}")) for part in ("chosen", "near"))
-    bounds = project.bounds()
-
+    positions = np.flatnonzero(codes >= 0)
+    bounds = index.bounds(np.flatnonzero(index.located)) if index.located.any() else None
     if near is not None:
         around = index.nearest(near, _NEAR_FIELDS, _NEAR_METRES)
-        bounds = index.bounds(around[: _NEAR_FIELDS // 4])
-        layers = field_layers(index.fields, around[codes[around] >= 0], codes, colours, bounds, height)
-    elif np.count_nonzero(codes >= 0) > maps.MAX_OUTLINES:
-        view = _wide_view(index, project.root, project.runs.ids("fields")["fields"], year)
-        ids = index.ids[index.located]
-        shown = codes[index.located]
-        layers = [view.picture(shown, list(colours.values())), view.squares(shown >= 0, ids)]
-    else:
-        layers = field_layers(index.fields, np.flatnonzero(codes >= 0), codes, colours, bounds, height)
-    marks = [] if chosen is None else selection_layers(index.fields.geometry.iloc[[chosen]], bounds, height)
+        bounds, positions = index.bounds(around[: _NEAR_FIELDS // 4]), around[codes[around] >= 0]
+    source = (project.root, project.runs.ids("fields")["fields"], year)
+
+    layers: list[pdk.Layer] = []
+    if len(positions) > maps.MAX_OUTLINES:
+        view, shown = _wide_view(index, source), codes[index.located]
+        squares = _squares(index, source, np.packbits(shown >= 0).tobytes())
+        layers = [view.picture(shown, list(colours.values())), squares]
+    elif bounds and len(positions):
+        outlines = _outlines(index, source, positions.tobytes()).linked(key)
+        maps.recolour(outlines, codes[positions], list(colours.values()))
+        fields = index.fields.iloc[positions]
+        layers = [outlines, *field_layers.dot_layers(fields, codes[positions], colours, bounds, height)]
+    layers += over
+    if bounds and chosen is not None:
+        layers += field_layers.selection_layers(index.fields.geometry.iloc[[chosen]], bounds, height)
 
     def on_click(layer: str, field_id: str) -> None:
         if layer != "squares":
             st.session_state[f"{key} chosen"] = field_id
-        if layer != "fields" and near is None:
+        if not layer.startswith("fields") and near is None:
             st.session_state[f"{key} near"] = field_id
 
-    show_map(project, [*layers, *over, *marks], colours, key, bounds=bounds, height=height, on_click=on_click)
+    show_map(project, layers, colours, key, bounds=bounds, height=height, on_click=on_click)
     if near is not None:
         st.button(
             "Show all fields",
@@ -89,6 +94,21 @@ def _position(index: FieldIndex, field_id: str | None) -> int | None:
     return position if position >= 0 and index.located[position] else None
 
 
+@st.cache_resource(max_entries=16, show_spinner=False)
+def _outlines(_index: FieldIndex, source: object, positions: bytes) -> HeavyLayer:
+    return HeavyLayer.of_shapes(
+        field_layers.outline_layer(_index.fields.iloc[np.frombuffer(positions, np.intp)])
+    )
+
+
 @st.cache_resource(max_entries=4, show_spinner=False)
-def _wide_view(_index: FieldIndex, root: Path, fields_run: str | None, year: int | None) -> WideView:
+def _wide_view(_index: FieldIndex, source: object) -> WideView:
     return WideView.of(_index.fields.geometry[_index.located], _index.centres[_index.located])
+
+
+@st.cache_resource(max_entries=16, show_spinner=False)
+def _squares(_index: FieldIndex, source: object, shown: bytes) -> pdk.Layer:
+    ids = _index.ids[_index.located]
+    return _wide_view(_index, source).squares(
+        np.unpackbits(np.frombuffer(shown, np.uint8), count=len(ids)), ids
+    )

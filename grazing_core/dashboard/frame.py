@@ -40,7 +40,7 @@ def open_page(title: str, question: str, *, wait_for_demo: bool = True) -> Proje
         demo.wait_for_verdicts(project)
     with st.sidebar:
         st.toggle(
-            "Online base map",
+            "Online map",
             key="online base map",
             help="Loads roads and place names from Carto, which then learns which area you look at.",
         )

@@ -7,6 +7,7 @@ from pathlib import Path
 import pydeck as pdk
 import streamlit as st
 
+from grazing_core.dashboard.heavy_layers import HeavyLayer
 from grazing_core.display import maps
 from grazing_core.project.folder import Project
 
@@ -40,7 +41,7 @@ def show_map(
             if on_click and objects and (picked := maps.picked_id(objects[0])) is not None:
                 on_click(layer, picked)
 
-    deck = maps.deck([*([picture] if picture else []), *layers], bounds, height, online=online)
+    deck = maps.deck([*([picture.linked(key)] if picture else []), *layers], bounds, height, online=online)
     st.pydeck_chart(deck, height=height, key=key, on_select=report_click if on_click else "ignore")
     show_legend(legend)
 
@@ -56,8 +57,8 @@ def show_legend(legend: Mapping[str, str]) -> None:
 
 
 @st.cache_resource(max_entries=16, show_spinner="Drawing the landscape")
-def _backdrop(root: Path, imagery_run: str, bounds: maps.Bounds) -> pdk.Layer | None:
+def _backdrop(root: Path, imagery_run: str, bounds: maps.Bounds) -> HeavyLayer | None:
     from grazing_core.workflows.backdrop import backdrop
 
     drawn = backdrop(Project.open(root), bounds)
-    return maps.raster_layer("backdrop", *drawn, photo=True) if drawn else None
+    return HeavyLayer.of_picture(maps.raster_layer("backdrop", *drawn, photo=True)) if drawn else None

@@ -7,9 +7,9 @@ import streamlit as st
 
 from grazing_core.dashboard import jobs
 from grazing_core.dashboard.field_map import field_map
+from grazing_core.dashboard.maps import HEIGHT
 from grazing_core.dashboard.navigation import link
-from grazing_core.display import palette
-from grazing_core.display.verdicts import status_names
+from grazing_core.display.verdicts import COLOURINGS, status_names
 from grazing_core.project.folder import Project
 from grazing_core.workflows import browse
 from grazing_core.workflows.review import review_history
@@ -26,14 +26,21 @@ def status_counts(project: Project) -> pd.DataFrame:
 
 def verdict_names(project: Project) -> dict[str, str]:
     run = project.runs.current("verdicts")
-    return {**status_names(run.summary if run else {}), browse.NO_VERDICT: "No verdict yet"}
+    return status_names(run.summary if run else {})
 
 
-def verdict_map(project: Project, table: pd.DataFrame, year: int | None, key: str) -> str | None:
-    names, present = verdict_names(project), set(table["status"].unique())
-    colours = {**palette.STATUS, browse.NO_VERDICT: palette.SKY}
-    legend = {names[status]: colour for status, colour in colours.items() if status in present}
-    return field_map(project, table.assign(status=table["status"].map(names)), legend, key, year=year)
+def verdict_map(
+    project: Project,
+    table: pd.DataFrame,
+    year: int | None,
+    key: str,
+    colouring: str = "Verdict",
+    height: int = HEIGHT,
+) -> str | None:
+    classes, legend = COLOURINGS[colouring](table, verdict_names(project))
+    present = set(classes.unique())
+    legend = {name: colour for name, colour in legend.items() if name in present}
+    return field_map(project, table.assign(status=classes), legend, key, year=year, height=height)
 
 
 def offer_next_step(project: Project) -> None:

@@ -24,8 +24,11 @@ MAX_OUTLINES = 1500
 VIEW_WIDTH = 620
 _DECIMALS = 5
 _MAX_VERTICES = 25_000
-# Without a style of its own, the page would ask an online service for one.
-_BLANK_STYLE = 'data:application/json,{"version":8,"sources":{},"layers":[]}'
+# Without a graphics card, lines take several times longer to draw than fills. Past this many
+# segments, shapes are set apart by a narrow gap instead.
+_MAX_STROKES = 600
+# Streamlit takes any other empty style as a wish for the online base map.
+_NO_BASE_MAP = "__MAP_STYLE__"
 
 
 def shape_layer(
@@ -40,20 +43,33 @@ def shape_layer(
     line_width: float = 1,
 ) -> pdk.Layer:
     """Polygons in a colour each, as #rrggbb or #rrggbbaa. `alpha=0` draws outlines only."""
+    shapes = _simplified(geometries.to_crs(4326).to_numpy())
+    stroked = bool(palette.rgba(line)[3] and shapely.get_num_coordinates(shapes).sum() <= _MAX_STROKES)
+    if not stroked and palette.rgba(line)[3]:
+        inner = _inset(shapes)
+        shapes = inner if alpha else shapely.difference(shapely.buffer(shapes, 0), inner)
+        colours, alpha = (colours, alpha) if alpha else (line, 255)
     rows = _rows(len(geometries), colours, alpha, tooltips, ids)
-    data = [{**rows[owner], "shape": rings} for owner, rings in _polygons(geometries.to_crs(4326).to_numpy())]
     return pdk.Layer(
         "PolygonLayer",
-        data,
+        [{**rows[owner], "shape": rings, "n": owner} for owner, rings in _polygons(shapes)],
         id=name,
         get_polygon="shape",
         get_fill_color="colour",
+        stroked=stroked,
         get_line_color=palette.rgba(line),
         get_line_width=line_width,
         line_width_units=String("pixels"),
         position_format=String("XY"),
         **_picking(tooltips, ids),
     )
+
+
+def recolour(layer: pdk.Layer, codes: np.ndarray, colours: Sequence[str], alpha: int = 170) -> None:
+    """Give shape n of a `shape_layer` the colour `codes[n]`, of ten at most, and leave its data as it is."""
+    digits = "".join(map(str, codes.tolist()))
+    layer.get_fill_color = f"@@=({[palette.rgba(colour, alpha) for colour in colours]})[('{digits}')[n]]"
+    layer.update_triggers = {"getFillColor": f"{colours}{digits}"}
 
 
 def point_layer(
@@ -108,15 +124,15 @@ def picked_id(picked: dict[str, Any]) -> str | None:
 def deck(layers: Sequence[pdk.Layer], bounds: Bounds, height: int, *, online: bool = False) -> pdk.Deck:
     west, south, east, north = bounds
     middle = math.degrees(math.atan(math.sinh((_mercator(south) + _mercator(north)) / 2)))
-    return _CompactDeck(
+    view = _CompactDeck(
         layers=list(layers),
         initial_view_state=pdk.ViewState(
             longitude=(west + east) / 2, latitude=middle, zoom=zoom(bounds, height)
         ),
-        map_provider="carto",
-        map_style=None if online else _BLANK_STYLE,
         tooltip={"text": "{tip}"},
     )
+    view.map_style = None if online else _NO_BASE_MAP
+    return view
 
 
 def zoom(bounds: Bounds, height: int) -> float:
@@ -159,13 +175,25 @@ def _rows(
     return rows
 
 
-def _polygons(shapes: np.ndarray) -> list[tuple[int, list[list[float]]]]:
-    """Each polygon's rings, with the position of the shape that it is part of."""
+def _simplified(shapes: np.ndarray) -> np.ndarray:
     tolerance = 10.0**-_DECIMALS
     shapes = shapely.simplify(shapes, tolerance, preserve_topology=False)
     while shapely.get_num_coordinates(shapes).sum() > max(_MAX_VERTICES, 8 * len(shapes)):
         tolerance *= 2
         shapes = shapely.simplify(shapes, tolerance, preserve_topology=False)
+    return shapes
+
+
+def _inset(shapes: np.ndarray) -> np.ndarray:
+    """Each shape less a margin of about half a screen pixel, and never much of its own width."""
+    west, south, east, north = shapely.total_bounds(shapes)
+    width = np.nan_to_num(shapely.area(shapes) / np.maximum(shapely.length(shapes), 1e-12))
+    margin = np.minimum(max(east - west, north - south) / 2 / VIEW_WIDTH, width / 5)
+    return shapely.buffer(shapes, -margin, join_style="mitre")
+
+
+def _polygons(shapes: np.ndarray) -> list[tuple[int, list[list[float]]]]:
+    """Each polygon's rings, with the position of the shape that it is part of."""
     parts, owners = shapely.get_parts(shapes, return_index=True)
     rings, part_of_ring = shapely.get_rings(parts, return_index=True)
     corners = shapely.get_coordinates(rings).round(_DECIMALS).tolist()
@@ -173,4 +201,4 @@ def _polygons(shapes: np.ndarray) -> list[tuple[int, list[list[float]]]]:
     polygons: dict[int, list[list[float]]] = {}
     for part, start, end in zip(part_of_ring.tolist(), [0, *ends], ends):
         polygons.setdefault(part, []).append(corners[start:end])
-    return [(owners[part], found) for part, found in polygons.items()]
+    return [(int(owners[part]), found) for part, found in polygons.items()]

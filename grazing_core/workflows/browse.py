@@ -2,11 +2,11 @@
 
 import pandas as pd
 
+from grazing_core.labels import NO_VERDICT
 from grazing_core.project.field_index import field_index
 from grazing_core.project.folder import Project
 from grazing_core.workflows.review import apply_overrides
 
-NO_VERDICT = "no verdict yet"
 # Below this share of grass, a field is pointed out.
 MIN_GRASS_SHARE = 0.5
 

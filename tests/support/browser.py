@@ -92,7 +92,10 @@ def click_map(tab, across=0.5, down=0.5, number=0):
     chart = tab.locator(MAP).nth(number)
     chart.scroll_into_view_if_needed()
     box = chart.bounding_box()
-    tab.mouse.move(box["x"] + across * box["width"], box["y"] + down * box["height"])
-    tab.wait_for_timeout(400)
-    tab.mouse.down()
-    tab.mouse.up()
+    point = box["x"] + across * box["width"], box["y"] + down * box["height"]
+    tab.mouse.move(*point)
+    chart.locator(".deck-tooltip").wait_for()
+    # A press of over 250 ms is no click, and picking takes longer on a busy computer: hold the clock.
+    tab.evaluate("() => { const now = Date.now(); window.realNow = Date.now; Date.now = () => now }")
+    tab.mouse.click(*point)
+    tab.evaluate("() => { Date.now = window.realNow }")
