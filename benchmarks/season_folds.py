@@ -62,12 +62,12 @@ def predict(
     model: SeasonModel, rows: gpd.GeoDataFrame, series: pd.DataFrame, until: str | None = None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The labels with their predictions, and the events found. `until` (MM-DD) cuts each season off."""
+    own = series[series["field_id"].isin(rows["field_id"])]
     seasons, events = [], []
-    for year, held in rows.groupby("year"):
-        own = series[series["field_id"].isin(held["field_id"]) & (series["date"].dt.year == year)]
-        prediction = model.predict(own, held, SEASON, pd.Timestamp(f"{year}-{until}") if until else None)
+    for year, held in rows.groupby("year") if until else [(None, rows)]:
+        prediction = model.predict(own, rows, SEASON, pd.Timestamp(f"{year}-{until}") if until else None)
         seasons.append(pd.DataFrame(held.drop(columns="geometry")).merge(prediction.seasons, "left", KEY))
-        events.append(prediction.events)
+        events.append(prediction.events.merge(held[KEY]))
     return pd.concat(seasons, ignore_index=True), pd.concat(events, ignore_index=True)
 
 

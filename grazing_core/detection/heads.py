@@ -1,70 +1,85 @@
-"""Ridge logistic regressions on a season's traits. Few labels support nothing more flexible."""
+"""Ridge logistic regressions on a season's traits in their context. Few labels support nothing more flexible."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, logit
 
+from grazing_core.detection.context import Context
 from grazing_core.evaluation.calibration import Platt
 
-TRAIT_LIMIT = 3.5
-NEWTON_STEPS = 8
+# A head weighs each trait four times: as it is, against the neighbours, and both again in other seasons.
+TERMS = 4
 _OFFSET_PENALTY = 0.1
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Who the rows of a training set are: their `region`, inner `fold` and design `weight`."""
-
-    region: np.ndarray
-    fold: np.ndarray
-    weight: np.ndarray
-
-    def take(self, rows: np.ndarray) -> "Sample":
-        return Sample(self.region[rows], self.fold[rows], self.weight[rows])
+_MOST_STEPS = 12
+_CONVERGED = 0.02
 
 
 @dataclass(frozen=True)
 class Head:
-    centre: np.ndarray
-    scale: np.ndarray
+    """`weights` is (term, trait), with zeros for the traits that this head does not read."""
+
     weights: np.ndarray
     bias: np.ndarray
 
     @classmethod
-    def fit(cls, traits: np.ndarray, truth: np.ndarray, sample: Sample, penalty: float) -> Self:
-        """Calibrated on scores from the inner folds. One class alone gives its smoothed share."""
-        share = (truth.sum() + 0.5) / (len(truth) + 1)
-        width = traits.shape[1]
-        flat = cls(np.zeros(width), np.ones(width), np.zeros(width), np.array([np.log(share / (1 - share))]))
+    def fit(
+        cls, terms: np.ndarray, read: np.ndarray, truth: np.ndarray, rows: pd.DataFrame, penalty: float
+    ) -> Self:
+        """`terms` is (row, term, trait) and `rows` has region, fold and weight. Inner folds calibrate the head."""
+        weights = np.zeros(terms.shape[1:])
         if min(truth.sum(), (~truth).sum()) < 2:
-            return flat
-        head = replace(flat, centre=traits.mean(axis=0), scale=traits.std(axis=0) + 1e-6)
-        inputs = head._standardise(traits)
-        weights = _regress(inputs, truth, sample.region, penalty)
-        scores = inputs @ weights
-        for fold in np.unique(sample.fold) if np.ptp(sample.fold) else ():
-            rest = sample.fold != fold
-            scores[~rest] = inputs[~rest] @ _regress(inputs[rest], truth[rest], sample.region[rest], penalty)
-        line = Platt.fit(scores, truth, sample.weight)
-        return replace(head, weights=weights * line.slope, bias=np.array([line.intercept]))
+            return cls(weights, logit([(truth.sum() + 0.5) / (len(truth) + 1)]))
+        # Each row is also shown without its context, so that a project's only field is judged well too.
+        alone = terms * (np.arange(TERMS) == 0)[:, None]
+        inputs = np.concatenate([terms, alone])[..., read].reshape(2 * len(terms), -1)
+        truth, fold, region, weight = (
+            np.tile(one, 2) for one in (truth, rows["fold"], rows["region"], rows["weight"])
+        )
+        # Each region gets an offset that is then dropped, so that no weight learns where a field is.
+        design = np.column_stack([inputs, pd.get_dummies(region)]).astype(np.float32)
+        width = inputs.shape[1]
+        penalties = 2 * np.where(np.arange(design.shape[1]) < width, penalty, _OFFSET_PENALTY)
+        fitted = _regress(design, truth, penalties, np.zeros(design.shape[1]))
+        scores = inputs @ fitted[:width]
+        for held in np.unique(fold) if np.ptp(fold) else ():
+            rest = fold != held
+            scores[~rest] = inputs[~rest] @ _regress(design[rest], truth[rest], penalties, fitted)[:width]
+        line = Platt.fit(scores, truth, weight)
+        weights[:, read] = line.slope * fitted[:width].reshape(TERMS, -1)
+        return cls(weights, np.array([line.intercept]))
 
-    def __call__(self, traits: np.ndarray) -> np.ndarray:
-        return expit(self._standardise(traits) @ self.weights + self.bias)
+    def __call__(self, traits: np.ndarray, context: Context) -> np.ndarray:
+        # The context is linear, so it can be taken of four weighted sums and not of every trait.
+        sums = traits @ self.weights.T.astype(np.float32)
+        return expit(np.einsum("rtt->r", in_context(sums, sums, context)) + self.bias)
 
-    def _standardise(self, traits: np.ndarray) -> np.ndarray:
-        return np.clip((traits - self.centre) / self.scale, -TRAIT_LIMIT, TRAIT_LIMIT)
+
+def in_context(traits: np.ndarray, whole_season: np.ndarray, context: Context) -> np.ndarray:
+    """(row, term, trait). `traits` may be those of seasons cut short, but history is of whole seasons."""
+    past = (context.history(whole_season), context.history(context.departure(whole_season)))
+    return np.stack([traits, context.departure(traits), *past], axis=1)
 
 
-def _regress(inputs: np.ndarray, truth: np.ndarray, region: np.ndarray, penalty: float) -> np.ndarray:
-    """Each region gets an offset that is then dropped, so that no weight learns where a field is."""
-    design = np.column_stack([inputs, pd.get_dummies(region).to_numpy(float)])
-    penalties = np.where(np.arange(design.shape[1]) < inputs.shape[1], penalty, _OFFSET_PENALTY)
-    weights = np.zeros(design.shape[1])
-    for _ in range(NEWTON_STEPS):
-        chance = expit(design @ weights)
-        curvature = design.T * (chance * (1 - chance)) @ design + np.diag(penalties)
-        weights -= np.linalg.solve(curvature, design.T @ (chance - truth) + penalties * weights)
-    return weights[: inputs.shape[1]]
+def _regress(design: np.ndarray, truth: np.ndarray, penalties: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """Newton's method, with each step halved until the loss falls."""
+
+    def loss(weights: np.ndarray) -> float:
+        odds = design @ weights.astype(np.float32)
+        return float(np.sum(np.logaddexp(0, odds) - truth * odds) + penalties @ weights**2 / 2)
+
+    weights = start
+    for _ in range(_MOST_STEPS):
+        chance = expit(design @ weights.astype(np.float32))
+        spread = design * np.sqrt(chance * (1 - chance))[:, None]
+        step = np.linalg.solve(
+            spread.T @ spread + np.diag(penalties), (chance - truth) @ design + penalties * weights
+        )
+        while np.abs(step).max() > _CONVERGED and loss(weights - step) > loss(weights):
+            step /= 2
+        weights = weights - step
+        if np.abs(step).max() <= _CONVERGED:
+            break
+    return weights

@@ -18,7 +18,8 @@ from grazing_core.detection.familiarity import Familiarity
 from grazing_core.detection.heads import Head
 from grazing_core.detection.network import Network
 from grazing_core.detection.observations import BAND_SETS
-from grazing_core.detection.season_model import HORIZONS, Heads, Reader, SeasonModel
+from grazing_core.detection.reader import HORIZONS, Heads, Reader, Scaling
+from grazing_core.detection.season_model import SeasonModel
 from grazing_core.detection.sites import TrainingSites
 from grazing_core.errors import InputError
 from grazing_core.labels import LABELS
@@ -101,9 +102,8 @@ def _assemble(settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> Season
             Heads(*(part(Head, f"{path}/heads/{index}/{field.name}") for field in fields(Heads)))
             for index in range(len(HORIZONS))
         )
-        return Reader(
-            Detector(network(f"{path}/detector/mowing"), network(f"{path}/detector/grazing")), tuple(heads)
-        )
+        detector = Detector(network(f"{path}/detector/mowing"), network(f"{path}/detector/grazing"))
+        return Reader(detector, part(Scaling, f"{path}/scaling"), tuple(heads))
 
     readers = {name: reader(f"readers/{name}") for name in settings["band_sets"]}
     return SeasonModel(

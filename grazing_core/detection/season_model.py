@@ -1,5 +1,6 @@
 """The season model: from a field's series to its events, and the chances of grazed, mown and no activity."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -7,52 +8,47 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from grazing_core.detection.events import MOWING, Detector, find_events
+from grazing_core.detection.events import MOWING, find_events
 from grazing_core.detection.familiarity import Familiarity
-from grazing_core.detection.heads import Head
 from grazing_core.detection.observations import BAND_SETS, KEY, Observations
+from grazing_core.detection.reader import PROBABILITIES, Reader
 from grazing_core.detection.screening import screen
-from grazing_core.detection.traits import GRAZING_TRAITS, MOWING_TRAITS, USE_TRAITS, chosen, season_traits
+from grazing_core.detection.traits import season_traits
 from grazing_core.seasons import Season
 
-PROBABILITIES = ["p_grazed", "p_mown", "p_no_activity"]
-# Shares of the season that have heads of their own: in April to October, the ends of June to October.
-HORIZONS = (0.42, 0.57, 0.71, 0.85, 1.0)
 # A field-season is read with the richest bands that are there on this share of its dates.
 COMPLETE_SHARE = 0.9
 
 
 @dataclass(frozen=True)
-class Heads:
-    """Three questions in turn, so that the answers cannot contradict each other."""
-
-    no_activity: Head
-    mown_if_used: Head
-    grazed_if_mown: Head
-
-    def __call__(self, traits: pd.DataFrame) -> pd.DataFrame:
-        idle = self.no_activity(chosen(traits, USE_TRAITS))
-        mown = self.mown_if_used(chosen(traits, MOWING_TRAITS))
-        also_grazed = self.grazed_if_mown(chosen(traits, GRAZING_TRAITS))
-        grazed = (1 - idle) * (1 - mown * (1 - also_grazed))
-        return pd.DataFrame(dict(zip(PROBABILITIES, (grazed, (1 - idle) * mown, idle))), traits.index)
-
-
-@dataclass(frozen=True)
-class Reader:
-    """All that was learned for one set of bands. `heads` follows `HORIZONS`."""
-
-    detector: Detector
-    heads: tuple[Heads, ...]
-
-
-@dataclass(frozen=True)
 class Prediction:
-    """`seasons` has a row for each field-season with a clear date: `Screened`'s columns, the probabilities
-    and the number of `cuts`. `events` has field_id, year, event, date and confidence."""
+    """`seasons` has a row for each field-season with a clear date: `Screened`'s columns, the number of
+    `cuts` and the probabilities. `events` has field_id, year, event, date and confidence."""
 
     seasons: pd.DataFrame
     events: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What can be told from each field alone. `traits` is by band set, and indexed like `seasons`."""
+
+    seasons: pd.DataFrame
+    events: pd.DataFrame
+    traits: dict[str, pd.DataFrame]
+
+    @classmethod
+    def join(cls, parts: Sequence["Reading"]) -> "Reading":
+        offsets = np.cumsum([0, *(len(part.seasons) for part in parts)])
+        traits = defaultdict(list)
+        for part, offset in zip(parts, offsets):
+            for name, table in part.traits.items():
+                traits[name].append(table.set_axis(table.index + offset))
+        return cls(
+            pd.concat([part.seasons for part in parts], ignore_index=True),
+            pd.concat([part.events for part in parts], ignore_index=True),
+            {name: pd.concat(tables) for name, tables in traits.items()},
+        )
 
 
 @dataclass(frozen=True)
@@ -62,11 +58,6 @@ class SeasonModel:
     season: Season
     simulated: bool
 
-    def events_only(self, familiarity: Familiarity, season: Season) -> "SeasonModel":
-        """The detectors alone, to stand beside another model and on the fields that it knows."""
-        readers = {name: Reader(reader.detector, ()) for name, reader in self.readers.items()}
-        return SeasonModel(readers, familiarity, season, self.simulated)
-
     def predict(
         self,
         series: pd.DataFrame,
@@ -74,24 +65,33 @@ class SeasonModel:
         season: Season,
         as_of: pd.Timestamp | None = None,
     ) -> Prediction:
+        return self.conclude(self.read(series, fields, season, as_of))
+
+    def read(
+        self,
+        series: pd.DataFrame,
+        fields: gpd.GeoDataFrame,
+        season: Season,
+        as_of: pd.Timestamp | None = None,
+    ) -> Reading:
+        """The heavy step, which can be done for any part of the fields at a time."""
         screened = screen(series, fields, season, as_of, self.familiarity, self.season)
-        seasons = screened.seasons.assign(**dict.fromkeys(PROBABILITIES, np.nan), cuts=0)
-        events = [no_events()]
+        cuts, events, traits = np.zeros(len(screened.seasons), int), [_no_events()], {}
         for name, observations in by_bands(screened.usable, list(self.readers)):
-            reader, rows = self.readers[name], observations.keys.index
-            activity = reader.detector.activity(observations, BAND_SETS[name])
-            traits = season_traits(observations, BAND_SETS[name], activity)
-            horizon = np.abs(seasons.loc[rows, "elapsed"].to_numpy()[:, None] - HORIZONS).argmin(axis=1)
-            for index in np.unique(horizon) if reader.heads else ():
-                seasons.loc[rows[horizon == index], PROBABILITIES] = reader.heads[index](
-                    traits[horizon == index]
-                )
+            activity = self.readers[name].detector.activity(observations, BAND_SETS[name])
+            traits[name] = season_traits(observations, BAND_SETS[name], activity)
             found = find_events(activity)
-            seasons.loc[rows, "cuts"] = np.bincount(
-                found["owner"][found["event"] == MOWING], minlength=len(rows)
-            )
-            events.append(dated(found, observations, self.season))
-        return Prediction(seasons, pd.concat(events, ignore_index=True))
+            np.add.at(cuts, observations.keys.index[found["owner"][found["event"] == MOWING]], 1)
+            events.append(_dated(found, observations, self.season))
+        return Reading(screened.seasons.assign(cuts=cuts), pd.concat(events, ignore_index=True), traits)
+
+    def conclude(self, reading: Reading) -> Prediction:
+        """Weigh each field-season beside its neighbours and its other seasons."""
+        seasons = reading.seasons
+        found = np.full((len(seasons), len(PROBABILITIES)), np.nan)
+        for name, traits in reading.traits.items():
+            found[traits.index] = self.readers[name].probabilities(traits, seasons.loc[traits.index])
+        return Prediction(seasons.assign(**dict(zip(PROBABILITIES, found.T))), reading.events)
 
 
 def by_bands(observations: Observations, names: Sequence[str]) -> Iterator[tuple[str, Observations]]:
@@ -106,17 +106,17 @@ def by_bands(observations: Observations, names: Sequence[str]) -> Iterator[tuple
             yield name, observations.where(complete & served[observations.owner])
 
 
-def dated(events: pd.DataFrame, observations: Observations, season: Season) -> pd.DataFrame:
+def _dated(events: pd.DataFrame, observations: Observations, season: Season) -> pd.DataFrame:
     keys = observations.keys.iloc[events["owner"]][KEY].reset_index(drop=True)
-    date = season_start(keys["year"], season) + pd.to_timedelta(events["day"], "D")
+    date = _season_start(keys["year"], season) + pd.to_timedelta(events["day"], "D")
     return keys.assign(event=events["event"], date=date, confidence=events["confidence"].astype(float))
 
 
-def season_start(years: pd.Series, season: Season) -> pd.Series:
+def _season_start(years: pd.Series, season: Season) -> pd.Series:
     return years.map({year: season.bounds(year)[0] for year in years.unique()}).astype("datetime64[ns]")
 
 
-def no_events() -> pd.DataFrame:
+def _no_events() -> pd.DataFrame:
     types = {
         "field_id": "str",
         "year": "int64",

@@ -1,23 +1,28 @@
 """Fits the season model to labels and dated events."""
 
+from collections.abc import Sequence
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 
 from grazing_core import labels
+from grazing_core.detection.context import Context
 from grazing_core.detection.event_training import fit_detector
+from grazing_core.detection.events import Detector
 from grazing_core.detection.familiarity import Familiarity
-from grazing_core.detection.heads import Head, Sample
+from grazing_core.detection.heads import Head, in_context
 from grazing_core.detection.observations import BAND_SETS, KEY, Observations
+from grazing_core.detection.reader import HORIZONS, Heads, Reader, Scaling
 from grazing_core.detection.screening import screen
-from grazing_core.detection.season_model import HORIZONS, Heads, Reader, SeasonModel, by_bands
-from grazing_core.detection.traits import GRAZING_TRAITS, MOWING_TRAITS, USE_TRAITS, chosen, season_traits
+from grazing_core.detection.season_model import SeasonModel, by_bands
+from grazing_core.detection.traits import GRAZING_TRAITS, MOWING_TRAITS, USE_TRAITS, season_traits
 from grazing_core.errors import InputError
 from grazing_core.evaluation.folds import spatial_folds
 from grazing_core.seasons import Season
 
 FEWEST_SEASONS = 10
-PENALTY = 10.0
+GRAZING_PENALTY, MOWING_PENALTY, USE_PENALTY = 15.0, 30.0, 30.0
 
 
 def fit_season_model(
@@ -54,8 +59,10 @@ def fit_season_model(
     for name in band_sets or {name for name, _ in by_bands(usable, list(BAND_SETS))} | {"NDVI"}:
         observations = next(by_bands(usable, [name]))[1]
         if len(observations) >= FEWEST_SEASONS:
-            lender = borrowed.readers.get(name) if borrowed else None
-            readers[name] = _fit_reader(observations, name, rows, events, season, lender, seed)
+            bands, own = BAND_SETS[name], rows.loc[observations.keys.index]
+            lender = borrowed.readers[name].detector if borrowed else None
+            detector = fit_detector(observations, bands, own, events, season, lender, seed)
+            readers[name] = fit_reader(observations, bands, own, detector)
     return SeasonModel(readers, Familiarity.fit(usable), season, simulated)
 
 
@@ -69,39 +76,32 @@ def _with_sample_columns(rows: gpd.GeoDataFrame, seed: int) -> gpd.GeoDataFrame:
     )
 
 
-def _fit_reader(
-    observations: Observations,
-    name: str,
-    rows: pd.DataFrame,
-    events: pd.DataFrame | None,
-    season: Season,
-    lender: Reader | None,
-    seed: int,
+def fit_reader(
+    observations: Observations, bands: Sequence[str], rows: pd.DataFrame, detector: Detector
 ) -> Reader:
-    bands = BAND_SETS[name]
-    own = rows.loc[observations.keys.index]
-    detector = fit_detector(
-        observations, bands, own, events, season, lender.detector if lender else None, seed
-    )
+    """`rows` follows `observations.keys`, with label, region, fold and weight."""
+
+    def traits_until(horizon: float) -> pd.DataFrame:
+        seen = observations.day <= horizon * observations.length
+        # Every season keeps its first date, so that the rows of all horizons match.
+        seen[observations.starts] = True
+        part = observations.where(seen)
+        return season_traits(part, bands, detector.activity(part, bands))
+
+    traits = [traits_until(horizon) for horizon in HORIZONS]
+    scaling, context = Scaling.fit(traits[-1]), Context.of(observations.keys, np.ones(len(rows), bool))
+    label, names = rows["label"], traits[-1].columns
+    questions = [
+        (GRAZING_TRAITS, labels.is_grazed(label), GRAZING_PENALTY),
+        (MOWING_TRAITS, labels.is_mown(label), MOWING_PENALTY),
+        (USE_TRAITS, label == labels.NO_ACTIVITY, USE_PENALTY),
+    ]
     heads = []
-    for horizon in HORIZONS:
-        seen = observations.where(observations.day <= horizon * observations.length)
-        traits = season_traits(seen, bands, detector.activity(seen, bands))
-        heads.append(_fit_heads(traits, rows.loc[traits.index]))
-    return Reader(detector, tuple(heads))
-
-
-def _fit_heads(traits: pd.DataFrame, rows: pd.DataFrame) -> Heads:
-    sample = Sample(*(rows[name].to_numpy() for name in ("region", "fold", "weight")))
-    idle = (rows["label"] == labels.NO_ACTIVITY).to_numpy()
-    mown, grazed = labels.is_mown(rows["label"]).to_numpy(), labels.is_grazed(rows["label"]).to_numpy()
-
-    def head(names: tuple[str, ...], truth: np.ndarray, among: np.ndarray) -> Head:
-        return Head.fit(chosen(traits, names)[among], truth[among], sample.take(among), PENALTY)
-
-    everything = np.ones(len(rows), bool)
-    return Heads(
-        head(USE_TRAITS, idle, everything),
-        head(MOWING_TRAITS, mown, ~idle),
-        head(GRAZING_TRAITS, grazed, mown),
-    )
+    for table in traits:
+        terms = in_context(scaling(table), scaling(traits[-1]), context)
+        fitted = (
+            Head.fit(terms, names.str.startswith(read), truth.to_numpy(), rows, penalty)
+            for read, truth, penalty in questions
+        )
+        heads.append(Heads(*fitted))
+    return Reader(detector, scaling, tuple(heads))

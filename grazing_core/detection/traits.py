@@ -8,6 +8,7 @@ import pandas as pd
 from grazing_core.detection.events import Activity
 from grazing_core.detection.observations import Observations
 from grazing_core.detection.signals import signals
+from grazing_core.imagery import indices
 
 STEPS = 43
 SHARES = np.linspace(0, 1, STEPS)
@@ -16,9 +17,10 @@ MAY, HIGH_SUMMER, AUTUMN = (0.09, 0.28), (0.39, 0.61), (0.79, 1.0)
 COLOUR_PERIODS = {"spring": (0.07, 0.28), "summer": (0.28, 0.7), "autumn": (0.7, 1.0)}
 
 # Each head of the model reads the traits with these prefixes.
-MOWING_TRAITS = ("event", "cut")
-USE_TRAITS = ("event", "shape")
-GRAZING_TRAITS = ("event", "colour")
+MOWING_TRAITS = ("event", "cut", "shape", "tone")
+USE_TRAITS = ("event", "shape", "tone")
+GRAZING_TRAITS = ("event", "cut", "shape", "tone", "swing", "colour")
+SWING_SPAN = (0.37, 0.93)
 
 
 def season_traits(observations: Observations, bands: Sequence[str], activity: Activity) -> pd.DataFrame:
@@ -37,22 +39,46 @@ def season_traits(observations: Observations, bands: Sequence[str], activity: Ac
         "event likeliest cut": np.log(activity.cuts_nearby().max(axis=1) + 0.03),
         "event expected cuts": np.log(activity.cuts.sum(axis=1) + 0.05),
         "event share grazed": np.log(activity.grazing.mean(axis=1) + 0.003),
-        "cut steepest fall": np.log(0.01 - np.minimum(_during(change, (0.21, 0.82)).min(axis=1), 0)),
+        "shape steepest fall": np.log(0.01 - np.minimum(_during(change, (0.21, 0.82)).min(axis=1), 0)),
         "cut hollow": np.log(0.003 + _mean(rim - moisture, (0.21, 1))),
-        # Last year's standing litter hides the spring growth of unused grass, which then fades without regrowth.
+        # Old litter hides the spring growth of unused grass, which then fades without regrowth.
         "shape early green": _mean(ndvi, MAY) - _mean(ndvi, HIGH_SUMMER),
         "shape late green": _mean(cover, AUTUMN) - _mean(cover, HIGH_SUMMER),
         "shape regrowth": np.log(0.003 + _mean(np.maximum(change, 0), (0.42, 0.91))),
         "shape unevenness": np.log(0.003 + _mean(bend, (0.19, 0.75))),
     }
+    traits |= _swings(curves)
     colours = {band: np.log(curves[band] + 0.02) for band in bands} or {"NDVI": ndvi}
     for period, span in COLOUR_PERIODS.items():
         traits |= {f"colour {name} {period}": _mean(curve, span) for name, curve in colours.items()}
     return pd.DataFrame(traits, index=observations.keys.index)
 
 
-def chosen(traits: pd.DataFrame, prefixes: tuple[str, ...]) -> np.ndarray:
-    return traits[[name for name in traits if name.startswith(prefixes)]].to_numpy(np.float64)
+def _swings(curves: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """How much a sward's colour rises and falls from midsummer on.
+
+    Grazing keeps it short and evenly green. Left standing, it flowers, yellows and casts shadows.
+    """
+
+    def swing(curve: np.ndarray, sign: int, floor: float) -> np.ndarray:
+        return np.log(floor + np.maximum(sign * np.diff(_during(curve, SWING_SPAN)), 0).mean(axis=1))
+
+    varied = {name: curves[name] for name in ("NDMI", "B04") if name in curves}
+    found = {}
+    if "B04" in curves:
+        found["tone darkening"] = swing(curves.get("B03", curves["B04"]), -1, 0.0002)
+    if "B12" in curves:
+        varied["litter"] = indices.compute("NDTI", curves)
+    if "B05" in curves:
+        varied["yellow"] = np.log(curves["B05"] / curves["B03"])
+        halfway = (curves["B04"] + curves["B07"]) / 2 - curves["B05"]
+        varied["red edge"] = np.clip(halfway / np.maximum(curves["B06"] - curves["B05"], 0.02), -0.5, 1.5)
+        found["tone yellowing"] = swing(varied["yellow"], 1, 0.001)
+    for name, curve in (varied or {"NDVI": curves["NDVI"]}).items():
+        found |= {
+            f"swing {name} {way}": swing(curve, sign, 0.0007) for way, sign in (("up", 1), ("down", -1))
+        }
+    return found
 
 
 def _during(curve: np.ndarray, span: tuple[float, float]) -> np.ndarray:

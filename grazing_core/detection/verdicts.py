@@ -16,7 +16,7 @@ ACTIVITY, GRAZING = "activity", "grazing"
 TARGETS = {ACTIVITY: labels.NO_ACTIVITY, GRAZING: "not grazed"}
 DEFAULT_PREVALENCE = 0.05
 # Below this AUC among mown fields, a model cannot tell whether one was also grazed.
-TELLS_APART_AUC = 0.85
+TELLS_APART_AUC = 0.9
 FEWEST_TO_TELL = 20
 LIKELY = 0.75
 
@@ -137,14 +137,6 @@ class Judge:
             (grazed >= LIKELY, labels.OK, "The season shows the signs of grazing."),
             (always, labels.UNCERTAIN, "In use, but the model cannot tell whether it was grazed."),
         ]
-
-
-def flagged(risk: ArrayLike, is_find: ArrayLike, weight: ArrayLike | None = None) -> np.ndarray:
-    """Which of these out-of-fold probabilities would be called suspect at the default prevalence."""
-    find = np.asarray(is_find, bool)
-    weights = _weights(weight, len(find))
-    restated = shift_prevalence(risk, _prevalence(find, weights), DEFAULT_PREVALENCE)
-    return restated >= _threshold(restated, find, weights, DEFAULT_PREVALENCE)
 
 
 def _weights(weight: ArrayLike | None, count: int) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Verdicts and dated events for every field and season."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from typing import Self
 
@@ -8,15 +8,15 @@ import pandas as pd
 
 from grazing_core import labels, progress
 from grazing_core.detection.observations import KEY
+from grazing_core.detection.reader import PROBABILITIES
 from grazing_core.detection.season_files import load_starter
-from grazing_core.detection.season_model import PROBABILITIES
 from grazing_core.detection.verdicts import TARGETS, Judge, Policy
 from grazing_core.errors import InputError
 from grazing_core.inspection.shares import Share, parse_prevalence
 from grazing_core.project.folder import Project, ProjectLike
 from grazing_core.project.runs import Run
 from grazing_core.result import Result
-from grazing_core.workflows.detect_models import ActiveModel
+from grazing_core.workflows.detect_models import ActiveModel, Subject
 from grazing_core.workflows.detect_notes import describe
 from grazing_core.workflows.detect_rows import every_field_and_season
 from grazing_core.workflows.exportable import Exportable
@@ -40,7 +40,7 @@ _COLUMNS = [
 class _Request:
     """What the user asked for. `years` is None for every season that has data."""
 
-    policy: Policy = Policy()
+    policy: Policy = field(default_factory=Policy)
     years: tuple[int, ...] | None = None
     as_of: str | None = None
 
@@ -113,7 +113,8 @@ def _up_to_date(project: Project, request: _Request) -> Run:
 
 def _judge(project: Project, request: _Request) -> Run:
     series, season = series_run(project), project.season
-    years = [year for year in _seasons(project, request) if year in (request.years or [year])]
+    begun = _seasons(project, request)
+    years = [year for year in begun if year in (request.years or begun)] or begun
     as_of = _last_day_seen(project, request)
     model, fields = ActiveModel.of(project), project.fields()
     inputs = {
@@ -121,7 +122,7 @@ def _judge(project: Project, request: _Request) -> Run:
         "fields": series.inputs["fields"],
         "model": model.run.id if model.run else None,
     }
-    prediction, votes = model.predict(project, series, fields, years, as_of)
+    prediction, votes = model.predict(project, Subject(series, fields, begun, as_of), years)
 
     progress.report("Giving verdicts")
     judge = Judge.from_validation(model.validation, request.policy)

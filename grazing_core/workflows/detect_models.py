@@ -1,8 +1,10 @@
 """The model that a project judges with, and its predictions for every field that has a clear date."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 
 import geopandas as gpd
 import numpy as np
@@ -13,7 +15,7 @@ from grazing_core.detection.familiarity import Familiarity
 from grazing_core.detection.observations import KEY
 from grazing_core.detection.screening import screen
 from grazing_core.detection.season_files import load_model, load_starter
-from grazing_core.detection.season_model import Prediction, SeasonModel
+from grazing_core.detection.season_model import Prediction, Reading, SeasonModel
 from grazing_core.errors import InputError
 from grazing_core.execution import map_tasks
 from grazing_core.imagery import indices
@@ -29,6 +31,17 @@ NAMES = {
     ENSEMBLE: "the project's CNN-LSTM",
 }
 ROWS_PER_TASK = 60_000
+NOT_SEEN_BY_ENSEMBLE = "Off the imagery: the CNN-LSTM has no data here of the kind that it was trained on."
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a model may look at. Other seasons inform each verdict, so `years` holds all that have begun."""
+
+    series: Run
+    fields: gpd.GeoDataFrame
+    years: Sequence[int]
+    as_of: pd.Timestamp | None
 
 
 @dataclass(frozen=True)
@@ -51,88 +64,68 @@ class ActiveModel:
         return cls(run.summary["kind"], run, run.table("validation").dropna(subset="p_no_activity"))
 
     def predict(
-        self,
-        project: Project,
-        series: Run,
-        fields: gpd.GeoDataFrame,
-        years: Sequence[int],
-        as_of: pd.Timestamp | None,
+        self, project: Project, subject: Subject, years: Sequence[int]
     ) -> tuple[Prediction, pd.DataFrame | None]:
-        """The prediction, and the members' votes where the model has any."""
+        """The prediction for at least these years, and the members' votes where the model has any."""
         if self.run and self.kind == ENSEMBLE:
-            return self._with_ensemble(project, self.run, series, fields, years, as_of)
-        model = (
-            load_model(self.run.path / "model") if self.run and self.kind == SEASON else load_starter().model
-        )
+            return self._with_ensemble(project, self.run, replace(subject, years=years))
+        model = load_starter().model
+        if self.run and self.kind == SEASON:
+            model = load_model(self.run.path / "model")
+            self.run.verify()
         if model.simulated and not project.simulated:
             raise InputError(
                 "This model was fitted to the simulated demo, so it may not score real imagery. "
                 "Run `grazing train` on this project's own labels."
             )
-        if "NDVI" not in indices.available(bands := series.summary["bands"]):
+        if "NDVI" not in indices.available(bands := subject.series.summary["bands"]):
             raise InputError(
-                f"Detection needs NDVI, or the bands B04 and B08, but the series have {', '.join(bands) or 'no bands'}. "
-                "Add optical data with `grazing fetch` or `grazing import`."
+                "Detection needs NDVI, or the bands B04 and B08, but the series have "
+                f"{', '.join(bands) or 'no bands'}. Add optical data with `grazing fetch` or `grazing import`."
             )
-        return _in_tasks(model, series, fields, project.season, years, as_of), None
+        return model.conclude(_read(model, subject, project.season)), None
 
-    def _with_ensemble(
-        self,
-        project: Project,
-        run: Run,
-        series: Run,
-        fields: gpd.GeoDataFrame,
-        years: Sequence[int],
-        as_of: pd.Timestamp | None,
-    ) -> tuple[Prediction, pd.DataFrame]:
-        """The ensemble gives the probabilities. The starter's detector finds the cuts, of which it knows nothing."""
+    def _with_ensemble(self, project: Project, run: Run, subject: Subject) -> tuple[Prediction, pd.DataFrame]:
+        """The ensemble knows nothing of mowing, so the starter's detector finds the cuts."""
         from grazing_core.workflows.chips import ensemble_predictions
 
-        voted, votes = ensemble_predictions(project, run, years, as_of)
-        season = project.season
-        trained = screen(
-            read_series(series, self.validation["field_id"].unique().tolist()), fields, season
-        ).usable
-        familiarity = Familiarity.fit(trained)
-        watcher = load_starter().model.events_only(familiarity, season)
-        watched = _in_tasks(watcher, series, fields, season, years, as_of)
-        seasons = watched.seasons.drop(columns=["p_grazed", "p_no_activity"]).merge(
-            voted[[*KEY, "p_grazed", "p_no_activity", "reason"]], "left", KEY
-        )
-        unseen = seasons.pop("reason").fillna("The CNN-LSTM has no data of the kind that it was trained on.")
-        seasons["problem"] = seasons["problem"].where(seasons["problem"] != "", unseen)
-        return Prediction(seasons, watched.events), votes
+        voted, votes = ensemble_predictions(project, run, subject.years, subject.as_of)
+        season, labelled = project.season, self.validation["field_id"].unique().tolist()
+        trained = screen(read_series(subject.series, labelled), subject.fields, season).usable
+        watcher = replace(load_starter().model, familiarity=Familiarity.fit(trained), season=season)
+        reading = _read(watcher, subject, season)
+        seasons = reading.seasons.merge(voted[[*KEY, "p_grazed", "p_no_activity"]], "left", KEY)
+        unseen = seasons[KEY].merge(voted, "left", KEY)["problem"].fillna(NOT_SEEN_BY_ENSEMBLE)
+        problem = seasons["problem"].where(seasons["problem"] != "", unseen)
+        return Prediction(seasons.assign(problem=problem, p_mown=np.nan), reading.events), votes
 
 
-def _in_tasks(
-    model: SeasonModel,
-    series: Run,
-    fields: gpd.GeoDataFrame,
-    season: Season,
-    years: Sequence[int],
-    as_of: pd.Timestamp | None,
-) -> Prediction:
+def _read(model: SeasonModel, subject: Subject, season: Season) -> Reading:
     """A season at a time, in runs of whole fields, so that memory follows one season's series."""
-    parts = []
-    places = fields.set_index("field_id", drop=False)[["field_id", "geometry"]]
+    parts: list[Reading] = []
+    places = subject.fields[["field_id", "geometry"]].sort_values("field_id")
+    task = partial(_read_part, model, season, subject.as_of)
     # The tasks already fill the cores.
     with threadpool_limits(1):
-        for year in years:
-            rows = read_series(series, None, *season.bounds(year))
-            edges = np.unique([0, *rows["field_id"].searchsorted(rows["field_id"][::ROWS_PER_TASK])])
-            chunks = (rows[first:last] for first, last in zip(edges, [*edges[1:], len(rows)]))
-            tasks = [(chunk, places[places.index.isin(chunk["field_id"].unique())]) for chunk in chunks]
-            parts += map_tasks(
-                partial(_predict, model, season, as_of), tasks, f"Reading the {season.name(year)} season"
-            )
-    seasons, events = zip(*((part.seasons, part.events) for part in parts))
-    return Prediction(pd.concat(seasons, ignore_index=True), pd.concat(events, ignore_index=True))
+        for year in subject.years:
+            rows = read_series(subject.series, None, *season.bounds(year))
+            firsts = rows["field_id"][::ROWS_PER_TASK].unique()
+            tasks = zip(_split(rows, firsts), _split(places, firsts))
+            parts += map_tasks(task, tasks, f"Reading the {season.name(year)} season")
+    return Reading.join(parts)
 
 
-def _predict(
+def _split(table: pd.DataFrame, first_ids: Sequence[str]) -> list[pd.DataFrame]:
+    """A table that is sorted by field, cut before each of these fields."""
+    ids = table["field_id"].array
+    edges = [0, *(bisect_left(ids, first) for first in first_ids[1:]), len(table)]
+    return [table[start:end] for start, end in pairwise(edges)]
+
+
+def _read_part(
     model: SeasonModel,
     season: Season,
     as_of: pd.Timestamp | None,
-    task: tuple[pd.DataFrame, gpd.GeoDataFrame],
-) -> Prediction:
-    return model.predict(*task, season, as_of)
+    part: tuple[pd.DataFrame, gpd.GeoDataFrame],
+) -> Reading:
+    return model.read(*part, season, as_of)

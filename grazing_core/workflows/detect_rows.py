@@ -7,7 +7,7 @@ import pandas as pd
 
 from grazing_core.detection.coverage import NO_CLEAR_DATE
 from grazing_core.detection.observations import KEY
-from grazing_core.detection.season_model import PROBABILITIES
+from grazing_core.detection.reader import PROBABILITIES
 from grazing_core.project.runs import Run
 
 FEWEST_PIXELS = 9

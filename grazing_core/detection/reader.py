@@ -1,0 +1,61 @@
+"""All that the season model has learned for one set of bands."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from grazing_core.detection.context import Context
+from grazing_core.detection.events import Detector
+from grazing_core.detection.heads import Head
+
+PROBABILITIES = ["p_grazed", "p_mown", "p_no_activity"]
+# Shares of the season that have heads of their own: in April to October, the ends of June to October.
+HORIZONS = (0.42, 0.57, 0.71, 0.85, 1.0)
+TRAIT_LIMIT = 3.5
+
+
+@dataclass(frozen=True)
+class Scaling:
+    centre: np.ndarray
+    scale: np.ndarray
+
+    @classmethod
+    def fit(cls, traits: pd.DataFrame) -> Self:
+        return cls(traits.mean().to_numpy(np.float32), traits.std().to_numpy(np.float32) + 1e-3)
+
+    def __call__(self, traits: pd.DataFrame) -> np.ndarray:
+        return np.clip((traits.to_numpy(np.float32) - self.centre) / self.scale, -TRAIT_LIMIT, TRAIT_LIMIT)
+
+
+@dataclass(frozen=True)
+class Heads:
+    grazed: Head
+    mown: Head
+    no_activity: Head
+
+    def __call__(self, traits: np.ndarray, context: Context) -> np.ndarray:
+        """`PROBABILITIES`, made to agree: a used field was grazed, mown or both."""
+        idle = self.no_activity(traits, context)[:, None]
+        uses = np.column_stack([self.grazed(traits, context), self.mown(traits, context)]) + 1e-9
+        uses *= np.maximum((1 - idle) / uses.sum(axis=1, keepdims=True), 1)
+        return np.column_stack([np.minimum(uses, 1 - idle), idle])
+
+
+@dataclass(frozen=True)
+class Reader:
+    """`heads` follows `HORIZONS`."""
+
+    detector: Detector
+    scaling: Scaling
+    heads: tuple[Heads, ...]
+
+    def probabilities(self, traits: pd.DataFrame, seasons: pd.DataFrame) -> np.ndarray:
+        """Each season is judged by the heads of the horizon nearest to how much of it has `elapsed`."""
+        horizon = np.abs(seasons["elapsed"].to_numpy()[:, None] - HORIZONS).argmin(axis=1)
+        scaled, context = self.scaling(traits), Context.of(seasons, horizon == len(HORIZONS) - 1)
+        found = np.empty((len(traits), len(PROBABILITIES)))
+        for index in np.unique(horizon):
+            found[horizon == index] = self.heads[index](scaled, context)[horizon == index]
+        return found
