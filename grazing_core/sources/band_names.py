@@ -23,7 +23,7 @@ _COMMON_NAMES = {
     "NDVI": "",
     "VV": "sigma0vv gamma0vv vvdb",
     "VH": "sigma0vh gamma0vh vhdb",
-    "elevation": "dem dsm dtm elev altitude height copdem nasadem srtm",
+    "elevation": "dem dsm dtm elev altitude height copdem nasadem srtm terrain dgm",
     "clear": "isclear clearmask clearsky valid cloudfree",
     "mask": "",
     "cloud": "cloudy iscloud iscloudy cloudmask clouds clm qa60",

@@ -67,6 +67,14 @@ def as_booleans(column: pd.Series) -> pd.Series:
     return convert_cells(column, _boolean, "boolean")
 
 
+def as_flags(column: pd.Series) -> pd.Series:
+    """Cells as numbers, where yes is 1 and no is 0."""
+    if pd.api.types.is_numeric_dtype(column):
+        return column.astype("float64")
+    words = {**dict.fromkeys(YES_WORDS, "1"), **dict.fromkeys(NO_WORDS, "0")}
+    return as_numbers(convert_cells(column, lambda cell: words.get(plain_form(cell) or "", str(cell)), "str"))
+
+
 def as_years(column: pd.Series) -> pd.Series:
     """Cells as years. A season such as 2023/24 takes the year in which it starts."""
     return convert_cells(column, _year, "Int64")

@@ -22,7 +22,7 @@ OWN_COLUMNS = ("field_id", "area_ha", "boundary_year")
 
 @dataclass(frozen=True)
 class Boundaries:
-    """Fields in the file's order, indexed by row number, and the columns that their ids came from."""
+    """Fields, indexed by their place in the file from 0, and the columns that their ids came from."""
 
     fields: gpd.GeoDataFrame
     id_columns: list[str]
@@ -87,7 +87,8 @@ def read_boundaries(
             columns = id_columns_named(list(attributes), id_columns)
         else:
             columns = default_id_columns(attributes, Path(path))
-        return Boundaries(as_fields(features, columns, crs, log), columns)
+        fields = as_fields(features, columns, crs, log)
+        return Boundaries(fields.set_axis(features.index.get_indexer(fields.index)), columns)
 
 
 def default_id_columns(attributes: pd.DataFrame, path: Path) -> list[str]:

@@ -1,0 +1,34 @@
+"""What each kind of quality layer or column says about cloud."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from grazing_core.imagery.masks import CLEAR_SCENE_CLASSES
+
+# A share of clear pixels, where a table gives one instead of yes or no.
+CLEAR_SHARE = 0.9
+# The threshold that Cloud Score+ recommends, and s2cloudless's usual one in percent.
+CLEAR_SCORE = 0.6
+CLOUD_PERCENT = 40
+
+# From a layer's values to where the ground is seen. A table's means of masks lie between their classes.
+MASKS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "clear": lambda values: values >= CLEAR_SHARE,
+    "mask": lambda values: values >= CLEAR_SHARE,
+    "cloud": lambda values: values <= 1 - CLEAR_SHARE,
+    "SCL": lambda values: np.isin(np.rint(values), CLEAR_SCENE_CLASSES),
+    "fmask": lambda values: np.isin(np.rint(values), (1, 5)),
+    "s2cloudless": lambda values: np.rint(values) == 1,
+    "clear_score": lambda values: values >= CLEAR_SCORE,
+    "cloud_percent": lambda values: values < CLOUD_PERCENT,
+}
+YES_OR_NO = ("clear", "mask", "cloud")
+
+
+def mask_marks_cloud(mask: np.ndarray, brightness: np.ndarray) -> bool:
+    """A layer named only "mask" is 1 on good data in some tools and on cloud in others. Cloud is brighter."""
+    marked, unmarked = (brightness[np.isfinite(brightness) & side] for side in (mask >= 0.5, mask < 0.5))
+    if not len(marked):
+        return True
+    return bool(len(unmarked) and np.median(marked) > 1.5 * np.median(unmarked))

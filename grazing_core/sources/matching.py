@@ -1,0 +1,103 @@
+"""Which field each row of a table belongs to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from grazing_core.errors import InputError
+from grazing_core.sources.cells import as_numbers, as_text
+from grazing_core.sources.columns import ID_NAMES, find_column
+from grazing_core.sources.ids import combined_ids, id_columns_named
+from grazing_core.sources.notices import REJECTED, REPAIRED, UNMATCHED, Log, listed, quoted
+
+# openEO numbers the features of the file that it was given, from 0.
+POSITION = "feature_index"
+
+
+@dataclass(frozen=True)
+class KnownFields:
+    """A project's field ids, indexed by their place in the boundary file, and the columns that held them."""
+
+    ids: pd.Series = field(default_factory=lambda: pd.Series(dtype="str"))
+    id_columns: Sequence[str] = ()
+
+
+def named_id_columns(names: Sequence[str], wanted: Sequence[str] | None, known: KnownFields) -> list[str]:
+    """The columns whose names say that they hold the id, likeliest first. The user's choice is final."""
+    if wanted:
+        return id_columns_named(names, wanted)
+    if column := find_column(names, "field_id"):
+        return [column]
+    if known.id_columns and all(find_column(names, name) for name in known.id_columns):
+        return id_columns_named(names, known.id_columns)
+    return [column] if (column := find_column(names, *ID_NAMES, POSITION)) else []
+
+
+def row_ids(table: pd.DataFrame, wanted: Sequence[str] | None, known: KnownFields, log: Log) -> pd.Series:
+    """The id in each row: by the column's name, or else from the column that holds the project's ids."""
+    columns = named_id_columns(list(table), wanted, known) or _column_of_known_ids(table, known)
+    if not columns and known.ids.nunique() == 1:
+        log.note(f"It has no id column, so every row is taken for the only field, {listed(known.ids, 1)}.")
+        return pd.Series(known.ids.iloc[0], index=table.index, dtype="str", name="field_id")
+    if not columns:
+        raise InputError(
+            "There is no column for the field id. Name one 'field_id', or choose one with --id-column "
+            f"from {listed(list(table), 40)}."
+        )
+    if find_column(columns, POSITION) and len(known.ids):
+        log.note(f"{POSITION!r} is taken as the place of each field in the boundary file, from 0.")
+        places = as_numbers(table[columns[0]])
+        return places.map(known.ids).astype("str").fillna(f"{POSITION} " + as_text(places)).rename("field_id")
+    return combined_ids(table, columns)
+
+
+def matched_ids(ids: pd.Series, known: KnownFields, log: Log) -> pd.Series:
+    """The ids of the rows that belong to a field. The others are logged, each id once."""
+    log.rows(ids[ids.isna()], REJECTED, "the field id is empty")
+    ids = ids.dropna()
+    if ids.empty:
+        raise InputError("No row has a field id. Fill in that column, or choose another with --id-column.")
+    if known.ids.empty:
+        return ids
+    distinct = ids.drop_duplicates()
+    strangers = distinct[~distinct.isin(known.ids)]
+    if strangers.empty:
+        return ids
+    respelled = _same_but_for(strangers, known.ids, r"\s+|[.,]0+$")
+    log.rows(strangers[respelled.index], REPAIRED, "the id differs from a field's only in case or spacing")
+    strangers, corrected = strangers.drop(respelled.index), respelled.set_axis(strangers[respelled.index])
+    similar = _same_but_for(strangers, known.ids, r"^0+|[\W_]+")
+    hint = ""
+    if len(similar):
+        hint = f"; {quoted(strangers[similar.index[0]])} may be the field {quoted(similar.iloc[0])}"
+    if len(strangers) == len(distinct):
+        raise InputError(
+            f"None of its ids matches a field{hint}. It has {listed(strangers)}, and the fields are "
+            f"{listed(known.ids)}. Correct the ids, or choose the column with --id-column."
+        )
+    log.rows(strangers, UNMATCHED, f"no field has the id, so all rows with it were left out{hint}")
+    ids = ids[~ids.isin(strangers)]
+    return ids.map(corrected).astype("str").fillna(ids) if len(corrected) else ids
+
+
+def _same_but_for(strangers: pd.Series, known: pd.Series, pattern: str) -> pd.Series:
+    """For each stranger that has one, the only field whose id is the same without case and `pattern`."""
+
+    def key(ids: pd.Series) -> pd.Series:
+        return ids.str.normalize("NFKC").str.casefold().str.replace(pattern, "", regex=True)
+
+    known = known.drop_duplicates()
+    by_key = known.set_axis(key(known))
+    return key(strangers).map(by_key[~by_key.index.duplicated(keep=False)]).dropna()
+
+
+def _column_of_known_ids(table: pd.DataFrame, known: KnownFields) -> list[str]:
+    matches = {}
+    for name in table:
+        if not pd.api.types.is_float_dtype(table[name]):
+            distinct = as_text(table[name].drop_duplicates()).dropna()
+            if 2 * (found := distinct.isin(known.ids).sum()) > len(distinct):
+                matches[name] = found
+    best = [name for name in matches if matches[name] == max(matches.values())]
+    return best if len(best) == 1 else []
