@@ -1,10 +1,11 @@
 """What each kind of quality layer or column says about cloud."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 
 from grazing_core.imagery.masks import CLEAR_SCENE_CLASSES
+from grazing_core.sources.notices import Log
 
 # A share of clear pixels, where a table gives one instead of yes or no.
 CLEAR_SHARE = 0.9
@@ -16,19 +17,36 @@ CLOUD_PERCENT = 40
 MASKS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "clear": lambda values: values >= CLEAR_SHARE,
     "mask": lambda values: values >= CLEAR_SHARE,
-    "cloud": lambda values: values <= 1 - CLEAR_SHARE,
+    "cloud": lambda values: ~(values > 1 - CLEAR_SHARE),
     "SCL": lambda values: np.isin(np.rint(values), CLEAR_SCENE_CLASSES),
     "fmask": lambda values: np.isin(np.rint(values), (1, 5)),
     "s2cloudless": lambda values: np.rint(values) == 1,
     "clear_score": lambda values: values >= CLEAR_SCORE,
-    "cloud_percent": lambda values: values < CLOUD_PERCENT,
+    "cloud_percent": lambda values: ~(values >= CLOUD_PERCENT),
 }
 YES_OR_NO = ("clear", "mask", "cloud")
 
 
-def mask_marks_cloud(mask: np.ndarray, brightness: np.ndarray) -> bool:
+def visible_band(bands: Collection[str]) -> str | None:
+    return next((band for band in ("B02", "B03", "B04") if band in bands), None)
+
+
+def mask_kind(name: str, values: np.ndarray, visible: np.ndarray, log: Log) -> tuple[str, float]:
+    """The entry of `MASKS` that suits these values, and the factor that brings them to its scale."""
+    known = values[np.isfinite(values)]
+    if name == "mask" and _marks_cloud(values, visible):
+        log.note("Its 'mask' is taken as 1 for cloud. Name it 'clear' if it is 1 for clear.")
+        name = "cloud"
+    if name == "cloud" and 10 < known.max(initial=0) <= 100:
+        return "cloud_percent", 1
+    if name == "cloud_percent" and known.max(initial=0) <= 1 and (known % 1).any():
+        return name, 100
+    return name, 1
+
+
+def _marks_cloud(mask: np.ndarray, visible: np.ndarray) -> bool:
     """A layer named only "mask" is 1 on good data in some tools and on cloud in others. Cloud is brighter."""
-    marked, unmarked = (brightness[np.isfinite(brightness) & side] for side in (mask >= 0.5, mask < 0.5))
+    marked, unmarked = (visible[(visible > 0) & side] for side in (mask >= 0.5, mask < 0.5))
     if not len(marked):
-        return True
+        return bool(len(unmarked))
     return bool(len(unmarked) and np.median(marked) > 1.5 * np.median(unmarked))

@@ -1,8 +1,6 @@
 """Labels and dated events from users' tables."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +13,8 @@ from grazing_core.sources import columns
 from grazing_core.sources.cells import as_booleans, as_text, as_years
 from grazing_core.sources.columns import find_column, require_column
 from grazing_core.sources.dates import as_dates
-from grazing_core.sources.label_words import EVENT_WORDS, IGNORE, LABEL_WORDS, WordMap, translate
+from grazing_core.sources.hints import Hints
+from grazing_core.sources.label_words import EVENT_WORDS, IGNORE, LABEL_WORDS, translate
 from grazing_core.sources.matching import KnownFields, matched_ids, row_ids
 from grazing_core.sources.notices import IGNORED, REJECTED, REPAIRED, Log, listed, reading
 from grazing_core.sources.tables import TABLE_SUFFIXES, read_table
@@ -24,20 +23,8 @@ from grazing_core.sources.vector_files import open_vector
 _YEAR_COLUMN = re.compile(r"(?:(?:label|management|use)[\W_]*)?((?:19|20)\d\d(?:/\d\d)?)", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class LabelHints:
-    """What the user says about a label file."""
-
-    mapping: WordMap | None = None
-    id_columns: Sequence[str] | None = None
-    label_column: str | None = None
-    year: int | None = None
-    date_order: str | None = None
-    sheet: str | None = None
-
-
 def read_labels(
-    path: Path | str, known: KnownFields, season: Season, hints: LabelHints, log: Log
+    path: Path | str, known: KnownFields, season: Season, hints: Hints, log: Log
 ) -> tuple[str, pd.DataFrame]:
     """Either "labels" (`field_id`, `year`, `label`) or "events" (`field_id`, `event`, `start`, `end`)."""
     with reading(path):
@@ -55,7 +42,7 @@ def read_labels(
         return "labels", _one_label_a_season(_label_rows(table, ids, season, hints, log), log)
 
 
-def _events(table: pd.DataFrame, ids: pd.Series, hints: LabelHints, log: Log) -> pd.DataFrame:
+def _events(table: pd.DataFrame, ids: pd.Series, hints: Hints, log: Log) -> pd.DataFrame:
     start, end = (find_column(table, *names) for names in (columns.START_NAMES, columns.END_NAMES))
     # Read as one column, so that either can show whether the day comes first.
     written = [table[name] for name in (start, end) if name and table[name].notna().any()] or [table[start]]
@@ -87,9 +74,7 @@ def _events(table: pd.DataFrame, ids: pd.Series, hints: LabelHints, log: Log) ->
     return events.astype({"start": "datetime64[ns]", "end": "datetime64[ns]"})
 
 
-def _label_rows(
-    table: pd.DataFrame, ids: pd.Series, season: Season, hints: LabelHints, log: Log
-) -> pd.DataFrame:
+def _label_rows(table: pd.DataFrame, ids: pd.Series, season: Season, hints: Hints, log: Log) -> pd.DataFrame:
     names = [hints.label_column] if hints.label_column else [*columns.LABEL_NAMES, *columns.EVENT_NAMES]
     column = find_column(table, *names)
     yearly = {name: found[1] for name in table if (found := _YEAR_COLUMN.fullmatch(name))}
@@ -117,7 +102,7 @@ def _label_rows(
     return _without(rows, rows["year"].isna(), REJECTED, "the year is empty", log).astype({"year": "int64"})
 
 
-def _years(table: pd.DataFrame, season: Season, hints: LabelHints) -> pd.Series:
+def _years(table: pd.DataFrame, season: Season, hints: Hints) -> pd.Series:
     if column := find_column(table, *columns.YEAR_NAMES):
         return as_years(table[column])
     if hints.year:

@@ -1,7 +1,7 @@
 """Series from users' tables."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import geopandas as gpd
@@ -11,27 +11,15 @@ from grazing_core.errors import InputError
 from grazing_core.sources.band_names import band_in, named_bands
 from grazing_core.sources.cells import as_numbers
 from grazing_core.sources.columns import YEAR_NAMES, find_column
+from grazing_core.sources.hints import Hints
 from grazing_core.sources.matching import KnownFields, matched_ids, named_id_columns, row_ids
 from grazing_core.sources.notices import REJECTED, Log, reading
 from grazing_core.sources.series_layouts import UNNAMED, Layout, find_layout, long_rows
 from grazing_core.sources.series_values import standard_series
 from grazing_core.sources.table_shapes import shape_columns, table_shapes
 from grazing_core.sources.tables import read_table
-from grazing_core.sources.units import Units
 from grazing_core.sources.vector_files import geoparquet_geometry
 from grazing_core.sources.vectors import as_fields
-
-
-@dataclass(frozen=True)
-class Hints:
-    """What the user says about files that do not say it themselves."""
-
-    id_columns: Sequence[str] | None = None
-    bands: Sequence[str] | None = None
-    date_order: str | None = None
-    sheet: str | None = None
-    crs: str | None = None
-    units: Units = field(default_factory=Units)
 
 
 @dataclass(frozen=True)

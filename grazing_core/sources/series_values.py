@@ -9,7 +9,7 @@ from grazing_core.imagery.bands import MEASURES, OPTICAL, RADAR
 from grazing_core.imagery.series import merge_series
 from grazing_core.sources import units as unit_rules
 from grazing_core.sources.cells import as_flags, as_numbers
-from grazing_core.sources.cloud_masks import MASKS, YES_OR_NO, mask_marks_cloud
+from grazing_core.sources.cloud_masks import MASKS, YES_OR_NO, mask_kind, visible_band
 from grazing_core.sources.notices import REJECTED, REPAIRED, Log, counted
 from grazing_core.sources.units import Units
 
@@ -85,15 +85,9 @@ def _stated_clear(rows: pd.DataFrame, optical: dict[str, np.ndarray], log: Log) 
     clear = None
     for name in ["clear"] if "clear" in rows else rows.columns.intersection(list(MASKS)):
         values = (as_flags if name in YES_OR_NO else as_numbers)(rows[name]).to_numpy("float32")
-        visible = next((optical[band] for band in ("B02", "B03", "B04") if band in optical), None)
-        if name == "mask" and visible is not None and mask_marks_cloud(values, visible):
-            log.note("Its 'mask' is taken as 1 for cloud. Name the column 'clear' if it is 1 for clear.")
-            name = "cloud"
-        if name == "cloud" and (values > 1).any() and (values <= 100).all(where=np.isfinite(values)):
-            name = "cloud_percent"
-        if name == "cloud_percent" and not (values > 1).any() and (values % 1 > 0).any():
-            values = values * 100
-        says = MASKS[name](values) | np.isnan(values)
+        visible = optical.get(visible_band(optical) or "", np.nan * values)
+        kind, factor = mask_kind(name, values, visible, log)
+        says = MASKS[kind](values * factor) | np.isnan(values)
         clear = says if clear is None else clear & says
     return clear
 

@@ -24,6 +24,8 @@ LUSH = 0.25
 LIFTED = {"B04": 0.105, "B05": 0.17}
 # Haze lifts a scene too, so one differs from its neighbours in time only on this many clear observations.
 MANY = 100
+# Fewer distinct values than this only count where the offset is to be expected: in recent counts.
+FEW = 10
 
 
 @dataclass(frozen=True)
@@ -126,11 +128,11 @@ def scenes_with_offset(
     usable = np.ones(len(scene), bool) if clear is None else clear
     lush_count, lifted_count = per_scene(lush & usable), per_scene(lifted & usable)
     is_lifted = ~is_dark & (2 * lifted_count > lush_count)
-    if not in_counts and len(np.unique(darkest[lifted])) < 10:
-        is_lifted[:] = False
+    recent = days >= OFFSET_SINCE
+    if len(np.unique(darkest[lifted])) < FEW:
+        is_lifted &= recent & in_counts
 
     carries = declared.copy()
-    recent = days >= OFFSET_SINCE
     for era in (~recent, recent):
         if is_lifted[era].sum() > is_dark[era].sum():
             carries |= era | (recent & ~is_dark[recent].any())

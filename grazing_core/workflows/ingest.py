@@ -12,15 +12,14 @@ from grazing_core.imagery.bands import MEASURES
 from grazing_core.project.folder import Project, ProjectLike, boundaries_in
 from grazing_core.result import Result
 from grazing_core.seasons import Season
+from grazing_core.sources.hints import Hints
 from grazing_core.sources.inventory import take_inventory
-from grazing_core.sources.label_tables import LabelHints, read_labels
+from grazing_core.sources.label_tables import read_labels
 from grazing_core.sources.label_words import WordMap
 from grazing_core.sources.notices import Log, counted, listed
-from grazing_core.sources.series_tables import Hints
 from grazing_core.sources.units import Units
 from grazing_core.sources.vectors import read_area, read_boundaries
 from grazing_core.workflows import ingest_store as stored
-from grazing_core.workflows.ingest_imagery import stage_imagery
 from grazing_core.workflows.ingest_series import read_series_files, store_series
 
 PathLike = Path | str
@@ -89,14 +88,27 @@ def import_data(
 ) -> Result:
     """Add cubes, folders of dated GeoTIFFs, elevation and series tables: all of them, or none."""
     project, log = Project.open(project), Log()
-    hints = Hints(_as_list(id_columns), _as_list(bands), date_order, sheet, crs, Units(scale, offset))
+    hints = Hints(
+        id_columns=_as_list(id_columns),
+        date_order=date_order,
+        sheet=sheet,
+        bands=_as_list(bands),
+        crs=crs,
+        units=Units(scale, offset),
+    )
     facts: dict[str, Any] = {"changed": False}
     parts = []
     with ExitStack() as stack:
         files = take_inventory(_as_list(paths), stack, log)
         series = read_series_files(project, files.series, hints, log)
-        staged = stack.enter_context(stored.staging(project))
-        imagery = stage_imagery(project, files.rasters, hints, staged, log)
+        imagery = None
+        if files.rasters:
+            # The raster libraries take a second to load, which a table need not wait for.
+            from grazing_core.workflows.ingest_imagery import stage_imagery
+
+            imagery = stage_imagery(
+                project, files.rasters, hints, stack.enter_context(stored.staging(project)), log
+            )
         progress.report("Saving")
         with project.runs.transaction():
             if series:
@@ -104,7 +116,7 @@ def import_data(
                 facts["series"] = _series_facts(series.series)
                 parts.append(_about_series(facts["series"]))
             if imagery:
-                facts["changed"] |= stored.store_pieces(project, imagery.pieces, staged)
+                facts["changed"] |= imagery.publish(project)
                 facts["imagery"] = imagery.facts
                 parts += imagery.phrases
             stored.store_notices(
@@ -128,7 +140,14 @@ def label(
 ) -> Result:
     """Add labels or dated events. They take the place of earlier ones of the same field and year."""
     project, log = Project.open(project), Log(Path(file).name)
-    hints = LabelHints(mapping, _as_list(id_columns), label_column, year, date_order, sheet)
+    hints = Hints(
+        id_columns=_as_list(id_columns),
+        date_order=date_order,
+        sheet=sheet,
+        mapping=mapping,
+        label_column=label_column,
+        year=year,
+    )
     name, rows = read_labels(file, stored.known_fields(project), project.season, hints, log)
     with project.runs.transaction():
         tables = {"labels": project.labels(), "events": project.events()}

@@ -9,8 +9,9 @@ import pandas as pd
 from grazing_core import progress
 from grazing_core.imagery.series import merge_series
 from grazing_core.project.folder import Project
+from grazing_core.sources.hints import Hints
 from grazing_core.sources.notices import Log, counted
-from grazing_core.sources.series_tables import Hints, SeriesFile, read_series_table
+from grazing_core.sources.series_tables import SeriesFile, read_series_table
 from grazing_core.sources.series_values import updated_series
 from grazing_core.workflows import ingest_store as stored
 

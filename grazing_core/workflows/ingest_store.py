@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import geopandas as gpd
 import pandas as pd
@@ -14,9 +14,6 @@ from grazing_core import storage
 from grazing_core.project.folder import Project, ProjectLike
 from grazing_core.sources.matching import KnownFields
 from grazing_core.sources.notices import Log
-
-if TYPE_CHECKING:
-    from grazing_core.imagery.pieces import Piece
 
 _STAGING = f"{storage.UNFINISHED}import-"
 
@@ -89,24 +86,6 @@ def staging(project: Project) -> Iterator[Path]:
             shutil.rmtree(folder, ignore_errors=True)
     with tempfile.TemporaryDirectory(prefix=_STAGING, dir=project.root) as name:
         yield Path(name)
-
-
-def store_pieces(project: Project, pieces: Sequence["Piece"], staged: Path) -> bool:
-    """Publish staged pieces. They take the place of an earlier reading of the same file, tile and days."""
-    from grazing_core.imagery.archive import Imagery
-
-    def slot(piece: "Piece") -> tuple[object, ...]:
-        return piece.source, piece.variables, piece.days, piece.geobox
-
-    project.tiles_folder.mkdir(exist_ok=True)
-    new = {piece.name: piece for piece in pieces}
-    for piece in new.values():
-        if not piece.path(project.tiles_folder).exists():
-            piece.path(staged).rename(piece.path(project.tiles_folder))
-    slots = set(map(slot, pieces))
-    kept = {p.name: p for p in project.imagery().pieces if p.name in new or slot(p) not in slots}
-    held = [*kept.values(), *(piece for name, piece in new.items() if name not in kept)]
-    return store(project, "imagery", {"pieces": Imagery(project.tiles_folder, held).index()})
 
 
 def _of_step(step: str, log: Log) -> pd.DataFrame:

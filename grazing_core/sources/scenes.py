@@ -1,0 +1,95 @@
+"""Layers sorted into scenes: the bands and masks of one place and one pass of a satellite."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from affine import Affine
+from odc.geo.geobox import GeoBox
+
+from grazing_core.imagery.bands import RADAR
+from grazing_core.imagery.grids import lonlat_bounds
+from grazing_core.imagery.pieces import DATES_PER_PIECE
+from grazing_core.sources.cloud_masks import MASKS
+from grazing_core.sources.layers import Layer
+
+METRES_PER_DEGREE = 111_200
+
+
+@dataclass(frozen=True)
+class Scene:
+    """`turn` counts the earlier scenes of that place and day. Each band is at its finest resolution."""
+
+    place: int
+    sensor: str
+    day: pd.Timestamp | None
+    turn: int
+    layers: dict[str, Layer]
+
+    @property
+    def masks(self) -> list[str]:
+        return ["clear"] if "clear" in self.layers else [name for name in self.layers if name in MASKS]
+
+    @property
+    def bands(self) -> list[str]:
+        return [name for name in self.layers if name not in MASKS]
+
+
+def sort_into_scenes(layers: Sequence[Layer]) -> list[Scene]:
+    places = _places({layer.grid: None for layer in layers})
+    found: dict[tuple[int, str, pd.Timestamp | None, int], dict[str, Layer]] = defaultdict(dict)
+    turns: Counter[tuple[object, ...]] = Counter()
+    for layer in sorted(
+        layers, key=lambda layer: (layer.moment or pd.Timestamp(0), abs(layer.grid.transform.a))
+    ):
+        day = layer.moment and layer.moment.normalize()
+        sensor = "radar" if layer.band in RADAR else "elevation" if layer.band == "elevation" else "optical"
+        turn = turns[layer.grid, layer.band, day]
+        turns[layer.grid, layer.band, day] += 1
+        found[places[layer.grid], sensor, day, turn].setdefault(layer.band, layer)
+    for bands in found.values():
+        if {"B04", "B08"} <= set(bands):  # A given NDVI may have been made with the offset left in.
+            bands.pop("NDVI", None)
+    return [Scene(*key, bands) for key, bands in found.items()]
+
+
+def stored_grid(grid: GeoBox, sensor: str) -> GeoBox:
+    """North up, and in true metres. Elevation keeps its own CRS, as it is interpolated when it is read."""
+    box, (across, down) = grid.boundingbox, np.abs([grid.transform.a, grid.transform.e])
+    upright = GeoBox(grid.shape, Affine(across, 0, box.left, 0, -down, box.top), grid.crs)
+    system = grid.crs.proj
+    in_metres = system.is_projected and system.axis_info[0].unit_conversion_factor == 1
+    if sensor == "elevation" or (in_metres and system.to_epsg() not in (3857, 3395)):
+        return upright
+    _, south, _, north = lonlat_bounds(upright)
+    metres = (north - south) * METRES_PER_DEGREE / grid.height
+    return upright.to_crs("utm", resolution=round(metres) or round(metres, 2))
+
+
+def _places(grids: dict[GeoBox, None]) -> dict[GeoBox, int]:
+    """Grids that cover the same ground, to within the coarser one's pixel, get the same number."""
+    boxes = np.array([grid.boundingbox.bbox for grid in grids])
+    pixels = np.array([abs(grid.transform.a) for grid in grids])
+    systems = np.array([str(grid.crs) for grid in grids])
+    numbers: dict[GeoBox, int] = {}
+    for at, grid in enumerate(grids):
+        alike = (np.abs(boxes - boxes[at]).max(axis=1) <= np.maximum(pixels, pixels[at])) & (
+            systems == systems[at]
+        )
+        numbers[grid] = numbers.get(list(grids)[alike.argmax()], at)
+    return numbers
+
+
+def batches_of(scenes: Sequence[Scene]) -> list[list[Scene]]:
+    """Scenes of one year with the same bands and grids, in batches that become one stored piece a tile."""
+    alike: dict[tuple[object, ...], list[Scene]] = defaultdict(list)
+    for scene in sorted(scenes, key=lambda scene: scene.turn):
+        grids = frozenset((band, layer.grid) for band, layer in scene.layers.items())
+        alike[scene.turn, scene.day and scene.day.year, grids].append(scene)
+    return [
+        group[first : first + DATES_PER_PIECE]
+        for group in alike.values()
+        for first in range(0, len(group), DATES_PER_PIECE)
+    ]
