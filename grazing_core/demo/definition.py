@@ -3,6 +3,7 @@
 import tomllib
 import zlib
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from odc.geo.geobox import GeoBox
@@ -40,6 +41,7 @@ class Definition:
     unused_share: float
     labelled_share: float
     labelled_years: list[int]
+    training: dict[str, Any]
     spectra: dict[str, list[float]]
 
     @classmethod

@@ -1,6 +1,7 @@
 """What the farmers do: land use year by year, and every cut and grazing period."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -22,8 +23,8 @@ LABEL_OF = {
     UNUSED: NO_ACTIVITY,
 }
 REGIME_SHARES = {
-    NATIVE: {ROTATIONAL: 0.33, CONTINUOUS: 0.42, MEADOW: 0.15, AFTERMATH: 0.10},
-    IMPROVED: {ROTATIONAL: 0.36, CONTINUOUS: 0.12, MEADOW: 0.28, AFTERMATH: 0.24},
+    NATIVE: {ROTATIONAL: 0.36, CONTINUOUS: 0.30, MEADOW: 0.19, AFTERMATH: 0.15},
+    IMPROVED: {ROTATIONAL: 0.38, CONTINUOUS: 0.08, MEADOW: 0.28, AFTERMATH: 0.26},
 }
 CHANGES = {NATIVE: (IMPROVED, IMPROVED, CROP), IMPROVED: (CROP, CROP, NATIVE), CROP: (IMPROVED,)}
 KEEPS_REGIME = 0.8
@@ -103,8 +104,7 @@ def _season(regime: str, improved: bool, rng: np.random.Generator) -> list[Activ
     if regime == ROTATIONAL:
         return _grazing_rounds(turnout, improved, rng)
     if regime == CONTINUOUS:
-        # The lightest stocking leaves hardly a trace, which is what makes models err.
-        return [Activity("grazing", turnout, int(rng.uniform(250, LAST_DAY_OUT)), rng.uniform(0.004, 0.03))]
+        return _set_stocking(turnout, rng)
     if regime == MEADOW:
         return _cuts(int(rng.integers(2, 5) if improved else rng.integers(1, 3)), improved, rng)
     if regime == AFTERMATH:
@@ -118,6 +118,18 @@ def _cuts(count: int, improved: bool, rng: np.random.Generator) -> list[Activity
     rests = rng.uniform(34, 46, count - 1) if count > 2 else rng.uniform(48, 70, count - 1)
     days = np.cumsum([first, *rests]).astype(int).clip(max=LAST_DAY_OUT)
     return [Activity("mowing", day, day, rng.uniform(0.62, 0.88)) for day in days]
+
+
+def _set_stocking(turnout: int, rng: np.random.Generator) -> list[Activity]:
+    """Animals stay all season, but their number changes as some are sold or moved."""
+    # The lightest stocking leaves hardly a trace, which is what makes models err.
+    stocking = rng.uniform(0.006, 0.03)
+    last = rng.uniform(250, LAST_DAY_OUT)
+    turns = np.linspace(turnout, last, rng.integers(3, 7)).astype(int)
+    return [
+        Activity("grazing", first, following - 1, stocking * rng.lognormal(-0.1, 0.65))
+        for first, following in pairwise(turns)
+    ]
 
 
 def _grazing_rounds(day: int, improved: bool, rng: np.random.Generator) -> list[Activity]:

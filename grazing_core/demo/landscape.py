@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+from rasterio.transform import rowcol, xy
 
 from grazing_core.demo.definition import CROP, LAND_USES, PASTURES, Definition
 from grazing_core.demo.farming import LABEL_OF, Farming, farm
@@ -15,6 +16,7 @@ from grazing_core.demo.weather import Weather, make_weather
 UNDECLARED_PLOUGHING = 0.5
 SAMPLES_PER_HA = 0.7
 MIN_SAMPLES = 160
+GRASS = "grass"
 
 
 @dataclass(frozen=True)
@@ -80,15 +82,20 @@ class Landscape:
         codes = np.array([LAND_USES.index(use) + 1 for use in uses], dtype=np.uint8)
         return codes[self.layout.paint(self.definition, 10)]
 
+    def cover_at(self, points: gpd.GeoSeries) -> np.ndarray:
+        """What a visitor finds at each point in the last year: "grass", or else the land use."""
+        local = points.to_crs(self.definition.crs)
+        rows, columns = rowcol(self.definition.grid().transform, local.x, local.y)
+        codes = self.land_use_map(self.definition.years[-1])[rows, columns]
+        return np.array([GRASS if use in PASTURES else use for use in LAND_USES])[codes - 1]
+
     def grass_samples(self) -> gpd.GeoDataFrame:
-        """Random points whose `cover` in the last year is "grass", or else their land use."""
-        codes = self.land_use_map(self.definition.years[-1])
-        count = max(MIN_SAMPLES, round(SAMPLES_PER_HA * codes.size / 100))
-        pixels = self.definition.random("samples").choice(codes.size, count, replace=False)
-        rows, columns = np.unravel_index(pixels, codes.shape)
-        covers = np.array(["grass" if use in PASTURES else use for use in LAND_USES])
-        centres = self.definition.grid().coordinates
-        points = gpd.points_from_xy(centres["x"].values[columns], centres["y"].values[rows])
-        return gpd.GeoDataFrame(
-            {"cover": covers[codes[rows, columns] - 1]}, geometry=points, crs=self.definition.crs
+        """The centres of random pixels, with their `cover`."""
+        grid = self.definition.grid()
+        size = grid.width * grid.height
+        count = max(MIN_SAMPLES, round(SAMPLES_PER_HA * size / 100))
+        rows, columns = np.divmod(
+            self.definition.random("samples").choice(size, count, replace=False), grid.width
         )
+        points = gpd.GeoSeries.from_xy(*xy(grid.transform, rows, columns), crs=self.definition.crs)
+        return gpd.GeoDataFrame({"cover": self.cover_at(points)}, geometry=points)

@@ -46,10 +46,13 @@ def repair(project: ProjectLike) -> Result:
     facts = {"damaged": [finding.what for finding in findings]}
     if not findings:
         return Result(f"Nothing that {project.name} uses is damaged.", facts)
+    notes = [f"{finding.what} was damaged. {finding.remedy}" for finding in findings]
+    if project.simulated:
+        notes.append("To get the whole demo back, delete its folder and run `grazing demo`.")
     return Result(
         f"{project.name} can be used again. Damaged results and imagery are in {project.root / SET_ASIDE}.",
         facts,
-        [f"{finding.what} was damaged. {finding.remedy}" for finding in findings],
+        notes,
     )
 
 
