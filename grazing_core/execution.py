@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from operator import methodcaller
@@ -20,10 +20,10 @@ Output = TypeVar("Output")
 CONNECT_SECONDS = 10
 # Long enough for a cluster to start or restart its workers.
 WORKER_SECONDS = 60
+POLL_SECONDS = 2
 # Each task holds a tile in memory, so a large machine does not start one per core.
 MAX_THREADS = 8
 
-_POLL_SECONDS = 2
 _RESUME = "Then run the command again: the project holds its last finished results."
 
 _client: ContextVar[Any] = ContextVar("client", default=None)
@@ -66,9 +66,7 @@ def map_tasks(
     """
     tasks = list(items)
     if client := _client.get():
-        ahead = 2 * max(sum(client.nthreads().values()), 1)
-        submit = partial(client.submit, function, pure=False)
-        yield from _in_order(submit, _result_from_cluster, tasks, ahead, stage)
+        yield from _on_cluster(client, function, tasks, stage)
         return
     workers = threads or min(cores(), MAX_THREADS)
     with ThreadPoolExecutor(workers) as pool:
@@ -93,27 +91,35 @@ def _in_order(
             future.cancel()
 
 
-def _result_from_cluster(future: Any) -> Any:
-    """Dask repeats the tasks of a lost worker by itself, but would wait for ever if none were left."""
-    from distributed import KilledWorker, wait
-    from distributed.comm import CommClosedError
+def _on_cluster(
+    client: Any, function: Callable[[Item], Output], tasks: list[Item], stage: str
+) -> Iterator[Output]:
+    from distributed import KilledWorker
 
     try:
-        while not future.done():
-            with suppress(TimeoutError):
-                wait(future, timeout=_POLL_SECONDS)
-                break
-            _await_workers(future.client)
-        return future.result()
+        ahead = 2 * max(sum(client.nthreads().values()), 1)
+        submit = partial(client.submit, function, pure=False)
+        yield from _in_order(submit, _result_from_cluster, tasks, ahead, stage)
     except KilledWorker as error:
         raise InputError(
             "One tile stopped every worker that tried it, which usually means too little memory. "
             f"Give each worker thread 2 GB. {_RESUME}"
         ) from error
-    except (CancelledError, CommClosedError) as error:
-        raise InputError(
-            f"The connection to the Dask scheduler was lost. Start it again. {_RESUME}"
-        ) from error
+    except Exception as error:
+        # What is raised depends on the moment at which the scheduler went away.
+        if client.status == "running" and not isinstance(error, CancelledError):
+            raise
+        raise InputError(f"The connection to the Dask scheduler was lost. Restart it. {_RESUME}") from error
+
+
+def _result_from_cluster(future: Any) -> Any:
+    """Dask repeats the tasks of a lost worker by itself, but would wait for ever if none were left."""
+    while not future.done():
+        try:
+            future.exception(timeout=POLL_SECONDS)
+        except TimeoutError:
+            _await_workers(future.client)
+    return future.result()
 
 
 def _await_workers(client: Any) -> None:
@@ -128,11 +134,15 @@ def _await_workers(client: Any) -> None:
         time.sleep(0.2)
 
 
+def _installed_version() -> str:
+    return __version__
+
+
 def _check_versions(client: Any) -> None:
     """Workers import the code by name, so another version would give other results without an error."""
-    for worker, report in client.get_versions(packages=["grazing_core"])["workers"].items():
-        if (found := report["packages"].get("grazing_core")) != __version__:
+    for worker, found in client.run(_installed_version, on_error="return").items():
+        if found != __version__:
             raise InputError(
                 f"This computer has Grazing Monitor {__version__}, and the Dask worker {worker} has "
-                f"{found or 'none'}. Install the same version on every worker."
+                f"{found if isinstance(found, str) else 'none that loads'}. Install the same version on every worker."
             )
