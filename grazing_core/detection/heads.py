@@ -1,4 +1,4 @@
-"""Ridge logistic regressions on a season's traits in their context. Few labels support nothing more flexible."""
+"""Ridge logistic regressions on a season's traits in context. Few labels support nothing more flexible."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -13,6 +13,8 @@ from grazing_core.evaluation.calibration import Platt
 # A head weighs each trait four times: as it is, against the neighbours, and both again in other seasons.
 TERMS = 4
 _OFFSET_PENALTY = 0.1
+_ROWS_FOR_HALF_TRUST = 600
+_ODDS_LIMIT = 500
 _MOST_STEPS = 12
 _CONVERGED = 0.02
 
@@ -28,7 +30,9 @@ class Head:
     def fit(
         cls, terms: np.ndarray, read: np.ndarray, truth: np.ndarray, rows: pd.DataFrame, penalty: float
     ) -> Self:
-        """`terms` is (row, term, trait) and `rows` has region, fold and weight. Inner folds calibrate the head."""
+        """`terms` is (row, term, trait). `rows` has region, weight and the inner fold, for calibration."""
+        from scipy.optimize import brentq
+
         weights = np.zeros(terms.shape[1:])
         if min(truth.sum(), (~truth).sum()) < 2:
             return cls(weights, logit([(truth.sum() + 0.5) / (len(truth) + 1)]))
@@ -47,9 +51,13 @@ class Head:
         for held in np.unique(fold) if np.ptp(fold) else ():
             rest = fold != held
             scores[~rest] = inputs[~rest] @ _regress(design[rest], truth[rest], penalties, fitted)[:width]
-        line = Platt.fit(scores, truth, weight)
-        weights[:, read] = line.slope * fitted[:width].reshape(TERMS, -1)
-        return cls(weights, np.array([line.intercept]))
+        # A slope from a few dozen sites is unsteady, so it is drawn towards the ridge's own.
+        trust = len(rows) / (len(rows) + _ROWS_FOR_HALF_TRUST)
+        fitted = fitted[:width] * (1 + trust * (Platt.fit(scores, truth, weight).slope - 1))
+        scores = inputs @ fitted
+        bias = brentq(lambda shift: weight @ (expit(scores + shift) - truth), -_ODDS_LIMIT, _ODDS_LIMIT)
+        weights[:, read] = fitted.reshape(TERMS, -1)
+        return cls(weights, np.array([bias]))
 
     def __call__(self, traits: np.ndarray, context: Context) -> np.ndarray:
         # The context is linear, so it can be taken of four weighted sums and not of every trait.

@@ -13,20 +13,25 @@ from grazing_core.detection.heads import Head
 PROBABILITIES = ["p_grazed", "p_mown", "p_no_activity"]
 # Shares of the season that have heads of their own: in April to October, the ends of June to October.
 HORIZONS = (0.42, 0.57, 0.71, 0.85, 1.0)
+# In standard deviations.
 TRAIT_LIMIT = 3.5
+# Large fields and strict cloud masks also steady the tone, so a very steady one says no more about use.
+LOWEST_TONE = -0.75
 
 
 @dataclass(frozen=True)
 class Scaling:
     centre: np.ndarray
     scale: np.ndarray
+    lowest: np.ndarray
 
     @classmethod
     def fit(cls, traits: pd.DataFrame) -> Self:
-        return cls(traits.mean().to_numpy(np.float32), traits.std().to_numpy(np.float32) + 1e-3)
+        lowest = np.where(traits.columns.str.startswith("tone"), LOWEST_TONE, -TRAIT_LIMIT)
+        return cls(*(np.asarray(part, np.float32) for part in (traits.mean(), traits.std() + 1e-3, lowest)))
 
     def __call__(self, traits: pd.DataFrame) -> np.ndarray:
-        return np.clip((traits.to_numpy(np.float32) - self.centre) / self.scale, -TRAIT_LIMIT, TRAIT_LIMIT)
+        return np.clip((traits.to_numpy(np.float32) - self.centre) / self.scale, self.lowest, TRAIT_LIMIT)
 
 
 @dataclass(frozen=True)
@@ -37,10 +42,10 @@ class Heads:
 
     def __call__(self, traits: np.ndarray, context: Context) -> np.ndarray:
         """`PROBABILITIES`, made to agree: a used field was grazed, mown or both."""
-        idle = self.no_activity(traits, context)[:, None]
-        uses = np.column_stack([self.grazed(traits, context), self.mown(traits, context)]) + 1e-9
-        uses *= np.maximum((1 - idle) / uses.sum(axis=1, keepdims=True), 1)
-        return np.column_stack([np.minimum(uses, 1 - idle), idle])
+        idle = self.no_activity(traits, context)
+        grazed = np.minimum(self.grazed(traits, context), 1 - idle)
+        mown = np.clip(self.mown(traits, context), 1 - idle - grazed, 1 - idle)
+        return np.column_stack([grazed, mown, idle])
 
 
 @dataclass(frozen=True)

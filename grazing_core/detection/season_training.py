@@ -22,7 +22,7 @@ from grazing_core.evaluation.folds import spatial_folds
 from grazing_core.seasons import Season
 
 FEWEST_SEASONS = 10
-GRAZING_PENALTY, MOWING_PENALTY, USE_PENALTY = 15.0, 30.0, 30.0
+GRAZING_PENALTY, MOWING_PENALTY, USE_PENALTY = 4.0, 30.0, 20.0
 
 
 def fit_season_model(

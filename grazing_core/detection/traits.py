@@ -47,14 +47,27 @@ def season_traits(observations: Observations, bands: Sequence[str], activity: Ac
         "shape regrowth": np.log(0.003 + _mean(np.maximum(change, 0), (0.42, 0.91))),
         "shape unevenness": np.log(0.003 + _mean(bend, (0.19, 0.75))),
     }
-    traits |= _swings(curves)
-    colours = {band: np.log(curves[band] + 0.02) for band in bands} or {"NDVI": ndvi}
+    pigments = _pigments(curves)
+    traits |= _swings(curves, pigments)
+    colours = {band: np.log(curves[band] + 0.02) for band in bands} | (pigments or {"NDVI": ndvi})
     for period, span in COLOUR_PERIODS.items():
         traits |= {f"colour {name} {period}": _mean(curve, span) for name, curve in colours.items()}
     return pd.DataFrame(traits, index=observations.keys.index)
 
 
-def _swings(curves: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+def _pigments(curves: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Measures of water, litter and chlorophyll, as far as the bands allow."""
+    found = {}
+    if "B12" in curves:
+        found |= {"moisture": curves["NDMI"], "litter": indices.compute("NDTI", curves)}
+    if "B05" in curves:
+        halfway = (curves["B04"] + curves["B07"]) / 2 - curves["B05"]
+        found["red edge"] = np.clip(halfway / np.maximum(curves["B06"] - curves["B05"], 0.02), -0.5, 1.5)
+        found["yellow"] = np.log(curves["B05"] / curves["B03"])
+    return found
+
+
+def _swings(curves: dict[str, np.ndarray], pigments: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """How much a sward's colour rises and falls from midsummer on.
 
     Grazing keeps it short and evenly green. Left standing, it flowers, yellows and casts shadows.
@@ -63,18 +76,12 @@ def _swings(curves: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     def swing(curve: np.ndarray, sign: int, floor: float) -> np.ndarray:
         return np.log(floor + np.maximum(sign * np.diff(_during(curve, SWING_SPAN)), 0).mean(axis=1))
 
-    varied = {name: curves[name] for name in ("NDMI", "B04") if name in curves}
     found = {}
     if "B04" in curves:
         found["tone darkening"] = swing(curves.get("B03", curves["B04"]), -1, 0.0002)
-    if "B12" in curves:
-        varied["litter"] = indices.compute("NDTI", curves)
-    if "B05" in curves:
-        varied["yellow"] = np.log(curves["B05"] / curves["B03"])
-        halfway = (curves["B04"] + curves["B07"]) / 2 - curves["B05"]
-        varied["red edge"] = np.clip(halfway / np.maximum(curves["B06"] - curves["B05"], 0.02), -0.5, 1.5)
-        found["tone yellowing"] = swing(varied["yellow"], 1, 0.001)
-    for name, curve in (varied or {"NDVI": curves["NDVI"]}).items():
+    if "yellow" in pigments:
+        found["tone yellowing"] = swing(pigments["yellow"], 1, 0.001)
+    for name, curve in (pigments | {"red": curves.get("B04", -curves["NDVI"])}).items():
         found |= {
             f"swing {name} {way}": swing(curve, sign, 0.0007) for way, sign in (("up", 1), ("down", -1))
         }
