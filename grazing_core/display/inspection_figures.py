@@ -9,14 +9,13 @@ from grazing_core.display import figures, palette
 from grazing_core.display.inspection_text import PART_NAMES, POLICY_NAMES, Facts
 from grazing_core.inspection.curves import Band
 
-PART_COLOURS = {"manual": palette.PURPLE, "risk": palette.VERMILION, "random": palette.BLUE}
+PART_COLOURS = {"manual": palette.PURPLE, "risk": palette.ORANGE, "random": palette.SKY}
 POLICY_COLOURS = {
     "ranked": palette.GREEN,
     "flagged": palette.SKY,
     "random": palette.GREY,
     "paper": palette.PURPLE,
 }
-UNLIT = f"{palette.LIGHT_GREY}30"
 
 
 def curves_figure(percents: np.ndarray, finds: Mapping[str, Band], height: int) -> go.Figure:
@@ -42,7 +41,9 @@ def curves_figure(percents: np.ndarray, finds: Mapping[str, Band], height: int) 
 def with_budget_marked(curves: go.Figure, percent: float) -> go.Figure:
     line = {"color": palette.ORANGE, "width": 2}
     mark = {"type": "line", "x0": percent, "x1": percent, "yref": "paper", "y0": 0, "y1": 1, "line": line}
-    return go.Figure(curves).update_layout(shapes=[mark])
+    # The curves were checked when they were made, and checking is most of the time that a figure takes.
+    drawn = curves.to_dict()
+    return go.Figure(drawn | {"layout": drawn["layout"] | {"shapes": [mark]}}, _validate=False)
 
 
 def hit_rates_figure(result: Facts) -> go.Figure:

@@ -1,7 +1,7 @@
 """A plan and its results in words, the same on the command line, the page and the report."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -10,12 +10,21 @@ from grazing_core.sources.notices import counted
 PART_NAMES = {"manual": "Forced in", "risk": "Highest risk", "random": "Random"}
 POLICY_NAMES = {
     "ranked": "Highest risk first",
-    "flagged": "Flagged fields, in any order",
+    "flagged": "Flagged first",
     "random": "At random",
     "paper": "The paper's claim",
 }
 
 Facts = Mapping[str, Any]
+
+
+class Figure(NamedTuple):
+    """A large number, with its name above it and its range or parts below."""
+
+    name: str
+    value: str
+    detail: str = ""
+    help: str | None = None
 
 
 def finds_phrase(target: str) -> str:
@@ -79,8 +88,8 @@ def result_sentences(result: Facts, target: str) -> list[str]:
     """`result` is an `inspection.estimates.SeasonResult` as a dictionary."""
     parts, rate, lift = result["parts"], result["rate"], result["lift"]
     sentences = [
-        f"{PART_NAMES[name]}: {counted(part['finds'], 'find')} in {counted(part['visited'], 'field')} visited, "
-        f"of {part['planned']:,} planned (hit rate {part['hit_rate']:.0%})."
+        f"{PART_NAMES[name]}: {counted(part['finds'], 'find')} in {counted(part['visited'], 'field')} "
+        f"visited, of {part['planned']:,} planned (hit rate {part['hit_rate']:.0%})."
         for name, part in parts.items()
         if part["visited"]
     ]
@@ -112,31 +121,32 @@ def lift_range(lift: Facts) -> str:
     return f"{lift['low']:.1f} to {lift['high']:.1f}" if lift["high"] else f"at least {lift['low']:.1f}"
 
 
-def plan_figures(plan: Facts) -> dict[str, str]:
-    """A plan's few large numbers, by their captions."""
-    finds = plan["expected_finds"]
-    figures = {
-        "Visits": f"{plan['visits']:,}",
-        "Of these at random": f"{plan['parts']['random']:,}",
-        f"Expected finds ({finds['low']:,} to {finds['high']:,})": f"{finds['expected']:,.1f}",
-    }
+def plan_figures(plan: Facts) -> list[Figure]:
+    finds, parts = plan["expected_finds"], plan["parts"]
+    figures = [
+        Figure("Visits", f"{plan['visits']:,}", f"{parts['risk']:,} by risk, {parts['random']:,} at random"),
+        Figure("Expected finds", f"{finds['expected']:,.1f}", f"95%: {finds['low']:,} to {finds['high']:,}"),
+    ]
     if cost := plan.get("cost_per_find"):
-        figures[f"Cost per find ({cost_range(cost)})"] = f"{cost['expected']:,.0f}"
+        figures.append(Figure("Cost per find", f"{cost['expected']:,.0f}", f"95%: {cost_range(cost)}"))
     return figures
 
 
-def result_figures(result: Facts) -> dict[str, str]:
-    """The same for what the visits found."""
-    parts, rate, lift = result["parts"], result["rate"], result["lift"]
-    figures = {
-        f"Hit rate: {PART_NAMES[name].lower()}": f"{part['hit_rate']:.0%}"
-        for name, part in parts.items()
+def result_figures(result: Facts) -> list[Figure]:
+    figures = [
+        Figure(
+            f"Hit rate: {PART_NAMES[name].lower()}",
+            f"{part['hit_rate']:.0%}",
+            f"{part['finds']:,} of {part['visited']:,}",
+        )
+        for name, part in result["parts"].items()
         if part["visited"]
-    }
-    if lift:
-        figures[f"Lift ({lift_range(lift)})"] = f"{lift['estimate']:.1f}×"
-    if rate:
-        figures[f"All fields ({rate['low']:.1%} to {rate['high']:.1%})"] = f"{rate['estimate']:.1%}"
+    ]
+    if lift := result["lift"]:
+        figures.append(Figure("Lift over chance", f"{lift['estimate']:.1f}×", f"95%: {lift_range(lift)}"))
+    if rate := result["rate"]:
+        spread = f"95%: {rate['low']:.1%} to {rate['high']:.1%}"
+        figures.append(Figure("Rate among all fields", f"{rate['estimate']:.1%}", spread))
     return figures
 
 

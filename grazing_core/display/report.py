@@ -10,6 +10,7 @@ import pandas as pd
 
 from grazing_core.display import palette, pictures
 from grazing_core.display.evidence import Evidence
+from grazing_core.display.inspection_text import Figure
 from grazing_core.display.report_drawings import series_drawing
 from grazing_core.display.section import Section
 from grazing_core.labels import LABELS
@@ -31,19 +32,20 @@ _TEMPLATES.filters |= {
 
 @dataclass(frozen=True)
 class Sheet:
-    """One field's page. `facts` are its table, and `status` its verdict after any review."""
+    """One field's page. `status` is its verdict after any review, and `scenes` those of its clear dates."""
 
     title: str
     status: str
     facts: dict[str, str]
     evidence: Evidence
+    scenes: list[str]
 
 
 @dataclass(frozen=True)
 class Headline:
     """The first page: a few large `figures`, sentences, and a map drawn as SVG."""
 
-    figures: dict[str, str]
+    figures: list[Figure]
     sentences: list[str]
     notes: list[str]
     map: str

@@ -141,7 +141,8 @@ def _dots(points: np.ndarray) -> str:
     codes = np.full((_MAP_HEIGHT, _WIDTH), -1)
     columns, rows = points.astype(int).T
     codes[rows, columns] = 0
-    return f'<image width="{_WIDTH}" href="{pictures.data_uri(pictures.colourise(codes, [palette.GREY], 150))}"/>'
+    picture = pictures.data_uri(pictures.colourise(codes, [palette.GREY], 150))
+    return f'<image width="{_WIDTH}" href="{picture}"/>'
 
 
 def _markers(shapes: np.ndarray, colours: Sequence[str], numbers: Sequence[int], *, small: bool) -> list[str]:
@@ -153,7 +154,7 @@ def _markers(shapes: np.ndarray, colours: Sequence[str], numbers: Sequence[int],
         dot = f'cx="{x:.1f}" cy="{y:.1f}" r="{radius}" fill="{colours[owner]}"'
         parts.append(f'<circle {dot} stroke="#fff" stroke-width="{radius / 7:.1f}"/>')
         if len(numbers):
-            style = 'text-anchor="middle" font-size="8" font-weight="700" fill="#fff"'
+            style = 'text-anchor="middle" font-size="8" font-weight="700"'
             parts.append(f'<text x="{x:.1f}" y="{y + 3:.1f}" {style}>{numbers[owner]:d}</text>')
     return parts
 
@@ -163,7 +164,8 @@ def _scale_bar(metres_per_pixel: float) -> str:
     length = max(step * power for step in (1, 2, 5) if step * power <= metres_per_pixel * 130)
     pixels, words = length / metres_per_pixel, f"{length / 1000:g} km" if length >= 1000 else f"{length:g} m"
     return (
-        f'<g transform="translate(8 {_MAP_HEIGHT - 28})"><rect width="{pixels + 62:.0f}" height="20" fill="#fffd"/>'
-        f'<path d="M6 7v6h{pixels:.1f}v-6" fill="none" stroke="#000"/><text x="{pixels + 12:.0f}" y="14">{words}'
-        "</text></g>"
+        f'<g transform="translate(8 {_MAP_HEIGHT - 28})">'
+        f'<rect width="{pixels + 62:.0f}" height="20" fill="#fffd"/>'
+        f'<path d="M6 7v6h{pixels:.1f}v-6" fill="none" stroke="#000"/>'
+        f'<text x="{pixels + 12:.0f}" y="14">{words}</text></g>'
     )

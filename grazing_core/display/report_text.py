@@ -31,16 +31,16 @@ def method_section(verdicts: Facts, plan: Facts | None, record: Mapping[str, obj
     """`verdicts` and `plan` are the summaries of those runs."""
     paragraphs = [
         "A flag means that a field is worth a visit. It is no finding: only the visit can establish one.",
-        f"Each field's satellite series over the season was scored by {model_name(verdicts)}, leaving out dates "
-        f"with cloud or snow. Its risk is the model's score for being one of the "
-        f"{finds_phrase(verdicts['target'])}, and fields are flagged from a risk of {verdicts['threshold']:.3f}. "
-        "A field that is too small, too cloudy or unlike the training data is not assessable, and says why.",
+        f"Each field's satellite series was scored by {model_name(verdicts)}, leaving out dates with cloud "
+        f"or snow. The risk is high for likely {finds_phrase(verdicts['target'])}, and fields are flagged "
+        f"from a risk of {verdicts['threshold']:.3f}. A field that is too small, too cloudy or unlike the "
+        "training data is not assessable, and its verdict says why.",
     ]
     if plan:
         paragraphs += [
             "The plan takes the fields forced in, then those judged suspect at desk review, then the highest "
             "risks. The other visits are drawn at random from all remaining eligible fields, assessable or "
-            "not. A holding is ranked by its riskiest field, and drawn in proportion to its number of fields.",
+            "not. A holding is ranked by its riskiest field, and drawn in proportion to its fields.",
             "The expected finds apply the model's hit rate at each place in the ranking, reweighted to the "
             f"assumed share of finds. {plan['provenance']}",
             "The rate among all fields weights each outcome by one over its probability of selection. Its "
@@ -83,7 +83,8 @@ def sheet_facts(row: pd.Series, evidence: Evidence, model: str) -> dict[str, str
             f"{row['review_note']}"
         )
     return facts | {
-        "Season": f"{evidence.start:%d %b %Y} to {evidence.end:%d %b %Y}{' (provisional)' * bool(row.get('provisional'))}",
+        "Season": f"{evidence.start:%d %b %Y} to {evidence.end:%d %b %Y}"
+        + " (provisional)" * bool(row.get("provisional")),
         f"Clear dates ({len(clear)})": ", ".join(f"{day.day} {day:%b}" for day in clear) or "None",
         "Model": model,
     }

@@ -25,7 +25,7 @@ def outcomes(
     mapping: WordMap | None = None,
     date_order: str | None = None,
 ) -> Result:
-    """Store the outcomes in `file`, if given, and return the hit rates, the lift and the rate among all fields.
+    """Store the outcomes in `file`, if any, and return the hit rates, lift and rate among all fields.
 
     Rows without an outcome change nothing, so each inspector can return a copy of the same sheet.
     `mapping` says what other words mean, as in `{"cattle": "grazed"}`.

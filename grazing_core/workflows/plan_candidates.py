@@ -31,7 +31,10 @@ class Scope:
 
 @dataclass(frozen=True)
 class Candidates:
-    """The eligible `fields`, and a `table` in the same order: their verdicts after review, and `priority`."""
+    """The eligible `fields`, and a `table` of their verdicts after review, with `priority`.
+
+    Both are indexed by each field's position in the project's field index.
+    """
 
     year: int
     fields: gpd.GeoDataFrame
@@ -40,9 +43,10 @@ class Candidates:
 
 def candidates(project: Project, verdicts: Run, scope: Scope) -> Candidates:
     year = _season_year(verdicts, scope.year)
-    fields = _eligible(field_index(project, year).fields, scope).reset_index(drop=True)
+    fields = _eligible(field_index(project, year).fields, scope)
     judged = apply_overrides(project, verdicts.table("verdicts", filters=[("year", "==", year)]))
     table = pd.DataFrame(fields[["field_id", "area_ha"]]).merge(judged, how="left", on="field_id")
+    table.index = fields.index
     risk = table["risk"].astype(float).mask(table["model_status"] == NOT_ASSESSABLE)
 
     # A reviewer's word comes before the model's: suspects go first, and cleared fields only by the draw.

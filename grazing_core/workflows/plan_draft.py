@@ -48,8 +48,8 @@ class PlanSettings:
     def __post_init__(self) -> None:
         if (self.visit is None) == (self.visits is None):
             raise InputError("Give one budget: a share of sites (--visit 4%) or a number (--visits 120).")
-        if self.visits is not None and self.visits < 1:
-            raise InputError(f"The number of visits is {self.visits}. Give 1 or more.")
+        if self.visits is not None and (self.visits < 1 or self.visits % 1):
+            raise InputError(f"The number of visits is {self.visits}. Give a whole number, 1 or more.")
         if self.visit is not None:
             visit_count(self.visit, 1)
         parse_share(self.random_share, "The random share")
@@ -83,7 +83,7 @@ def draft_plan(project: Project, verdicts: Run, settings: PlanSettings) -> PlanD
         )
 
     seed = design.default_seed(table[in_draw], year) if settings.seed is None else settings.seed
-    drawn = design.select(table[in_draw], design.Design(visits or 0, random_share, seed))
+    drawn = design.select(table[in_draw], design.Design(int(visits or 0), random_share, seed))
     # A field visited earlier this season is known for certain; one forced out has no chance.
     outside = table[~in_draw].assign(selected_by="", visit=0)
     outside["probability_of_selection"] = (~outside["forced_out"]).astype(float)

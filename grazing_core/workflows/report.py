@@ -49,7 +49,7 @@ def report(
     path = Path(output).expanduser() if output else report_path(project, plan_id, some_fields=bool(fields))
     content = Report(
         title=f"{part.title}: {project.name}" if part else project.name,
-        subtitle=f"{part.subtitle if part else ''} Written on {date.today()} by Grazing Monitor {__version__}.",
+        subtitle=f"{part.subtitle if part else ''} Printed {date.today()}, Grazing Monitor {__version__}.",
         simulated=project.simulated,
         headline=part.headline if part else None,
         sections=[*(part.sections if part else []), *others],

@@ -1,15 +1,18 @@
 """The report's part on inspections: from an issued plan, or else from a season's verdicts."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import pandas as pd
+from odc.geo.geobox import GeoBox
 
 from grazing_core import progress
 from grazing_core.display import palette, report_text
+from grazing_core.display.evidence import Evidence
 from grazing_core.display.inspection_figures import PART_COLOURS
 from grazing_core.display.inspection_text import (
     PART_NAMES,
+    Figure,
     plan_figures,
     plan_notes,
     plan_sentences,
@@ -18,8 +21,10 @@ from grazing_core.display.inspection_text import (
 from grazing_core.display.report import Headline, Sheet
 from grazing_core.display.report_drawings import map_drawing
 from grazing_core.display.section import Section
+from grazing_core.display.verdicts import status_names
 from grazing_core.errors import InputError
-from grazing_core.labels import STATUSES, SUSPECT
+from grazing_core.imagery.archive import Imagery
+from grazing_core.labels import SUSPECT
 from grazing_core.project.field_index import field_index
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
@@ -68,7 +73,7 @@ def plan_part(project: Project, plan: Run, chosen: Sequence[str]) -> InspectionP
         "Seed of the random draw": summary["seed"],
         "Assumed share of finds": f"{summary['prevalence'] * 100:g}%",
     }
-    sections += _method(then, verdicts, summary["year"], summary, record)
+    sections.append(_method(then, verdicts, summary["year"], summary, record))
     return InspectionPart(
         f"Inspection plan {summary['season']}",
         f"Plan {plan.id}, as issued on {plan.created[:10]}.",
@@ -87,11 +92,13 @@ def verdicts_part(project: Project, verdicts: Run, chosen: Sequence[str]) -> Ins
     rows = table[table["field_id"].isin(chosen) if chosen else table["status"] == SUSPECT]
     rows = rows.assign(rank=range(1, len(rows) + 1))
     counts = table["status"].value_counts()
+    suspects = counts.get(SUSPECT, 0)
     headline = Headline(
-        {status: f"{counts.get(status, 0):,}" for status in STATUSES},
         [
-            f"Of {counted(len(table), 'field')}, {counts.get(SUSPECT, 0):,} may be worth a visit. No plan has been issued."
+            Figure(name, f"{counts.get(status, 0):,}")
+            for status, name in status_names(verdicts.summary).items()
         ],
+        [f"Of {counted(len(table), 'field')}, {suspects:,} may be worth a visit. No plan has been issued."],
         [] if verdicts.summary["validated_here"] else ["The model has not been validated on these fields."],
         _map(project, season.year, table["field_id"], rows, rows["status"].map(palette.STATUS)),
         {status: palette.STATUS[status] for status in rows["status"].unique()},
@@ -100,7 +107,7 @@ def verdicts_part(project: Project, verdicts: Run, chosen: Sequence[str]) -> Ins
         f"Grazing verdicts {project.season.name(season.year)}",
         "",
         headline,
-        _method(project, verdicts, season.year, None, {}),
+        [_method(project, verdicts, season.year, None, {})],
         _sheets(project, verdicts, season.year, rows),
         len(rows),
     )
@@ -127,7 +134,7 @@ def _map(project: Project, year: int, eligible: pd.Series, marked: pd.DataFrame,
     )
 
 
-def _method(project: Project, verdicts: Run, year: int, plan: dict | None, record: dict) -> list[Section]:
+def _method(project: Project, verdicts: Run, year: int, plan: dict | None, record: dict) -> Section:
     start, end = project.season.bounds(year)
     runs = {
         f"Stored {kind.replace('_', ' ')}": run.id for kind, run in project.runs.lineage(verdicts).items()
@@ -136,22 +143,33 @@ def _method(project: Project, verdicts: Run, year: int, plan: dict | None, recor
         "Season": f"{start:%d %b %Y} to {end:%d %b %Y}",
         "Data used up to": verdicts.summary.get("as_of"),
     }
-    method = report_text.method_section(verdicts.summary, plan, record | runs)
-    scenes = [
-        (f"{day:%Y-%m-%d}", names) for day, names in project.imagery().scenes().items() if start <= day <= end
-    ]
-    if scenes:
-        by_source = pd.DataFrame(sorted(scenes), columns=["Dates", "Scenes"]).groupby("Scenes", sort=False)
-        method.tables["The season's imagery"] = by_source.agg(", ".join).reset_index()[["Dates", "Scenes"]]
-    return [method]
+    return report_text.method_section(verdicts.summary, plan, record | runs)
 
 
 def _sheets(project: Project, verdicts: Run, year: int, rows: pd.DataFrame) -> Iterator[Sheet]:
     model = f"{report_text.model_name(verdicts.summary).removeprefix('the ')}; verdicts {verdicts.id}"
-    evidence = fields_evidence(project, rows["field_id"].tolist(), year, chips=_CHIPS)
-    for done, ((_, row), one) in enumerate(zip(rows.iterrows(), evidence)):
+    imagery, as_of = project.imagery(), verdicts.summary.get("as_of")
+    everything = fields_evidence(project, rows["field_id"].tolist(), year, chips=_CHIPS)
+    for done, ((_, row), evidence) in enumerate(zip(rows.iterrows(), everything)):
         progress.report("Writing the evidence sheets", done, len(rows))
-        number = f"{row['rank']:.0f}. " if pd.notna(row["rank"]) else ""
+        seen = _up_to(evidence, pd.Timestamp(as_of)) if as_of else evidence
+        title = f"{row['rank']:.0f}. " * pd.notna(row["rank"]) + f"Field {row['field_id']}"
         yield Sheet(
-            f"{number}Field {row['field_id']}", row["status"], report_text.sheet_facts(row, one, model), one
+            title, row["status"], report_text.sheet_facts(row, seen, model), seen, _scenes(imagery, seen)
         )
+
+
+def _up_to(evidence: Evidence, day: pd.Timestamp) -> Evidence:
+    """A provisional verdict did not see later dates, so they are not its evidence."""
+    series, neighbours = (rows[rows["date"] <= day] for rows in (evidence.series, evidence.neighbours))
+    chips = [chip for chip in evidence.chips if chip.date <= day]
+    return replace(evidence, series=series, neighbours=neighbours, chips=chips)
+
+
+def _scenes(imagery: Imagery, evidence: Evidence) -> list[str]:
+    if not imagery or not (shape := evidence.field["geometry"]):
+        return []
+    spot = shape.representative_point().buffer(1e-5).bounds
+    scenes = imagery.within(GeoBox.from_bbox(spot, 4326, shape=(1, 1), tight=True)).scenes()
+    clear = evidence.series.loc[evidence.series["clear"], "date"]
+    return list(dict.fromkeys(scenes[day] for day in clear if day in scenes))

@@ -73,3 +73,10 @@ def write_verdicts(project, risk, **summary):
             "years": [YEAR],
         } | summary
     return draft.run
+
+
+def write_labels(project, words):
+    """Labels for the first fields."""
+    ids = project.fields()["field_id"][: len(words)]
+    with project.runs.create("labels") as draft:
+        draft.write_table("labels", pd.DataFrame({"field_id": ids, "year": YEAR, "label": words}))

@@ -9,9 +9,10 @@ import streamlit as st
 from grazing_core.dashboard.frame import plain
 from grazing_core.dashboard.inspections.budget_map import show_visited_fields
 from grazing_core.dashboard.inspections.season import Season
+from grazing_core.dashboard.inspections.visit_list import show_figures
 from grazing_core.dashboard.verdicts import offer_next_step
 from grazing_core.display.inspection_figures import curves_figure, with_budget_marked
-from grazing_core.display.inspection_text import POLICY_NAMES, finds_phrase
+from grazing_core.display.inspection_text import POLICY_NAMES, Figure, finds_phrase
 from grazing_core.inspection import budget
 from grazing_core.inspection.curves import Band
 from grazing_core.inspection.shares import visit_count
@@ -20,7 +21,7 @@ from grazing_core.workflows.simulate import MAX_SITES
 from grazing_core.workflows.simulate_season import SeasonBudget, finds_by_budget
 
 STEP = 0.5
-_HEIGHT = 400
+_HEIGHT = 460
 _POLICIES = ("ranked", "flagged", "random")
 
 
@@ -67,7 +68,7 @@ def _simulator(project: Project, known: SeasonBudget | None, assumed: Assumption
         key=f"visit percent {assumed.widest}",
     )
     st.session_state["budget percent"] = percent
-    _show_numbers(curves, round(percent / STEP), assumed, known)
+    show_figures(_figures(curves, round(percent / STEP), assumed, known.target if known else "not grazed"))
     left, right = st.columns(2)
     with left:
         st.plotly_chart(
@@ -83,24 +84,21 @@ def _simulator(project: Project, known: SeasonBudget | None, assumed: Assumption
             offer_next_step(project)
 
 
-def _show_numbers(curves: Curves, position: int, assumed: Assumptions, known: SeasonBudget | None) -> None:
-    row, chance = st.container(horizontal=True), curves.finds["random"].value[position]
-    kind = finds_phrase(known.target if known else "not grazed")
-    share = f"among {assumed.sites:,} sites"
-    row.metric("Visits", f"{curves.visits[position]:,}", share, "off", delta_arrow="off")
+def _figures(curves: Curves, position: int, assumed: Assumptions, target: str) -> list[Figure]:
+    figures = [Figure("Visits", f"{curves.visits[position]:,}", f"among {assumed.sites:,} sites")]
     for policy, band in curves.finds.items():
         finds, low, high = band.value[position], band.low[position], band.high[position]
-        row.metric(
-            POLICY_NAMES[policy],
-            f"{finds:,.1f} finds",
-            f"at {assumed.prevalence * 100:g}% prevalence"
-            if policy == "random"
-            else f"{finds / chance:.1f}× random",
-            "off",
-            delta_arrow="off",
-            help=f"The expected number of {kind}."
-            + f" 95% band: {low:,.1f} to {high:,.1f}." * bool(high > low),
+        lift = f"{finds / curves.finds['random'].value[position]:.1f}× random"
+        meaning = f"The expected number of {finds_phrase(target)} among those visited."
+        figures.append(
+            Figure(
+                POLICY_NAMES[policy],
+                f"{finds:,.1f} finds",
+                f"at {assumed.prevalence * 100:g}% prevalence" if policy == "random" else lift,
+                meaning + f" 95% band: {low:,.1f} to {high:,.1f}." * bool(high > low),
+            )
         )
+    return figures
 
 
 def _choose_assumptions(known: SeasonBudget | None, key: str) -> Assumptions:

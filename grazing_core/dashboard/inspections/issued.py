@@ -5,7 +5,7 @@ import streamlit as st
 from grazing_core.dashboard import cache, jobs
 from grazing_core.dashboard.files import export_menu
 from grazing_core.dashboard.inspections.tabs import PLAN, open_tab
-from grazing_core.dashboard.inspections.visit_list import show_figures, show_list, show_picks
+from grazing_core.dashboard.inspections.visit_list import show_list, show_picks, show_summary
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
 from grazing_core.workflows.plan_archive import plan_title
@@ -38,7 +38,7 @@ def choose_plan(project: Project) -> Run | None:
 def show_issued(project: Project) -> None:
     if not (plan := choose_plan(project)):
         return
-    show_figures(plan.summary)
+    show_summary(plan.summary)
     picture, files = st.columns([3, 2], gap="medium")
     with picture:
         show_picks(

@@ -10,6 +10,7 @@ from grazing_core.dashboard import jobs
 from grazing_core.dashboard.files import export_menu, file_input
 from grazing_core.dashboard.frame import plain
 from grazing_core.dashboard.inspections.issued import choose_plan
+from grazing_core.dashboard.inspections.visit_list import show_figures
 from grazing_core.display.inspection_figures import hit_rates_figure
 from grazing_core.display.inspection_text import PART_NAMES, Facts, result_figures, result_sentences
 from grazing_core.errors import InputError
@@ -57,9 +58,7 @@ def show_outcomes(project: Project) -> None:
 
 
 def _show_result(result: Facts, target: str) -> None:
-    row = st.container(horizontal=True)
-    for name, value in result_figures(result).items():
-        row.metric(name, value)
+    show_figures(result_figures(result))
     chart, words = st.columns(2, gap="medium")
     chart.plotly_chart(hit_rates_figure(result), config={"displayModeBar": False})
     words.markdown(plain(" ".join(result_sentences(result, target))))

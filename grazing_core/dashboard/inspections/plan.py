@@ -8,7 +8,7 @@ from grazing_core.dashboard.frame import plain
 from grazing_core.dashboard.inspections.issued import plan_key
 from grazing_core.dashboard.inspections.season import Season, user_columns
 from grazing_core.dashboard.inspections.tabs import TAKE_OUTDOORS, open_tab
-from grazing_core.dashboard.inspections.visit_list import show_figures, show_list, show_picks
+from grazing_core.dashboard.inspections.visit_list import show_list, show_picks, show_summary
 from grazing_core.display.inspection_text import mostly_unassessable
 from grazing_core.errors import InputError
 from grazing_core.workflows.plan import issue
@@ -30,7 +30,7 @@ def show_plan(season: Season) -> None:
         picture.error(plain(error))
         return
     with figures:
-        show_figures(draft.summary)
+        show_summary(draft.summary)
         if mostly_unassessable(draft.summary):
             wholly_random = {f"{key} random": 100}
             st.button("Make it a random first season", on_click=st.session_state.update, args=[wholly_random])
@@ -84,7 +84,7 @@ def _choose(season: Season, key: str) -> PlanSettings:
     )
     ids = season.budget.table["field_id"]
     offered = ids.tolist() if len(ids) <= _MOST_OFFERED else []
-    with st.expander("Force fields in or out"):
+    with st.expander("Fields forced in or out, and the seed"):
         include, exclude = (
             st.multiselect(
                 label,

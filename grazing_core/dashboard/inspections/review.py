@@ -9,6 +9,7 @@ from grazing_core.dashboard.frame import plain
 from grazing_core.dashboard.inspections.season import Season
 from grazing_core.errors import InputError
 from grazing_core.labels import STATUSES, SUSPECT, UNCERTAIN
+from grazing_core.project.folder import Project
 from grazing_core.workflows.review import CONFIRM, WITHDRAW, review, review_history
 
 
@@ -32,7 +33,7 @@ def show_review(season: Season) -> None:
 
     evidence, decision = st.columns([3, 2], gap="medium")
     with decision:
-        if _decide(season, queue.iloc[place]):
+        if review_form(season.project, queue.iloc[place]):
             later = [*range(place + 1, len(ids)), *range(place)]
             st.session_state[key] = next((ids[row] for row in later if is_open[row]), ids[place])
             st.rerun()
@@ -43,25 +44,24 @@ def show_review(season: Season) -> None:
         show_evidence(season.project, ids[place], season.budget.year, "review")
 
 
-def _decide(season: Season, field: pd.Series) -> bool:
-    """Whether a decision has just been stored."""
+def review_form(project: Project, field: pd.Series) -> bool:
+    """`field` is a verdict after `apply_overrides`. Returns whether a decision has just been stored."""
     said = field["model_status"]
     choices = {CONFIRM: f"Confirm: {said}"} | {
         other: f"Change to {other}" for other in STATUSES if other != said
     }
     if field["reviewed_by"]:
         choices[WITHDRAW] = "Withdraw the review"
-    key = f"{season.project.root} {season.budget.year} {field['field_id']}"
+    key = f"{project.root} {field['year']} {field['field_id']}"
     with st.form(f"review {key}"):
         decision = st.radio("Your decision", choices, format_func=choices.__getitem__, key=f"decision {key}")
         note = st.text_area("Why", placeholder="Needed when you change the verdict", key=f"note {key}")
         reviewer = st.text_input("Your name", st.session_state.get("reviewer", ""), key=f"name {key}")
-        if not st.form_submit_button("Save and go on", type="primary"):
+        if not st.form_submit_button("Save the decision", type="primary"):
             return False
         try:
-            year = season.budget.year
             done = review(
-                season.project, field["field_id"], decision, year=year, note=note, reviewer=reviewer
+                project, field["field_id"], decision, year=field["year"], note=note, reviewer=reviewer
             )
         except InputError as error:
             st.error(plain(error))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from grazing_core.dashboard.frame import plain
 from grazing_core.project import records
 from grazing_core.project.field_index import field_index
 from grazing_core.project.folder import Project
@@ -40,7 +41,8 @@ def choose_season(project: Project) -> Season | None:
     plan, years = project.runs.current("plan"), verdicts.summary["years"][::-1]
     earlier = plan.settings["scope"] if plan else {"column": None, "values": []}
     key, columns = f"inspections {project.root}", user_columns(project)
-    with st.popover("Season and eligible fields", icon=":material/filter_alt:"):
+    row = st.container(horizontal=True, vertical_alignment="center")
+    with row.popover("Season and eligible fields", icon=":material/filter_alt:"):
         year = st.selectbox("Season", years, format_func=project.season.name, key=f"{key} year")
         column = st.selectbox(
             "Column that says which fields are eligible",
@@ -61,6 +63,8 @@ def choose_season(project: Project) -> Season | None:
                 key=f"{key} values {column} {year}",
             )
     scope = Scope(year, column if values else None, tuple(values))
+    eligible = f"fields whose {column} is {' or '.join(values)}" if values else "all fields"
+    row.caption(plain(f"Season {project.season.name(year)}, {eligible}."))
     state = (
         project.root,
         project.runs.ids("verdicts", "fields", "labels", "truth"),

@@ -1,40 +1,42 @@
 """A plan on the page, whether drafted or issued: its numbers, map and list."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 import streamlit as st
 
-from grazing_core.dashboard.field_map import field_map
 from grazing_core.dashboard.frame import plain
-from grazing_core.display.inspection_figures import PART_COLOURS, UNLIT
+from grazing_core.dashboard.inspections.lit_map import lit_map
+from grazing_core.display.inspection_figures import PART_COLOURS
 from grazing_core.display.inspection_text import (
     PART_NAMES,
     Facts,
+    Figure,
     plan_figures,
     plan_notes,
     plan_sentences,
     visit_table,
 )
+from grazing_core.project.field_index import field_index
 from grazing_core.project.folder import Project
 
-_NOT_PICKED = "Not picked"
 
-
-def show_figures(plan: Facts) -> None:
+def show_figures(figures: Sequence[Figure]) -> None:
     row = st.container(horizontal=True)
-    for name, value in plan_figures(plan).items():
-        row.metric(name, value)
-    st.markdown(plain(" ".join(plan_sentences(plan))))
-    if notes := plan_notes(plan):
-        st.caption(plain(" ".join(notes)))
+    for figure in figures:
+        row.metric(figure.name, figure.value, figure.detail, "off", help=figure.help, delta_arrow="off")
+
+
+def show_summary(plan: Facts) -> None:
+    show_figures(plan_figures(plan))
+    st.caption(plain(" ".join([*plan_sentences(plan), *plan_notes(plan)])))
 
 
 def show_picks(project: Project, selection: pd.DataFrame, year: int, key: str) -> None:
-    parts = selection["selected_by"].map(PART_NAMES).fillna(_NOT_PICKED)
-    colours = {
-        PART_NAMES[part]: colour for part, colour in PART_COLOURS.items() if parts.eq(PART_NAMES[part]).any()
-    }
-    frame = pd.DataFrame({"field_id": selection["field_id"], "status": parts})
-    if chosen := field_map(project, frame, colours | {_NOT_PICKED: UNLIT}, key, year=year, height=380):
+    codes, parts = pd.factorize(selection["selected_by"].where(selection["visit"] > 0), sort=True)
+    colours = {PART_NAMES[part].lower(): f"{PART_COLOURS[part]}ff" for part in parts}
+    rows = field_index(project, year).positions(selection["field_id"])
+    if chosen := lit_map(project, year, rows, codes, colours, key):
         for chance in selection.loc[selection["field_id"] == chosen, "probability_of_selection"]:
             st.caption(plain(f"Field {chosen}: probability of selection {chance:.3g}."))
 

@@ -1,0 +1,122 @@
+import json
+
+import pytest
+from streamlit.testing.v1 import AppTest
+from support.inspections import write_labels, write_verdicts
+
+from grazing_core import plan, table
+from grazing_core.dashboard.inspections import tabs
+from grazing_core.project.folder import Project
+from grazing_core.resources import ROOT
+
+
+class Page:
+    """AppTest forgets the open tab, so it is set again for every run."""
+
+    def __init__(self, project, step=tabs.BUDGET):
+        self.app, self.step = AppTest.from_file(ROOT / "pages" / "inspections.py", default_timeout=60), step
+        self.app.session_state["project"] = str(project.root)
+        self.app.session_state["menu declared"] = True
+        self.run()
+
+    def run(self):
+        self.app.session_state[tabs.KEY] = self.step
+        assert not self.app.run().exception
+
+    def widget(self, kind, label):
+        return next(widget for widget in self.app.get(kind) if widget.label.startswith(label))
+
+    def set(self, kind, label, value):
+        self.widget(kind, label).set_value(value)
+        self.run()
+
+    def click(self, label):
+        self.set("button", label, True)
+
+    @property
+    def numbers(self):
+        return {metric.label: metric.value for metric in self.app.metric}
+
+    @property
+    def words(self):
+        parts = (*self.app.caption, *self.app.error, *self.app.info, *self.app.subheader, *self.app.success)
+        return " ".join(part.value for part in parts).replace("\\", "").replace("\u2060", "")
+
+
+def test_the_slider_changes_the_numbers_and_the_map(project):
+    write_labels(project, ["no activity"] * 3 + ["grazed"] * 3 + ["no activity"])
+    page = Page(project)
+    drawn = page.app.get("deck_gl_json_chart")[0].proto.json
+    assert page.numbers["Visits"] == "4"
+    assert "3 hits in 4" in page.words and "Not validated here" in page.words
+    page.set("slider", "Share", 10.0)
+    assert (page.numbers["Visits"], page.numbers["At random"]) == ("10", "0.5 finds")
+    assert "4 hits in 7" in page.words
+    assert page.app.get("deck_gl_json_chart")[0].proto.json != drawn
+
+
+def test_an_empty_project_simulates_the_paper_and_its_overlay_is_off_at_first(tmp_path):
+    page = Page(Project.create(tmp_path / "empty"))
+    page.set("slider", "Share", 1.0)
+    assert list(page.numbers.values()) == ["100", "76.1 finds", "26.6 finds", "5.0 finds"]
+    page.set("toggle", "Overlay", True)
+    curves = json.loads(page.app.get("plotly_chart")[0].proto.spec)
+    assert page.numbers["The paper's claim"] == "86.0 finds"
+    assert "too high" in page.words
+    assert (len(curves["data"]), curves["layout"]["shapes"][0]["x0"]) == (4, 1)
+
+
+@pytest.mark.parametrize("step", tabs.STEPS)
+def test_every_step_of_an_empty_project_offers_the_way_on(tmp_path, step):
+    assert Page(Project.create(tmp_path / "empty"), step).widget("button", "Add fields")
+
+
+def test_eligibility_narrows_the_sites(project):
+    page = Page(project)
+    page.set("selectbox", "Column", "use")
+    page.set("multiselect", "Eligible", ["arable"])
+    assert page.numbers["Visits"] == "1"
+
+
+def test_a_review_needs_its_reason_and_then_moves_on(project):
+    page = Page(project, tabs.DESK_REVIEW)
+    page.widget("radio", "Your decision").set_value("ok")
+    page.widget("text_input", "Your name").set_value("A")
+    page.click("Save")
+    assert "needs a note" in page.words and "Field 007: suspect" in page.words
+    page.widget("text_area", "Why").set_value("Sheep")
+    page.click("Save")
+    assert "Field =1+1: suspect" in page.words and "1 reviewed" in page.words
+    assert table(project, "reviews")[["field_id", "status", "note"]].to_numpy().tolist() == [
+        ["007", "ok", "Sheep"]
+    ]
+
+
+def test_the_issued_plan_is_the_one_shown(project):
+    page = Page(project, tabs.PLAN)
+    page.set("number_input", "Budget", 10.0)
+    page.set("multiselect", "Always", ["f050"])
+    shown = page.app.dataframe[0].value["Field"].tolist()
+    page.click("Issue")
+    assert table(project, "plan")["field_id"].tolist() == shown
+    assert (len(shown), shown[0]) == (10, "f050")
+    assert page.widget("button", "Write the printable report")
+
+
+def test_a_random_first_season_takes_one_click(project):
+    write_verdicts(project, [0.9] * 30 + [float("nan")] * 70)
+    page = Page(project, tabs.PLAN)
+    page.click("Make it a random first season")
+    assert set(page.app.dataframe[0].value["Part"]) == {"Random"}
+
+
+def test_an_imported_sheet_asks_about_unknown_words_and_shows_the_result(project, tmp_path):
+    plan(project, visits=10)
+    (tmp_path / "seen.csv").write_text("field_id,outcome\nf004,idle\nf005,mown")
+    page = Page(project, tabs.OUTCOMES)
+    page.set("text_input", "Or a path", str(tmp_path / "seen.csv"))
+    assert page.widget("button", "Import").disabled
+    page.set("selectbox", "What does", "no activity")
+    page.click("Import")
+    assert page.numbers == {"Hit rate: highest risk": "50%"}
+    assert page.widget("button", "Retrain")
