@@ -1,4 +1,4 @@
-"""The commands that use a STAC catalogue: fetch and check-catalogue."""
+"""The commands around getting imagery: fetch, coverage and check-catalogue."""
 
 from argparse import ArgumentParser
 
@@ -23,6 +23,9 @@ def register(commands: Commands) -> None:
     fetch.add_argument(
         "--dry-run", action="store_true", help="search and give the size, but download nothing"
     )
+
+    coverage = commands.add("coverage", "workflows.fetch_coverage:coverage", "count each field's clear dates")
+    coverage.add_argument("--year", type=int, help="default: the latest")
 
     check = commands.add(
         "check-catalogue",

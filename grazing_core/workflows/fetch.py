@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from grazing_core.errors import InputError
-from grazing_core.execution import map_tasks
+from grazing_core.execution import cores, map_tasks
 from grazing_core.project.folder import Project, ProjectLike
 from grazing_core.result import Result
 from grazing_core.sources.stac import sizes
@@ -20,11 +20,13 @@ from grazing_core.sources.stac.providers import SENSOR_TITLES
 from grazing_core.workflows import fetch_notes, fetch_plan
 from grazing_core.workflows.fetch_offsets import settle_offsets
 from grazing_core.workflows.fetch_plan import Request
-from grazing_core.workflows.fetch_records import Receipt, forget_lost_pieces
+from grazing_core.workflows.fetch_records import Receipt
 
 # The size estimate is an upper one, and cloud leaves about this share of it.
 STORED_SHARE = 0.5
 BATCHES_LOST_IN_A_ROW = 2
+# Each batch has threads of its own, and may hold half a gigabyte.
+BATCHES_AT_ONCE = min(cores(), 4)
 
 
 def fetch(
@@ -59,8 +61,6 @@ def fetch(
     if "optical" in found and found["optical"].scenes:
         notes += fetch_notes.coverage_notes(found["optical"].scenes, shapes, request.years, project.season)
 
-    if not dry_run:
-        forget_lost_pieces(project)
     batches = fetch_plan.plan_fetch(project, shapes, found, resolution)
     size, new_dates = sizes.planned_size(batches), _count_dates(batches, request.sensors)
     facts: dict[str, Any] = {
@@ -82,8 +82,8 @@ def fetch(
     notes += settled.notes
     settings = {"catalogue": catalogue.url, **asdict(request)}
     summary = {"notes": notes, "offsets": settled.decisions}
-    receipt = Receipt(project, catalogue.title, settings, summary, settled.failures)
-    _download(settled.batches, receipt, size)
+    receipt = Receipt(project, settings, summary, settled.failures)
+    _download(settled.batches, receipt, catalogue.title, size)
     if receipt.failures:
         raise ServiceError(fetch_notes.failure_message(receipt.failures, receipt.stopped_early, notes))
     facts |= {"downloaded_bytes": receipt.downloaded + settled.downloaded, "offsets": settled.decisions}
@@ -91,14 +91,16 @@ def fetch(
     return Result(f"Fetched {_describe(new_dates)} from {catalogue.title} ({amount}).", facts, notes)
 
 
-def _download(batches: list[Batch], receipt: Receipt, size: sizes.Size) -> None:
-    task = partial(download_batch, folder=receipt.project.tiles_folder, source=receipt.source)
+def _download(batches: list[Batch], receipt: Receipt, source: str, size: sizes.Size) -> None:
+    task = partial(download_batch, folder=receipt.project.tiles_folder, source=source)
     try:
         for sensor, title in SENSOR_TITLES.items():
             own = [batch for batch in batches if batch.sensor == sensor]
             stage = f"Downloading {title} (up to {sizes.in_units(size.download)} in all)"
             lost = 0
-            for number, delivery in enumerate(map_tasks(task, own, stage) if own else ()):
+            for number, delivery in enumerate(
+                map_tasks(task, own, stage, threads=BATCHES_AT_ONCE) if own else ()
+            ):
                 receipt.add(own[number], delivery)
                 lost = lost + 1 if delivery.gave_up else 0
                 if lost == BATCHES_LOST_IN_A_ROW:

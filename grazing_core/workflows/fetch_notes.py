@@ -64,8 +64,8 @@ def coverage_notes(
             if (end - start).days > LONG_GAP_DAYS:
                 yield (
                     f"Coverage gap in {season.name(year)}: the catalogue has no Sentinel-2 scene here "
-                    f"between {start:%Y-%m-%d} and {end:%Y-%m-%d}, and no verdict is given across a long gap. "
-                    "Fetching the same year from another provider adds only the missing dates."
+                    f"between {start:%Y-%m-%d} and {end:%Y-%m-%d}, and no verdict is given across a long "
+                    "gap. Fetching the same year from another provider adds only the missing dates."
                 )
     covered = shapely.union_all(list({scene.footprint for scene in scenes}))
     shapely.prepare(covered)

@@ -108,8 +108,8 @@ def plan_fetch(
     ]
 
 
-def usual_size(project: Project, years: Sequence[int], sensors: Sequence[str], resolution: int) -> sizes.Size:
+def usual_size(project: Project, years: int, sensors: Sequence[str], resolution: int) -> sizes.Size:
     """An estimate that needs no network, and takes no account of what the project already has."""
     shapes = places(project)
     refuse_vast(shapes, resolution)
-    return sizes.usual_size(windows.cover(shapes, resolution), sensors, len(years))
+    return sizes.usual_size(windows.cover(shapes, resolution), sensors, years)

@@ -1,11 +1,12 @@
 """The "fetched" run: which scenes the project has read over which windows."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
 
-from grazing_core.imagery.archive import Imagery
+from grazing_core.imagery.pieces import Piece
 from grazing_core.project.folder import Project
 from grazing_core.sources.stac.batches import Batch
 from grazing_core.sources.stac.download import Delivery
@@ -21,20 +22,11 @@ def holdings(project: Project) -> Holdings:
     return Holdings(run.table("windows"), run.table("scenes")) if run else Holdings()
 
 
-def forget_lost_pieces(project: Project) -> None:
-    """Drop fetched imagery that is no longer on the disk from the records, so that it is fetched again."""
+def forget_pieces(project: Project, lost: Iterable[Piece]) -> None:
+    """Make the next fetch read again the days that these pieces held, and no others."""
     with project.runs.transaction():
-        run, pieces = project.runs.current("fetched"), project.imagery().pieces
-        present = {path.stem for path in project.tiles_folder.glob("*.zarr")}
-        fetched_from = run.summary["sources"] if run else []
-        lost = [piece for piece in pieces if piece.name not in present and piece.source in fetched_from]
-        if not run or not lost:
-            return
-        names = {piece.name for piece in lost}
-        with project.runs.create("imagery") as draft:
-            kept = [piece for piece in pieces if piece.name not in names]
-            draft.write_table("pieces", Imagery(project.tiles_folder, kept).index())
-        _record(project, reduce(Holdings.without, lost, holdings(project)), run.settings, run.summary)
+        if run := project.runs.current("fetched"):
+            _record(project, reduce(Holdings.without, lost, holdings(project)), run.settings, run.summary)
 
 
 @dataclass
@@ -42,7 +34,6 @@ class Receipt:
     """Publishes deliveries as they arrive, so that a killed run keeps what it had finished."""
 
     project: Project
-    source: str
     settings: dict[str, Any]
     summary: dict[str, Any]
     failures: dict[str, str]
@@ -73,9 +64,7 @@ class Receipt:
                 (batch.windows, [scene for day in delivery.finished for scene, _ in batch.days[day]])
                 for batch, delivery in waiting
             )
-            earlier = self.project.runs.current("fetched")
-            sources = sorted({self.source, *(earlier.summary["sources"] if earlier else ())})
-            _record(self.project, held, self.settings, {**self.summary, "sources": sources})
+            _record(self.project, held, self.settings, self.summary)
         self._next_publishing = time.monotonic() + WORK_PER_PUBLISHING * (time.monotonic() - started)
 
 

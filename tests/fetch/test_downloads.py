@@ -16,6 +16,7 @@ from grazing_core import InputError, fetch
 from grazing_core.project.folder import Project
 from grazing_core.sources.stac import batches, windows
 from grazing_core.sources.stac.remote import PAGE_BYTES
+from grazing_core.workflows.repair import repair
 from grazing_core.workflows.series import load_series
 
 WIDE = builders.grid(1024, 1024)
@@ -158,6 +159,7 @@ def test_imagery_lost_from_the_disk_is_fetched_again(project, server):
         planetary(server, day)
     fetch(project, [2022, 2023], stac_url=server.url)
     shutil.rmtree(project.tiles_folder / f"{project.imagery().pieces[-1].name}.zarr")
+    repair(project)
     server.reads = []
     fetch(project, [2022, 2023], stac_url=server.url)
     assert server.scenes_read == {"S2_2023-06-01"}

@@ -9,12 +9,15 @@ import xarray as xr
 from odc.geo.geobox import GeoBox
 from odc.geo.xr import xr_coords
 
+from grazing_core.execution import map_tasks
 from grazing_core.imagery.pieces import Piece, write_pieces
-from grazing_core.sources.stac.batches import Batch
+from grazing_core.sources.stac.batches import Batch, Readings
 from grazing_core.sources.stac.mosaic import Observation, read_day
 from grazing_core.sources.stac.network import ServiceError
 from grazing_core.sources.stac.remote import Traffic
 
+# Most of the time goes on waiting for answers.
+DAYS_AT_ONCE = 3
 # After this many days in a row lost to the service, the batch stops asking.
 OUTAGES_IN_A_ROW = 3
 
@@ -34,13 +37,20 @@ def download_batch(batch: Batch, folder: Path, source: str) -> Delivery:
     delivery, traffic = Delivery(), Traffic()
     geoboxes = [window.geobox for window in batch.windows]
     stacks: list[dict[date, Observation]] = [{} for _ in geoboxes]
-    outages = 0
-    for day, readings in batch.days.items():
+
+    def attempt(readings: Readings) -> list[Observation] | ServiceError:
         try:
-            observations = read_day(readings, geoboxes, traffic)
+            return read_day(readings, geoboxes, traffic)
         except ServiceError as error:
-            delivery.failures[day] = str(error)
-            outages = outages + 1 if error.is_outage else 0
+            return error
+
+    outages = 0
+    for day, observations in zip(
+        batch.days, map_tasks(attempt, batch.days.values(), "", threads=DAYS_AT_ONCE)
+    ):
+        if isinstance(observations, ServiceError):
+            delivery.failures[day] = str(observations)
+            outages = outages + 1 if observations.is_outage else 0
             if outages == OUTAGES_IN_A_ROW:
                 delivery.gave_up = True
                 break

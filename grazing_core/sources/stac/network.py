@@ -51,9 +51,10 @@ def request(
     A host that stays silent at `first_contact` is soon given up, so that being offline is reported quickly.
     """
     timeout = (CONNECT_SECONDS, FIRST_ANSWER_SECONDS if first_contact else ANSWER_SECONDS)
+    options = {**_computer_settings(*urlsplit(url)[:2]), "timeout": timeout, **options}
     for attempt, pause in enumerate((*PAUSES, None), start=1):
         try:
-            with _session().request(method, url, stream=True, timeout=timeout, **options) as response:
+            with _session().request(method, url, **options) as response:
                 if response.ok:
                     return response, _body(response)
             failure = ServiceError(
@@ -106,8 +107,15 @@ def _body(response: requests.Response) -> bytes:
 
 
 @cache
+def _computer_settings(scheme: str, host: str) -> dict[str, Any]:
+    """Proxies and certificates. Looking them up costs more than a request does, so it is done once."""
+    return dict(requests.Session().merge_environment_settings(f"{scheme}://{host}", {}, True, None, None))
+
+
+@cache
 def _session() -> requests.Session:
     session = requests.Session()
+    session.trust_env = False
     session.headers["User-Agent"] = "grazing-monitor"
     for scheme in ("http://", "https://"):
         session.mount(scheme, HTTPAdapter(pool_maxsize=64))

@@ -96,7 +96,7 @@ SHORT_NAMES = {"pc": "planetary-computer", "mpc": "planetary-computer", "dea": "
 SENSOR_TITLES = {"optical": "Sentinel-2", "radar": "Sentinel-1", "elevation": "elevation"}
 # Collections that leave ESA's values alone, although their layout's metadata is otherwise unreliable.
 UNALTERED_COLLECTIONS = ("sentinel-2-c1-l2a",)
-# Radar and elevation assets have such plain names that the collection's or the item's name must vouch for them.
+# Radar and elevation assets have such plain names that the collection or the id must vouch for them.
 COLLECTION_WORDS = {"optical": "", "radar": "rtc", "elevation": "dem"}
 
 BUCKET_REGIONS = {"dea-public-data": "ap-southeast-2", "copernicus-dem-30m": "eu-central-1"}

@@ -1,0 +1,99 @@
+"""Clear dates per field and month."""
+
+import math
+from pathlib import Path
+
+import streamlit as st
+
+from grazing_core.dashboard import jobs
+from grazing_core.dashboard.data import messages
+from grazing_core.dashboard.field_map import chosen_field
+from grazing_core.dashboard.files import export_menu
+from grazing_core.display.coverage import coverage_figure
+from grazing_core.project.folder import Project
+from grazing_core.project.jobs import Job
+from grazing_core.project.runs import Run
+from grazing_core.seasons import Season
+from grazing_core.workflows.fetch_coverage import ClearDates, clear_dates, latest_season, years_with_dates
+from grazing_core.workflows.series import has_series
+
+JOB = "coverage"
+MAP = "data map"
+FIELDS_A_PAGE = 15
+_YEAR = "coverage year"
+
+
+def current_counts(project: Project) -> tuple[int, ClearDates] | tuple[None, None]:
+    """The chosen year and its counts. Stale series are made again in the background."""
+    run = _fresh_series(project)
+    if run is None:
+        _refresh(project)
+    if run is None or not (years := years_with_dates(run, project.season)):
+        return None, None
+    if st.session_state.get(_YEAR) not in years:
+        st.session_state[_YEAR] = latest_season(run, project.season)
+    year = st.session_state[_YEAR]
+    return year, _counts(project, run, run.path, project.season, year)
+
+
+def show_clear_dates(project: Project, counts: ClearDates | None) -> None:
+    if not has_series(project):
+        return
+    st.subheader("Clear dates per field and month", anchor=False)
+    run = _fresh_series(project)
+    if run is None:
+        _show_waiting(project)
+    elif counts is None:
+        st.warning(
+            "None of the imagery lies over the fields. Check the boundaries, or fetch imagery for them."
+        )
+    else:
+        _show_months(project, run, counts)
+
+
+def _show_waiting(project: Project) -> None:
+    if any(job.folder.name != JOB for job in jobs.running_jobs(project)):
+        st.caption("They are counted when the work in the background has finished.")
+    else:
+        jobs.job_button(project, "Count clear dates", [JOB, project.root], JOB, primary=False)
+
+
+def _show_months(project: Project, run: Run, counts: ClearDates) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        years = years_with_dates(run, project.season)
+        st.selectbox("Year", years[::-1], format_func=project.season.name, key=_YEAR, width=120)
+        search = st.text_input("Find a field", placeholder="Part of its id", width=200).strip()
+        ids = counts.in_season.sort_values(kind="stable").index
+        if search:
+            ids = ids[ids.str.contains(search, case=False, regex=False)]
+        elif (clicked := chosen_field(MAP)) in ids:
+            ids = ids.drop(clicked).insert(0, clicked)
+        pages = math.ceil(len(ids) / FIELDS_A_PAGE)
+        page = st.number_input(f"Page of {pages:,}", 1, pages, width=140) if pages > 1 else 1
+        export_menu(project, "coverage", [".xlsx", ".csv"], "Export", year=st.session_state[_YEAR])
+    if ids.empty:
+        st.info("No field matches. Clear the search.")
+        return
+    shown = counts.by_month.loc[ids[(page - 1) * FIELDS_A_PAGE : page * FIELDS_A_PAGE]]
+    st.plotly_chart(coverage_figure(shown, counts.by_month.median()), config={"displayModeBar": False})
+    st.caption("Days on which the ground was seen. Fields with the fewest in the season come first.")
+    if fetched := project.runs.current("fetched"):
+        messages.show_notes([note for note in fetched.summary["notes"] if note.startswith("Coverage gap")])
+
+
+def _fresh_series(project: Project) -> Run | None:
+    run = project.runs.current("series")
+    return run if run and not project.runs.is_stale(run) else None
+
+
+def _refresh(project: Project) -> None:
+    """Once for each state of the data, so that a count that failed or was cancelled stays so."""
+    state = project.runs.ids("fields", "imagery", "imported_series")
+    if has_series(project) and st.session_state.get("counted") != state and not jobs.running_jobs(project):
+        st.session_state["counted"] = state
+        Job.named(project.root, JOB).start([JOB, str(project.root)])
+
+
+@st.cache_resource(max_entries=8, show_spinner="Counting clear dates")
+def _counts(_project: Project, _run: Run, folder: Path, season: Season, year: int) -> ClearDates:
+    return clear_dates(_project, _run, year)

@@ -1,0 +1,80 @@
+"""What the project holds, and the one thing to do next."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from grazing_core.dashboard import jobs
+from grazing_core.dashboard.navigation import link
+from grazing_core.project.folder import Project
+from grazing_core.workflows.detect import is_up_to_date
+from grazing_core.workflows.series import has_series
+
+_HELD = ("fields", "imagery", "imported_series", "labels")
+
+
+def show_status(project: Project) -> None:
+    held = project.runs.ids(*_HELD)
+    with st.container(horizontal=True, gap="large"):
+        if any(held.values()):
+            for name, count in _counts(project, project.root, held).items():
+                st.metric(name, f"{count:,}", width="content")
+    with st.container():
+        _show_next_step(project)
+
+
+def _show_next_step(project: Project) -> None:
+    verdicts = project.runs.current("verdicts")
+    if project.simulated:
+        st.info(
+            "This project is simulated, and takes in no files. Your boundary file starts a project of its own."
+        )
+    elif not any(project.runs.ids("area", *_HELD).values()):
+        st.info("Step 1 of 3: add a boundary file. Imagery is free to fetch, and verdicts need no labels.")
+    elif not any(project.runs.ids("imagery", "imported_series").values()):
+        st.info("Step 2 of 3: choose the years and fetch imagery, or import your own.")
+    elif not has_series(project):
+        st.info("The imagery is ready for pasture types and a grassland map. For verdicts, add fields.")
+    elif verdicts and is_up_to_date(project, verdicts):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.success("The verdicts are up to date.")
+            link("fields", "See the verdicts", primary=True)
+    else:
+        _offer_detection(project, again=verdicts is not None)
+
+
+def _offer_detection(project: Project, again: bool) -> None:
+    busy = {job.folder.name for job in jobs.running_jobs(project)} - {"detect"}
+    if busy & {"fetch", "import"}:
+        st.info("Imagery is coming in. Detection can run once it is all here.")
+        return
+    text, button = st.columns([2, 1], vertical_alignment="center")
+    text.info(
+        "The data or the settings have changed since the verdicts were made."
+        if again
+        else "Step 3 of 3: run detection, which gives each field a verdict."
+    )
+    with button:
+        jobs.job_button(
+            project, "Run detection", ["detect", project.root], "detect", disabled="coverage" in busy
+        )
+
+
+@st.cache_data(max_entries=8, show_spinner=False)
+def _counts(_project: Project, root: Path, held: dict[str, str | None]) -> dict[str, int]:
+    def distinct(kind: str, table: str, column: str) -> int:
+        run = _project.runs.current(kind)
+        return run.table(table, [column])[column].nunique() if run else 0
+
+    imagery = _project.imagery()
+    optional = {
+        "Radar dates": len(imagery.dates("radar")),
+        "Dates in series tables": distinct("imported_series", "series", "date"),
+        "Dated events": len(_project.events()),
+    }
+    return {
+        "Fields": distinct("fields", "fields", "field_id")
+        or distinct("imported_series", "series", "field_id"),
+        "Optical images": len(imagery.dates()),
+        "Labels": len(_project.labels()),
+    } | {name: count for name, count in optional.items() if count}
