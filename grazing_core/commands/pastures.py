@@ -12,8 +12,8 @@ def register(commands: Commands) -> None:
     add("--segment-ha", type=float, metavar="HA", help="mean size (default: 0.8, or less on a small area)")
     add("--method", choices=("consensus", "kmedoids", "hierarchical", "kmeans"), help="default: consensus")
     add("--linkage", choices=("ward", "complete", "average"), help="of the hierarchy (default: ward)")
-    add("--distance", choices=("dtw", "euclidean"), help="default: dtw")
-    add("--warp-days", type=float, metavar="DAYS", help="largest shift under dtw; inf for none (default: 30)")
+    add("--distance", choices=("blend", "dtw", "euclidean"), help="default: a blend of the other two")
+    add("--warp-days", type=float, metavar="DAYS", help="the largest shift under dtw (default: no limit)")
     add("--reference", metavar="FILE", help="a land-use GeoTIFF or polygons to score against; it is kept")
     add("--reference-column", metavar="NAME", help="the classes' column in those polygons, or in the fields")
     add(
@@ -23,6 +23,6 @@ def register(commands: Commands) -> None:
         action="extend",
         help="trees, water, buildings, or classes of the reference",
     )
-    add("--paper", action="store_true", help="as published: raw bands, no warp limit, k-medoids per period")
+    add("--paper", action="store_true", help="as published: raw bands, dtw, k-medoids for each period")
     add("--compare", action="store_true", help="also score every method and distance for k from 2 to 4")
     add("--seed", type=int, help="for the random draws (default: 0)")

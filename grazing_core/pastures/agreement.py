@@ -1,12 +1,14 @@
 """How good clusters are: the silhouette without labels, and the paper's four measures with them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from sklearn import metrics
 
-from grazing_core.pastures.clustering import Method, cluster, partition
+from grazing_core.pastures.clustering import Method, cluster, partitions
 from grazing_core.pastures.distances import Distances
 
-MEASURES = {"ari": "ARI", "nmi": "NMI", "fmi": "FMI", "purity": "Purity"}
+MEASURES = ("ari", "nmi", "fmi", "purity")
 ADVICE_COUNTS = range(2, 7)
 ADVICE_SAMPLE = 800
 
@@ -26,11 +28,11 @@ def silhouette(matrix: np.ndarray, labels: np.ndarray) -> float:
     return float(np.where(sizes[labels] > 1, scores, 0).mean())
 
 
-def labels_by(distances: Distances, k: int, method: Method) -> np.ndarray:
-    """The sample's labels alone, which spares the draws unless the method is their consensus."""
+def labels_by(distances: Distances, counts: Sequence[int], method: Method) -> list[np.ndarray]:
+    """The sample's labels for each k. This spares the draws, unless the method is their consensus."""
     if method.name == "consensus":
-        return cluster(distances, k, method).labels
-    return partition(distances, k, method)
+        return [cluster(distances, k, method).labels for k in counts]
+    return partitions(distances, counts, method)
 
 
 def agreement(classes: np.ndarray, labels: np.ndarray) -> dict[str, float]:
@@ -56,4 +58,7 @@ def silhouettes(distances: Distances, method: Method) -> dict[int, float]:
     rows = np.random.default_rng(method.seed).permutation(len(distances.matrix))[:ADVICE_SAMPLE]
     thinned = distances.subset(np.sort(rows))
     counts = [k for k in ADVICE_COUNTS if k <= min(len(distances.distinct), len(rows) - 1)]
-    return {k: silhouette(thinned.matrix, partition(thinned, k, method)) for k in counts}
+    return {
+        k: silhouette(thinned.matrix, labels)
+        for k, labels in zip(counts, partitions(thinned, counts, method))
+    }

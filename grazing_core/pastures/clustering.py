@@ -1,5 +1,6 @@
 """Clusters of one period from its distances, and how firmly each unit belongs to its own."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import kmedoids
@@ -35,27 +36,37 @@ def cluster(distances: Distances, k: int, method: Method) -> Clusters:
     k = min(k, len(distances.distinct))
     votes = _votes(distances, k, method)
     if method.name != "consensus":
-        return Clusters(partition(distances, k, method), votes)
+        return Clusters(partitions(distances, [k], method)[0], votes)
     labels = _majority(votes, k)
     if len(np.unique(labels)) < k:  # a rare shape can be missing from most draws
-        labels = partition(distances, k, Method("hierarchical", method.linkage))
+        labels = partitions(distances, [k], Method("hierarchical", method.linkage))[0]
     return Clusters(labels, votes)
 
 
-def partition(distances: Distances, k: int, method: Method, rows: np.ndarray | None = None) -> np.ndarray:
-    """One run of the method on the sample, or on some `rows` of it. Consensus runs are hierarchical."""
-    matrix = distances.matrix if rows is None else distances.matrix[rows][:, rows]
-    k = min(k, len(distances.distinct), len(matrix))
-    if k == 1:
-        return np.zeros(len(matrix), np.intp)
+def partitions(
+    distances: Distances, counts: Sequence[int], method: Method, starts: int = KMEANS_STARTS
+) -> list[np.ndarray]:
+    """One run of the method on the sample for each number of clusters. Consensus runs are hierarchical."""
+    matrix = distances.matrix
+    counts = [min(k, len(distances.distinct), len(matrix)) for k in counts]
+    if max(counts, default=1) == 1:
+        return [np.zeros(len(matrix), np.intp) for _ in counts]
     if method.name == "kmedoids":
-        return pam(matrix, k)[1]
+        return [pam(matrix, k)[1] for k in counts]
     if method.name == "kmeans":
         from grazing_core.pastures.kmeans import kmeans
 
-        series, starts = (distances.series, KMEANS_STARTS) if rows is None else (distances.series[rows], 1)
-        return kmeans(series, matrix, k, int(distances.radius[0]), starts, method.seed)
-    return hierarchy.fcluster(tree(matrix, method.linkage), k, "maxclust").astype(np.intp) - 1
+        return [
+            kmeans(distances.series, matrix, k, int(distances.radius[0]), starts, method.seed) for k in counts
+        ]
+    merges = tree(distances, method)
+    return [cut(merges, k) for k in counts]
+
+
+def cut(merges: np.ndarray, k: int) -> np.ndarray:
+    # By the order of the merges, since a cut by height gives too few clusters where heights tie.
+    order = np.arange(len(merges), dtype=float)
+    return hierarchy.fcluster(merges, len(merges) - k, "monocrit", monocrit=order).astype(np.intp) - 1
 
 
 def pam(matrix: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -64,8 +75,12 @@ def pam(matrix: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     return result.medoids.astype(np.intp), result.labels.astype(np.intp)
 
 
-def tree(matrix: np.ndarray, linkage: str) -> np.ndarray:
-    return hierarchy.linkage(squareform(matrix, checks=False), linkage)
+def tree(distances: Distances, method: Method) -> np.ndarray:
+    matrix = distances.matrix
+    if method.name == "consensus":
+        # Otherwise a loose type, such as mixed crops, is split while two tight pasture types are merged.
+        matrix = matrix / distances.looseness / distances.looseness[:, None]
+    return hierarchy.linkage(squareform(matrix, checks=False), method.linkage)
 
 
 def overlaps(first: np.ndarray, second: np.ndarray, k: int, weights: np.ndarray | None = None) -> np.ndarray:
@@ -91,7 +106,9 @@ def stability(votes: np.ndarray, labels: np.ndarray, k: int, stand_in: np.ndarra
 def _votes(distances: Distances, k: int, method: Method) -> np.ndarray:
     """Cluster each draw, and give every other row the cluster of its nearest member."""
     pairs = zip(distances.draws, distances.nearest_drawn)
-    return np.array([partition(distances, k, method, draw)[nearest] for draw, nearest in pairs])
+    return np.array(
+        [partitions(distances.subset(draw), [k], method, 1)[0][nearest] for draw, nearest in pairs]
+    )
 
 
 def _majority(votes: np.ndarray, k: int) -> np.ndarray:

@@ -13,6 +13,8 @@ LANDMARKS = 256
 DIMENSIONS = 32
 DRAWS = 30
 DRAW_SHARE, LARGEST_DRAW = 0.8, 300
+TIMING_SHARE = 0.4
+NEIGHBOURHOOD = 0.1
 SAME = 1e-5  # a distance this small is rounding
 
 
@@ -20,16 +22,17 @@ SAME = 1e-5  # a distance this small is rounding
 class Distances:
     """The `matrix` compares a sample of the `units`; `stand_in` is each unit's nearest row of it.
 
-    `series` are the sample's. `places` puts every unit in a Euclidean space that mimics the distances.
+    `places` puts every unit in a Euclidean space that mimics the distances. K-Means averages the sample's
+    `series` with a warp limit of `radius`. `looseness` grows with a row's distance from its neighbours.
     `draws` are random subsets of the sample, and `nearest_drawn` each row's nearest member of each.
     """
 
     units: np.ndarray
     filled: np.ndarray
-    sample: np.ndarray
     series: np.ndarray
     radius: np.ndarray
     matrix: np.ndarray
+    looseness: np.ndarray
     stand_in: np.ndarray
     places: np.ndarray
     draws: np.ndarray
@@ -38,7 +41,8 @@ class Distances:
 
     def subset(self, rows: np.ndarray) -> Self:
         """Enough to partition these rows of the sample."""
-        return replace(self, series=self.series[rows], matrix=self.matrix[rows][:, rows])
+        matrix = self.matrix[rows][:, rows]
+        return replace(self, series=self.series[rows], matrix=matrix, looseness=self.looseness[rows])
 
     def save(self, folder: Path) -> None:
         folder.mkdir()
@@ -50,37 +54,70 @@ class Distances:
         return cls(*(np.asarray(np.load(folder / f"{part.name}.npy", mmap_mode="r")) for part in fields(cls)))
 
 
-def measure(signals: Signals, warp_days: float | None, seed: int = 0, most: int = SAMPLE) -> Distances:
-    """DTW distances with shifts of up to `warp_days`: 0 is the Euclidean distance, None sets no limit."""
+def measure(
+    signals: Signals,
+    distance: str = "blend",
+    warp_days: float | None = None,
+    seed: int = 0,
+    most: int = SAMPLE,
+) -> Distances:
+    """`distance` is "euclidean", "dtw" with shifts of up to `warp_days`, or a "blend" of the two.
+
+    The Euclidean distance sees when things grow, and DTW sees how, whenever they do. Types differ in both.
+    """
     from grazing_core.pastures.dtw import dtw_between, dtw_matrix
 
     rng = np.random.default_rng(seed)
     count, steps, _ = signals.values.shape
-    radius = steps if warp_days is None else int(min(np.ceil(warp_days / signals.step_days - 0.25), steps))
+    limit = steps if warp_days is None else int(min(np.ceil(warp_days / signals.step_days - 0.25), steps))
+    parts = {
+        "euclidean": [(0, 1.0)],
+        "dtw": [(limit, 1.0)],
+        "blend": [(0, TIMING_SHARE), (limit, 1 - TIMING_SHARE)],
+    }
     sample = np.sort(rng.permutation(count)[:most])
     series = signals.values[sample]
-    matrix = dtw_matrix(series, radius).astype(np.float32)
+    matrix, weights = np.zeros((len(sample), len(sample)), np.float32), []
+    for radius, share in parts[distance]:
+        part = dtw_matrix(series, radius)
+        # Each part of a blend is scaled to a mean of its share.
+        weights.append((radius, share / max(part.mean(), SAME) if share < 1 else 1.0))
+        part *= weights[-1][1]
+        matrix += part
     landmarks = _spread_out(matrix, rng)
-    sampled = len(sample) < count
-    to_landmarks = dtw_between(signals.values, series[landmarks], radius) if sampled else matrix[:, landmarks]
+    to_landmarks = matrix[:, landmarks]
+    if sampled := len(sample) < count:
+        measured = [
+            weight * dtw_between(signals.values, series[landmarks], radius) for radius, weight in weights
+        ]
+        to_landmarks = np.sum(measured, axis=0)
     places = _places(matrix[np.ix_(landmarks, landmarks)], to_landmarks)
     stand_in = _nearest(places, places[sample]) if sampled else np.empty(count, np.intp)
     stand_in[sample] = np.arange(len(sample))
     size = min(int(np.ceil(DRAW_SHARE * len(sample))), LARGEST_DRAW)
     draws = np.array([rng.permutation(len(sample))[:size] for _ in range(DRAWS)])
+    looseness = _looseness(matrix)
     return Distances(
         units=signals.units,
         filled=signals.filled,
-        sample=sample,
-        series=series,
-        radius=np.array([radius]),
+        # A blend has no barycentre, so K-Means takes plain means of the places.
+        series=places[sample, None] if distance == "blend" else series,
+        radius=np.array([parts[distance][0][0]]),
         matrix=matrix,
+        looseness=looseness,
         stand_in=stand_in,
         places=places,
         draws=draws,
-        nearest_drawn=np.array([matrix[draw].argmin(axis=0) for draw in draws]),
+        nearest_drawn=np.array([(matrix[draw] / looseness[draw, None]).argmin(axis=0) for draw in draws]),
         distinct=np.unique((matrix <= SAME).argmax(axis=1)),
     )
+
+
+def _looseness(matrix: np.ndarray) -> np.ndarray:
+    """A mild form of local scaling (Zelnik-Manor and Perona 2004)."""
+    rank = int(np.ceil(NEIGHBOURHOOD * (len(matrix) - 1)))
+    reach = np.partition(matrix, rank, axis=1)[:, rank]
+    return np.maximum(reach, max(0.05 * matrix.mean(), SAME)) ** 0.25
 
 
 def _spread_out(matrix: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -28,6 +28,15 @@ def paint(shapes: gpd.GeoSeries, grid: GeoBox) -> np.ndarray:
     return rasterize(drawn, grid.shape, fill=-1, transform=grid.transform, dtype="int32")
 
 
+def paint_dotted(shapes: gpd.GeoSeries, grid: GeoBox) -> np.ndarray:
+    """Like `paint`, with a dot for each shape that is too small to show."""
+    painted = paint(shapes.where(shapely.get_dimensions(shapes.to_numpy()) == 2), grid)
+    missed = ~np.isin(np.arange(len(shapes)), painted)
+    radius = grid.transform.a * max(grid.shape) / 200
+    dots = paint(shapes.where(missed).representative_point().to_crs(str(grid.crs)).buffer(radius, 2), grid)
+    return np.where(dots >= 0, dots, painted)
+
+
 def probes(shapes: gpd.GeoSeries, native: GeoBox | None) -> tuple[np.ndarray, np.ndarray]:
     """Places in degrees at which to look a unit up, and whose each is: its pixels, or else one point."""
     grid = grid_over(shapes, MOST_PROBES, native)

@@ -41,9 +41,8 @@ def periods_of(
             raise InputError(f"The first year, {first}, comes after the last, {last}. Swap them.")
         chosen = dates[(dates.year >= first) & (dates.year <= last)]
         if chosen.empty:
-            raise InputError(
-                f"There is no data from {first} to {last}. Choose years from {dates[0].year} to {dates[-1].year}."
-            )
+            held = f"{dates[0].year} to {dates[-1].year}"
+            raise InputError(f"There is no data from {first} to {last}. Choose years from {held}.")
         dates = chosen
     if dates[-1] - dates[0] <= TWO_YEARS:
         return [_period(dates, dates[0].year, dates[-1].year, every_date)]

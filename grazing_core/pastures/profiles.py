@@ -13,7 +13,7 @@ SEEN_SHARE = 0.1
 
 
 def curves(values: np.ndarray, steps: pd.DatetimeIndex, clusters: np.ndarray) -> pd.DataFrame:
-    """Each cluster's `median`, `low` and `high` of `(unit, step)` values, on the dates at which it was seen."""
+    """Each cluster's `median`, `low` and `high` of `(unit, step)` values, on the dates it was seen."""
     frames = []
     for cluster in np.unique(clusters[clusters > 0]):
         rows = np.flatnonzero(clusters == cluster)

@@ -11,6 +11,7 @@ PAPER_BANDS = ("B02", "B03", "B04", "B05", "B06", "B07", "B08", "B8A", "B11", "B
 PAPER_CLEAR_SHARE = 0.9
 FEWEST_STEPS = 3
 USEFUL_SHARE = 0.1  # a step at which fewer units are seen would be nearly all interpolation
+LEAST_SPREAD = 1e-3
 BLOCK_DAYS = 60
 SEEN_BLOCKS = 0.6  # above a half, so that one year cannot stand for two
 
@@ -30,9 +31,7 @@ def prepare(
 ) -> Signals | None:
     """Fill gaps and scale the bands. None if the period is too cloudy or too short to compare anything.
 
-    The paper takes raw reflectance on nearly cloud-free dates. The default takes every step, adds
-    NDVI, and divides each band by the root of its spread (Pareto scaling): raw, near infrared drowns
-    the other bands, while standardising lifts the haze in blue to the level of the signal.
+    The paper takes raw reflectance on nearly cloud-free dates. The default takes every step, and NDVI too.
     """
     counts = (~np.isnan(values)).any(axis=1).sum(axis=0)
     wanted = counts >= max(0.9 * counts.max(), 1)
@@ -51,10 +50,19 @@ def prepare(
         return None
     complete = fill_gaps(values[units].swapaxes(0, 1), days)[steps].swapaxes(0, 1)
     if not paper:
-        spread = complete.std(axis=0, dtype=np.float64) ** 2 + complete.mean(axis=0).var(axis=0)
-        complete = complete / np.maximum(spread.mean(axis=0) ** 0.25, 0.01).astype(np.float32)
+        complete = _balanced(complete, np.array(bands)[wanted] == "NDVI")
     filled = 1 - seen[np.ix_(units, steps)].mean(axis=1)
     return Signals(units, np.ascontiguousarray(complete), filled, np.ptp(days[steps]) / (len(steps) - 1))
+
+
+def _balanced(values: np.ndarray, is_ndvi: np.ndarray) -> np.ndarray:
+    """NDVI counts as much as all reflectance together.
+
+    The bands keep their ratios: standardising each would lift the haze in blue to the signal's level.
+    """
+    variances = values.var(axis=0, dtype=np.float64).mean(axis=0)
+    spreads = np.sqrt(np.where(is_ndvi, variances, variances[~is_ndvi].sum()))
+    return values / np.maximum(spreads, LEAST_SPREAD).astype(np.float32)
 
 
 def _well_seen(seen: np.ndarray, days: np.ndarray) -> np.ndarray:

@@ -15,7 +15,6 @@ import numpy as np
 from grazing_core.pastures.clustering import overlaps, renumber_like
 
 # Separation is the gap between two types' centres in standard deviations of their members.
-WELL_SEPARATED = 4.0  # cutting one even spread in two already gives about 3
 NO_DOUBT = 5.0
 INDISTINCT = 1.5
 LOG_ODDS_AGAINST_CHANGE = np.log(19)  # one unit in twenty is expected to change

@@ -32,7 +32,9 @@ def distances_run(project: Project, units: Run, settings: Settings) -> Run:
         for done, period in enumerate(units.summary["steps"]):
             progress.report("Comparing the series", done, len(units.summary["steps"]))
             if signals := period_signals(units, period, classes, settings):
-                measure(signals, settings.shift_days, settings.seed).save(draft.path / period)
+                measure(signals, settings.distance, settings.warp_days, settings.seed).save(
+                    draft.path / period
+                )
                 periods.append(period)
             else:
                 notes.append(f"{period_title(period)} has too few clear dates, and was skipped.")

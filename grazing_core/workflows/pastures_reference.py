@@ -8,7 +8,6 @@ import pandas as pd
 import rasterio
 import shapely
 from affine import Affine
-from odc.geo.geobox import GeoBox
 
 from grazing_core.errors import InputError
 from grazing_core.imagery.grids import transformer
@@ -19,13 +18,14 @@ from grazing_core.sources.cells import as_text
 from grazing_core.sources.columns import find_column, require_column
 from grazing_core.sources.notices import listed, reading
 from grazing_core.sources.vectors import read_shapes
+from grazing_core.workflows.pastures_units import native_grid
 
 CLASS_COLUMNS = ("class", "type", "land_use", "land_cover", "cover", "label", "lulc_name")
 MOST_CLASSES = 500
 MOST_PIXELS = 50_000_000
 
 
-def import_reference(project: Project, path: Path | str | None, column: str | None) -> None:
+def import_reference(project: Project, units: Run, path: Path | str | None, column: str | None) -> None:
     """Keep a GeoTIFF, polygons with a column of classes or, with no file, a column of the fields."""
     with project.runs.create("pasture_reference") as draft:
         if path is None:
@@ -33,7 +33,7 @@ def import_reference(project: Project, path: Path | str | None, column: str | No
             draft.summary = {"source": column, "field_column": column, "names": {}}
             return
         path = Path(path).expanduser()
-        if not (bounds := project.bounds()):
+        if not (bounds := units.bounds("units")):
             raise InputError("The project's land has no location, so no map can be laid over it.")
         with reading(path):
             if path.suffix.lower() in (".tif", ".tiff"):
@@ -65,12 +65,6 @@ def unit_classes(project: Project, reference: Run | None, units_run: Run) -> pd.
     else:
         classes = _raster_classes(reference, places)
     return overlay.main_classes(owners, classes, len(units))
-
-
-def native_grid(units_run: Run) -> GeoBox | None:
-    """The pixels that segments are made of."""
-    grid = units_run.summary.get("grid")
-    return grid and GeoBox(tuple(grid["shape"]), Affine(*grid["transform"]), grid["crs"])
 
 
 def _elsewhere() -> InputError:

@@ -16,11 +16,10 @@ METHODS = {
     "hierarchical": "Hierarchical",
     "kmeans": "K-Means",
 }
-DISTANCES = {"dtw": "DTW", "euclidean": "Euclidean"}
+DISTANCES = {"blend": "Blend", "dtw": "DTW", "euclidean": "Euclidean"}
 LINKAGES = ("ward", "complete", "average")
 UNITS = ("segments", "paddocks")
 MOST_TYPES = 10
-WARP_DAYS = 30.0
 
 UNIT_SETTINGS = ("units", "segment_ha", "years", "paper")
 DISTANCE_SETTINGS = ("distance", "warp_days", "leave_out", "seed", "paper")
@@ -28,7 +27,7 @@ DISTANCE_SETTINGS = ("distance", "warp_days", "leave_out", "seed", "paper")
 
 @dataclass(frozen=True)
 class Settings:
-    """As the user gave them. None leaves the choice to the data; a `warp_days` of None sets no limit."""
+    """As the user gave them. None leaves the choice to the data, or sets no limit."""
 
     k: int | str = 3
     years: Sequence[int] | None = None
@@ -36,8 +35,8 @@ class Settings:
     segment_ha: float | None = None
     method: str = "consensus"
     linkage: str = "ward"
-    distance: str = "dtw"
-    warp_days: float | None = WARP_DAYS
+    distance: str = "blend"
+    warp_days: float | None = None
     leave_out: Sequence[str] = ()
     paper: bool = False
     seed: int = 0
@@ -55,7 +54,7 @@ class Settings:
             raise InputError(f"Give the years as the first and the last, not as {list(self.years)}.")
         if self.segment_ha is not None and not 0 < self.segment_ha < math.inf:
             raise InputError(f"The segment size is a number of hectares above 0, not {self.segment_ha}.")
-        if self.warp_days is not None and not self.warp_days >= 0:
+        if self.warp_days is not None and not 0 <= self.warp_days < math.inf:
             raise InputError(f"The warp limit is a number of days, 0 or more, not {self.warp_days}.")
         if self.seed < 0:
             raise InputError(f"The seed is a whole number, 0 or more, not {self.seed}.")
@@ -64,10 +63,13 @@ class Settings:
     def of(cls, run: Run) -> Self:
         return cls(**{part.name: run.settings[part.name] for part in fields(cls)})
 
-    @property
-    def shift_days(self) -> float | None:
-        """The Euclidean distance is DTW that may not shift."""
-        return 0 if self.distance == "euclidean" else self.warp_days
+    def arguments(self) -> list[str]:
+        """The options of `grazing pastures` that give these settings."""
+        given = {name: value for name, value in asdict(self).items() if value is not None}
+        options = [f"-k={given.pop('k')}", *["--paper"] * given.pop("paper")]
+        options += [f"--leave-out={word}" for word in given.pop("leave_out")]
+        options += ["--years", *map(str, given.pop("years"))] if self.years else []
+        return options + [f"--{name.replace('_', '-')}={value}" for name, value in given.items()]
 
     def stored(self, names: Sequence[str] | None = None) -> dict[str, Any]:
         """These settings, or all, as a run records them."""

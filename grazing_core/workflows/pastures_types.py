@@ -5,7 +5,7 @@ import pandas as pd
 
 from grazing_core import progress
 from grazing_core.imagery.composites import nan_median
-from grazing_core.pastures import profiles
+from grazing_core.pastures import change, profiles
 from grazing_core.pastures.agreement import agreement, silhouettes
 from grazing_core.pastures.clustering import Method, cluster
 from grazing_core.pastures.distances import Distances
@@ -13,10 +13,9 @@ from grazing_core.pastures.typology import Typology, find_types
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
 from grazing_core.workflows.pastures_distances import read_distances
+from grazing_core.workflows.pastures_findings import TOO_CLOUDY
 from grazing_core.workflows.pastures_settings import Settings, reusable
-from grazing_core.workflows.pastures_units import read_values
-
-TOO_CLOUDY = "too few clear dates"
+from grazing_core.workflows.pastures_units import read_values, unit_weights
 
 
 def types_run(project: Project, units: Run, measured: Run, settings: Settings) -> Run:
@@ -26,7 +25,7 @@ def types_run(project: Project, units: Run, measured: Run, settings: Settings) -
     names = measured.summary["periods"]
     periods = [read_distances(measured, name) for name in names]
     table = pd.concat([units.table("units", ["unit_id", "area_ha"]), measured.table("classes")], axis=1)
-    method = Method(settings.method, settings.linkage, settings.seed)
+    method = method_of(settings)
     advice = silhouettes(max(periods, key=lambda distances: distances.series.size), method)
     k = max(advice, key=advice.__getitem__, default=2) if settings.k == "auto" else int(settings.k)
     progress.report("Finding the types")
@@ -42,7 +41,6 @@ def types_run(project: Project, units: Run, measured: Run, settings: Settings) -
     with project.runs.create("pastures", inputs, settings.stored()) as draft:
         draft.write_table("types", _types_table(table, names, periods, found))
         draft.write_table("curves", curves)
-        draft.write_table("separation", _separation_table(names, found))
         draft.summary = {
             "units": units.summary["units"],
             "periods": names,
@@ -50,6 +48,7 @@ def types_run(project: Project, units: Run, measured: Run, settings: Settings) -
             "k": k,
             "band": band,
             "descriptions": profiles.describe(curves, band),
+            "separation": dict(zip(names, found.separation)),
             "silhouettes": advice,
             "reference": measured.summary["reference"],
             "agreement": {
@@ -62,10 +61,8 @@ def types_run(project: Project, units: Run, measured: Run, settings: Settings) -
     return draft.run
 
 
-def unit_weights(units: pd.DataFrame) -> np.ndarray:
-    """Hectares, or 1 for each unit where some are points and so have none."""
-    hectares = units["area_ha"].to_numpy(float)
-    return hectares if (hectares > 0).all() else np.ones(len(units))
+def method_of(settings: Settings) -> Method:
+    return Method(settings.method, settings.linkage, settings.seed)
 
 
 def pure_classes(classes: pd.DataFrame) -> np.ndarray:
@@ -80,6 +77,10 @@ def _types_table(
     for shares, distances in zip(filled, periods):
         shares[distances.units] = distances.filled
     rows = units.take(np.tile(np.arange(len(units)), len(names))).reset_index(drop=True)
+    steps = [
+        change.states(found.types[n], found.types[n + 1], np.fmin(*found.separation[n : n + 2]))
+        for n in range(len(names) - 1)
+    ]
     untyped = found.types.ravel() < 0
     return pd.DataFrame(
         {
@@ -90,18 +91,7 @@ def _types_table(
             "area_ha": rows["area_ha"],
             "gaps_filled": filled.ravel().astype(float).round(3),
             "own_cluster": pd.arrays.IntegerArray(found.own.ravel().astype(np.int64) + 1, untyped),
+            "change": pd.array(np.concatenate([[None] * len(units), *steps]), "str"),
             "reason": ("left out: " + rows["left_out"]).fillna(TOO_CLOUDY).where(untyped),
-        }
-    )
-
-
-def _separation_table(names: list[str], found: Typology) -> pd.DataFrame:
-    period, first, second = np.nonzero(~np.isnan(found.separation))
-    return pd.DataFrame(
-        {
-            "period": pd.Index(names)[period],
-            "cluster": first + 1,
-            "other": second + 1,
-            "separation": found.separation[period, first, second],
         }
     )

@@ -7,6 +7,8 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
+from affine import Affine
+from odc.geo.geobox import GeoBox
 
 from grazing_core import progress
 from grazing_core.errors import InputError
@@ -58,6 +60,18 @@ def units_run(project: Project, settings: Settings) -> Run:
             **units.facts,
         }
     return draft.run
+
+
+def unit_weights(units: pd.DataFrame) -> np.ndarray:
+    """Hectares, or 1 for each unit where some are points and so have none."""
+    sizes = units["area_ha"].to_numpy(float)
+    return sizes if (sizes > 0).all() else np.ones(len(units))
+
+
+def native_grid(run: Run) -> GeoBox | None:
+    """The pixels that the segments are made of."""
+    grid = run.summary.get("grid")
+    return GeoBox(tuple(grid["shape"]), Affine(*grid["transform"]), grid["crs"]) if grid else None
 
 
 def read_values(run: Run, period: str) -> tuple[np.ndarray, pd.DatetimeIndex]:
@@ -116,9 +130,10 @@ def _segments(project: Project, imagery: "Imagery", settings: Settings) -> _Unit
     total_ha = min(covered.area.sum(), tiles.area.sum()) / 1e4
     size = settings.segment_ha or max(min(SEGMENT_HA, total_ha / FEWEST_SEGMENTS), FEWEST_PIXELS * pixel_ha)
     if total_ha / max(size, pixel_ha) > MOST_SEGMENTS:
+        enough = total_ha / MOST_SEGMENTS + 0.05
         raise InputError(
             f"{total_ha:,.0f} ha in segments of {size:g} ha are more than the limit of {MOST_SEGMENTS:,} "
-            f"segments. Use `--segment-ha {total_ha / MOST_SEGMENTS + 0.05:.1f}` or more, or `--units paddocks`."
+            f"segments. Use `--segment-ha {enough:.1f}` or more, or `--units paddocks`."
         )
     parts, boxes = blocks.split(grid)
     tasks = []
