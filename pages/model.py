@@ -1,3 +1,27 @@
-from grazing_core.dashboard.frame import open_page
+"""The Model page: how far the verdicts can be trusted, and training."""
 
-open_page("model", "")
+from grazing_core.dashboard.frame import open_page
+from grazing_core.dashboard.model.starter import show_starter, show_starter_details
+from grazing_core.dashboard.model.trained import current_model, show_comparison, show_details
+from grazing_core.dashboard.model.training import can_train, show_training, show_variants
+from grazing_core.workflows.outcomes import training_labels
+
+project = open_page(
+    "Model", "How well are unused fields told from used ones, at sites that the model has not seen?"
+)
+labelled = training_labels(project)
+
+untrained = not project.runs.ids("model")["model"]
+run = current_model(project)
+
+if untrained:
+    show_starter()
+elif run:
+    show_comparison(project, run)
+options = show_training(project, labelled, run)
+if untrained:
+    show_starter_details()
+elif run:
+    show_details(run)
+if can_train(project, labelled):
+    show_variants(project, labelled, options)

@@ -99,15 +99,12 @@ class SeriesBlock:
 
     series: pd.DataFrame
     bands: tuple[str, ...]
-    too_small: frozenset[str]
 
     def read(self) -> list[FieldChips]:
         values = self.series[list(self.bands)].to_numpy(np.float32)
         usable = self.series["clear"].to_numpy() & np.isfinite(values).all(axis=1)
         return [
-            FieldChips(field_id, problem=TOO_SMALL)
-            if field_id in self.too_small
-            else FieldChips.checked(field_id, (point_chip(values[rows[usable[rows]]]),))
+            FieldChips.checked(field_id, (point_chip(values[rows[usable[rows]]]),))
             for field_id, rows in self.series.groupby("field_id", sort=False).indices.items()
         ]
 
@@ -115,14 +112,13 @@ class SeriesBlock:
 Block = ChipBlock | SeriesBlock
 
 
-def series_blocks(series: pd.DataFrame, bands: Sequence[str], too_small: pd.Series) -> Iterator[SeriesBlock]:
-    """`series` is sorted by field and date. `too_small` names fields whose pixels are too few."""
+def series_blocks(series: pd.DataFrame, bands: Sequence[str]) -> Iterator[SeriesBlock]:
+    """`series` is sorted by field and date."""
     field, ids = pd.factorize(series["field_id"])
-    small = ids.isin(too_small)
     for first in range(0, len(ids), _BLOCK_SERIES):
-        part = slice(first, first + _BLOCK_SERIES)
-        rows = slice(*field.searchsorted([part.start, part.stop]))
-        yield SeriesBlock(series.iloc[rows], tuple(bands), frozenset(ids[part][small[part]]))
+        yield SeriesBlock(
+            series.iloc[slice(*field.searchsorted([first, first + _BLOCK_SERIES]))], tuple(bands)
+        )
 
 
 def chip_blocks(

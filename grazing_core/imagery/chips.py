@@ -31,6 +31,11 @@ class Chip:
         values = np.where(inside[:, :, None], self.values[:, rows, columns], np.float32(np.nan))
         return Chip(values, inside, self.top + rows.start, self.left + columns.start)
 
+    def margin(self, chip_size: int) -> int:
+        """The narrowest blank border between the chip and the edge of its frame."""
+        height, width = self.inside.shape
+        return min(self.top, self.left, chip_size - self.top - height, chip_size - self.left - width)
+
     def with_bands(self, positions: Sequence[int]) -> "Chip":
         return replace(self, values=np.take(self.values, positions, axis=-1))
 

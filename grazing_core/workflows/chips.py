@@ -16,7 +16,6 @@ from grazing_core.errors import InputError
 from grazing_core.execution import map_tasks
 from grazing_core.imagery.bands import OPTICAL
 from grazing_core.imagery.chip_reading import (
-    SMALLEST_SIDE,
     Block,
     FieldChips,
     chip_blocks,
@@ -47,9 +46,7 @@ class ChipSource:
     def for_labels(cls, project: Project, rows: pd.DataFrame, source: str | None) -> Self:
         """By default chips, where most of the labelled fields have them."""
         run = series_run(project)
-        coverage = run.table("coverage")
-        pictured = coverage[(coverage["share_on_imagery"] >= 0.5) & (coverage["pixels"] >= SMALLEST_SIDE**2)]
-        has_chips = rows["field_id"].isin(pictured["field_id"])
+        has_chips = rows["field_id"].isin(run.table("coverage")["field_id"])
         if source == "chips" and not has_chips.any():
             raise InputError(
                 "No labelled field has imagery to cut chips from. Add some with `grazing fetch` or "
@@ -78,9 +75,7 @@ class ChipSource:
         start, end = self.project.season.bounds(year)
         end = min(end, as_of or end)
         if self.chip_size == 1:
-            run = series_run(self.project)
-            too_small = run.table("coverage", filters=[("pixels", "<", SMALLEST_SIDE**2)])["field_id"]
-            return series_blocks(read_series(run, field_ids, start, end), self.bands, too_small)
+            return series_blocks(read_series(series_run(self.project), field_ids, start, end), self.bands)
         fields = self.project.fields(year)
         fields = fields if field_ids is None else fields[fields["field_id"].isin(field_ids)]
         return chip_blocks(self.project.imagery(), fields, self.bands, start, end, surroundings)
@@ -111,6 +106,7 @@ def ensemble_predictions(
     """
     folder = model_run.path / "model"
     model = EnsembleModel.load(folder)
+    model_run.verify()
     stored = project.imagery().bands() if model.needs_imagery else series_run(project).summary["bands"]
     model.check(stored, project.season, project.simulated)
     source = ChipSource(project, model.bands, model.fitted.network.architecture.chip_size)

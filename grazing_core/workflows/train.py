@@ -8,7 +8,7 @@ import pandas as pd
 
 from grazing_core.errors import InputError
 from grazing_core.project.folder import Project, ProjectLike
-from grazing_core.project.runs import Draft
+from grazing_core.project.runs import Draft, Run
 from grazing_core.result import Result
 from grazing_core.workflows.train_labels import KEY, TARGETS, Folds, Labels, Target, check_classes
 from grazing_core.workflows.train_options import Options
@@ -73,6 +73,7 @@ def train(
     if not validations:
         raise InputError(_why_nothing_trains(left_out))
     choice = choose(validations, labels.target, seed)
+    left_out |= choice.left_out
     settings = asdict(options) | {"trained_on": labels.origin}
     with project.runs.create("model", settings=settings) as draft:
         candidates[choice.kind].save(labels.rows, validations[choice.kind], draft)
@@ -88,9 +89,12 @@ def train(
             "fingerprint": labels.fingerprint,
             "buffer_m": split.buffer_m,
             "aucs": choice.aucs,
-            "left_out": left_out | choice.left_out,
+            "left_out": left_out,
+            "notes": [f"The {NAMES[kind]} was not compared. {why}" for kind, why in left_out.items()]
+            + labels.notes
+            + split.notes(labels),
         }
-    return _result(draft, split, labels)
+    return _result(draft.run)
 
 
 def _candidates(
@@ -135,7 +139,7 @@ def _store(
     draft: Draft, split: Folds, validations: dict[str, pd.DataFrame], kept: str, target: Target
 ) -> None:
     stored = {kind: pd.DataFrame(rows).filter(_STORED) for kind, rows in validations.items()}
-    draft.write_table("folds", split.rows.filter([*_STORED, "geometry"]))
+    draft.write_table("folds", pd.DataFrame(split.rows).filter(_STORED))
     draft.write_table("validation", stored[kept])
     draft.write_table("comparison", pd.concat(rows.assign(model=kind) for kind, rows in stored.items()))
     draft.write_table(
@@ -143,18 +147,17 @@ def _store(
     )
 
 
-def _result(draft: Draft, split: Folds, labels: Labels) -> Result:
-    summary, metrics = draft.summary, draft.run.table("metrics")
+def _result(run: Run) -> Result:
+    summary, metrics = run.summary, run.table("metrics")
     kind = summary["kind"]
     headline = metrics[metrics["rule"] == metrics.groupby("model")["rule"].transform("first")]
     overall = headline[headline["fold"] == ALL_FOLDS].drop(columns="fold").set_index("model")
-    notes = [f"The {NAMES[other]} was not compared. {why}" for other, why in summary["left_out"].items()]
-    notes += labels.notes + split.notes(labels)
+    notes = list(summary["notes"])
     if summary["simulated"]:
         notes.append("The project is simulated: these scores are no evidence about real fields.")
     facts = {
         "model": kind,
-        "run": draft.run.id,
+        "run": run.id,
         **{name: summary[name] for name in ("reason", "target", "labels", "left_out")},
         "models": overall.to_dict("index"),
         "folds": headline[(headline["model"] == kind) & (headline["fold"] != ALL_FOLDS)].to_dict("records"),

@@ -12,8 +12,9 @@ from grazing_core.detection.verdicts import ACTIVITY, GRAZING
 from grazing_core.errors import InputError
 from grazing_core.evaluation.folds import spatial_folds, spatial_groups, training_rows
 from grazing_core.project.folder import Project
+from grazing_core.workflows.detect_rows import FEWEST_PIXELS, LEAST_SHARE_ON_IMAGERY
 from grazing_core.workflows.outcomes import training_labels
-from grazing_core.workflows.series import season_years
+from grazing_core.workflows.series import season_years, series_run
 
 KEY = ["field_id", "year"]
 # Stands for a fold's number where a model learns from all folds.
@@ -46,13 +47,8 @@ class Target:
         return labels.is_grazed(rows["label"]) | self.is_find(rows)
 
 
-TARGETS = {
-    target.name: target
-    for target in (
-        Target("no-activity", "no activity", "grazed or mown", ACTIVITY),
-        Target("grazed", "not grazed", "grazed", GRAZING),
-    )
-}
+NO_ACTIVITY_TARGET = Target("no-activity", "no activity", "grazed or mown", ACTIVITY)
+TARGETS = {"no-activity": NO_ACTIVITY_TARGET, "grazed": Target("grazed", "not grazed", "grazed", GRAZING)}
 
 
 @dataclass(frozen=True)
@@ -83,14 +79,22 @@ class Labels:
                 f"The labels are for {_listed(labelled['year'])}, but the project has data for "
                 f"{_listed(seasons) or 'no season'}. Add those years with `grazing fetch` or `grazing import`."
             )
+        rows = rows[~rows["field_id"].isin(_unmeasurable(project))]
         lost = len(labelled) - len(rows)
-        notes = (
-            [f"{lost:,} labels were not used: the project lacks their field or their season."] if lost else []
-        )
+        why = "their fields are too small, off the imagery or unknown, or their seasons have no data"
+        notes = [f"{lost:,} labels were not used: {why}."] if lost else []
+        check_classes(rows, target.is_find(rows), target.find, target.other)
         return cls(rows, target, fingerprint(labelled), origin, notes)
 
     def at_most(self, count: int, seed: int) -> gpd.GeoDataFrame:
         return within_budget(self.rows, pd.Series(1, self.rows.index), count, seed)
+
+
+def _unmeasurable(project: Project) -> pd.Series:
+    """The fields that get no verdict whatever the model."""
+    coverage = series_run(project).table("coverage")
+    too_small = coverage["pixels"] < FEWEST_PIXELS - 1e-3
+    return coverage.loc[too_small | (coverage["share_on_imagery"] < LEAST_SHARE_ON_IMAGERY), "field_id"]
 
 
 def _listed(years: Iterable[int]) -> str:
@@ -135,9 +139,10 @@ class Folds:
         if len(self.rows) < len(labels.rows):
             notes.append(f"Validation used a random {len(self.rows):,} of the {len(labels.rows):,} labels.")
         if self.buffer_m < BUFFER_METRES:
+            gap = f"lie only {self.buffer_m:.0f} m from" if self.buffer_m else "may border on"
             notes.append(
-                f"The labelled fields lie close together, so training fields were kept only {self.buffer_m:.0f} m "
-                f"from held-out ones, not {BUFFER_METRES} m. Scores further away may be lower."
+                f"The labelled fields are close together, so training fields {gap} held-out ones, where the "
+                f"paper keeps {BUFFER_METRES} m. Scores further away may be lower."
             )
         return notes
 

@@ -86,8 +86,8 @@ class StarterCandidate:
             if not seen.any():
                 raise
             raise InputError(
-                f"The starter was trained at the sites of {seen.sum():,} of the {len(seen):,} labelled "
-                "field-seasons, where its score is not evidence, and too few are left. Add labels at other sites."
+                f"The starter learned from the sites of {seen.sum():,} of the {len(seen):,} labelled "
+                "field-seasons, so its score there is not evidence. It needs labels at other sites."
             ) from error
         return rows
 

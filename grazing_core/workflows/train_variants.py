@@ -12,20 +12,19 @@ from grazing_core.evaluation.metrics import paper_metrics
 from grazing_core.project.folder import Project
 from grazing_core.result import Result
 from grazing_core.workflows.train_ensemble import EnsembleCandidate
-from grazing_core.workflows.train_labels import TARGETS, Folds, Labels
+from grazing_core.workflows.train_labels import NO_ACTIVITY_TARGET, Folds, Labels
 from grazing_core.workflows.train_options import Options
 from grazing_core.workflows.train_scores import paper_confusion, ranking_auc
 
 # Seven trainings a fold are slow on chips, so these get two folds, as in the paper.
 _CHIP_FOLDS = 2
-_PAPER_TARGET = TARGETS["no-activity"]
 
 
 def score_variants(project: Project, labels: Labels, options: Options) -> Result:
     compared = labels.at_most(options.max_labels, options.seed)
     main, compared = EnsembleCandidate.prepare(project, compared, options, surroundings=True)
     main.trainer.check(compared)
-    folds = Folds.make(main.trainer.learnable(compared), _PAPER_TARGET, options.folds, options.seed)
+    folds = Folds.make(main.trainer.learnable(compared), NO_ACTIVITY_TARGET, options.folds, options.seed)
     count = len(folds) if main.source.chip_size == 1 else min(_CHIP_FOLDS, len(folds))
     held_out: dict[Inputs, tuple[pd.DataFrame, np.ndarray]] = {}
     scores = []
@@ -72,6 +71,6 @@ def _score(variant: Variant, rows: pd.DataFrame, steps: np.ndarray) -> dict[str,
     scores = []
     for grazed in [vote(by_member)] if variant.members_vote else by_member.T:
         scored = rows.assign(p_no_activity=1 - grazed)
-        counts = paper_confusion(scored, scored["p_no_activity"] > 0.5, _PAPER_TARGET)
-        scores.append({"auc": ranking_auc(scored, _PAPER_TARGET)} | paper_metrics(counts))
+        counts = paper_confusion(scored, scored["p_no_activity"] > 0.5, NO_ACTIVITY_TARGET)
+        scores.append({"auc": ranking_auc(scored, NO_ACTIVITY_TARGET)} | paper_metrics(counts))
     return pd.DataFrame(scores).mean().to_dict()

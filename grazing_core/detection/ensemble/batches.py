@@ -10,8 +10,9 @@ from torch import Tensor
 from grazing_core.detection.ensemble.network import Architecture, Batch, Window
 from grazing_core.imagery.chips import Chip, Sample
 
-# A GPU plans its convolution anew for each shape, so the number of images is rounded up to this.
+# A GPU plans its convolution anew for each shape, so the number of images and their size go in steps.
 _GPU_IMAGE_STEP = 64
+_GPU_MARGIN_STEP = 2
 # A season's mean this many standard deviations away is no grassland like the training fields.
 _FAR = 6
 
@@ -63,11 +64,13 @@ class _Span:
 
 
 class Collator:
-    """Builds batches. A CPU gets each field's own window; a GPU is quicker on one stack of whole frames."""
+    """Builds batches. A CPU gets each field's own window; a GPU is quicker on one stack for all."""
 
-    def __init__(self, architecture: Architecture, scaling: Scaling, device: torch.device) -> None:
+    def __init__(
+        self, architecture: Architecture, scaling: Scaling, device: torch.device, stacked: bool = False
+    ) -> None:
         self._architecture, self._device = architecture, device
-        self.stacks_frames = device.type != "cpu"
+        self._stacked = stacked or device.type != "cpu"
         # Repeated along a row of pixels, so that standardising runs over long contiguous stretches.
         self._mean, self._spread = (
             torch.tensor(values, device=device).repeat(architecture.chip_size + architecture.kernel)
@@ -79,9 +82,9 @@ class Collator:
         if self._architecture.chip_size == 1:
             images = torch.from_numpy(np.concatenate([chip.values for chip in chips])).to(self._device)
             windows = [Window(self._standardise(images), (0, 0), (slice(0, 1), slice(0, 1)))]
-        elif self.stacks_frames:
-            frame = _Span.around(0, self._architecture.chip_size, self._architecture)
-            windows = [self._window(chips, frame, frame, int(dates.sum() + -dates.sum() % _GPU_IMAGE_STEP))]
+        elif self._stacked:
+            span = self._shared_span(chips)
+            windows = [self._window(chips, span, span, int(dates.sum() + -dates.sum() % _GPU_IMAGE_STEP))]
         else:
             windows = [self._own_window(chip) for chip in chips]
         before_end = np.arange(dates.max())[::-1, None]
@@ -89,6 +92,12 @@ class Collator:
         return Batch(
             windows, torch.from_numpy(steps).to(self._device, non_blocking=self._device.type == "cuda")
         )
+
+    def _shared_span(self, chips: Sequence[Chip]) -> _Span:
+        """A square in the middle of the frame that holds all the chips."""
+        size = self._architecture.chip_size
+        margin = min(chip.margin(size) for chip in chips) // _GPU_MARGIN_STEP * _GPU_MARGIN_STEP
+        return _Span.around(margin, size - 2 * margin, self._architecture)
 
     def _own_window(self, chip: Chip) -> Window:
         dates, height, width, _ = chip.values.shape

@@ -29,9 +29,12 @@ def step_probabilities(
     collate = Collator(architecture, fitted.scaling, device)
     chips = [chip for sample in samples for chip in sample]
     size = _SERIES_PER_BATCH if architecture.chip_size == 1 else _CHIPS_PER_BATCH
+    # Chips of like size go together, which keeps a GPU's stacks small.
+    order = np.argsort([chip.margin(architecture.chip_size) for chip in chips], kind="stable")
+    batches = ([chips[i] for i in order[first : first + size]] for first in range(0, len(chips), size))
     with torch.inference_mode(), full_precision(device):
-        logits = torch.cat([network(collate(chips[i : i + size])) for i in range(0, len(chips), size)])
-    by_chip = logits.cpu().double().sigmoid().numpy()
+        logits = torch.cat([network(collate(batch)) for batch in batches])
+    by_chip = logits.cpu().double().sigmoid().numpy()[np.argsort(order)]
     if len(chips) == len(samples):
         return by_chip
     shares = np.concatenate([pixel_shares(sample) for sample in samples])
