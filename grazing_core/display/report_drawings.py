@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import geopandas as gpd
 import numpy as np
-import pandas as pd
 import shapely
 from markupsafe import Markup, escape
+from numpy.typing import ArrayLike
 from odc.geo.geobox import GeoBox
 
 from grazing_core.display import maps, palette, pictures
@@ -66,21 +66,23 @@ def map_drawing(
 
 def series_drawing(evidence: Evidence) -> str:
     """The field's first measure over the season, with its neighbours' range, masked dates and events."""
-    measure = evidence.measures[0] if evidence.measures else None
+    measure = next(iter(evidence.measures), None)
     if measure is None or (values := evidence.observed(measure)).empty:
         return "There is no clear observation of this field in this season."
     spread = evidence.neighbour_range(measure)
     usual = (-25, 0) if measure in RADAR else (0, 1)
     low, high = min(usual[0], np.floor(values.min() * 5) / 5), max(usual[1], np.ceil(values.max() * 5) / 5)
 
-    def across(days: object) -> np.ndarray:
-        share = (pd.DatetimeIndex(days) - evidence.start) / (evidence.end - evidence.start)
-        return _PLOT_LEFT + np.asarray(share) * (_WIDTH - _PLOT_LEFT - 12)
+    first, last = np.array([evidence.start, evidence.end], "datetime64[D]")
+
+    def across(days: ArrayLike) -> np.ndarray:
+        share = (np.asarray(days, "datetime64[D]") - first) / (last - first)
+        return _PLOT_LEFT + share * (_WIDTH - _PLOT_LEFT - 12)
 
     def up(levels: Sequence[float] | np.ndarray) -> np.ndarray:
         return np.interp(levels, (low, high), (_PLOT_BOTTOM, _PLOT_TOP))
 
-    ticks, months = np.linspace(low, high, 6), pd.date_range(evidence.start, evidence.end, freq="MS")
+    ticks, months = np.linspace(low, high, 6), np.unique(np.arange(first, last).astype("datetime64[M]"))
     parts = [
         f'<text transform="translate(11 117) rotate(-90)" text-anchor="middle">{measure}'
         f"{' (dB)' * (measure in RADAR)}</text>"
@@ -90,12 +92,13 @@ def series_drawing(evidence: Evidence) -> str:
         parts.append(
             f'<text x="{_PLOT_LEFT - 5}" y="{y + 4:.0f}" text-anchor="end">{round(tick, 2):g}</text>'
         )
-    for month, x in zip(months, across(months)):
+    months = months[months >= first]
+    for month, x in zip(months.tolist(), across(months)):
         parts.append(f'<text x="{x:.0f}" y="{_PLOT_BOTTOM + 16}" text-anchor="middle">{month:1 %b}</text>')
     keys = {measure_name(measure): palette.GREEN}
     if len(spread):
         days = across(spread.index)
-        ring = _points([*days, *days[::-1]], up([*spread["high"], *spread["low"][::-1]]))
+        ring = _points([*days, *days[::-1]], up(np.append(spread["high"], spread["low"].to_numpy()[::-1])))
         parts.append(f'<polygon points="{ring}" fill="{palette.faint(palette.GREY)}"/>')
         keys["middle 80% of its neighbours"] = palette.LIGHT_GREY
     for event, day in zip(evidence.events["event"], evidence.events.get("date", ())):

@@ -8,16 +8,8 @@ from grazing_core.display.evidence import Evidence
 from grazing_core.display.inspection_text import Facts, finds_phrase, result_sentences
 from grazing_core.display.section import Section
 
-MODEL_NAMES = {
-    "starter": "the starter season model",
-    "season": "a season model trained on this project's labels",
-    "cnn-lstm": "a CNN-LSTM ensemble trained on this project's labels",
-}
+_EVENT_COLUMNS = ("event", "date", "confidence")
 _CHANCES = {"p_no_activity": "no activity", "p_grazed": "grazed", "p_mown": "mown"}
-
-
-def model_name(verdicts: Facts) -> str:
-    return MODEL_NAMES.get(verdicts["model"], verdicts["model"])
 
 
 def outcomes_section(result: Facts, target: str, visits: pd.DataFrame) -> Section:
@@ -27,11 +19,11 @@ def outcomes_section(result: Facts, target: str, visits: pd.DataFrame) -> Sectio
     return Section("What the visits found", result_sentences(result, target), {"Entered so far": entered})
 
 
-def method_section(verdicts: Facts, plan: Facts | None, record: Mapping[str, object]) -> Section:
+def method_section(model: str, verdicts: Facts, plan: Facts | None, record: Mapping[str, object]) -> Section:
     """`verdicts` and `plan` are the summaries of those runs."""
     paragraphs = [
         "A flag means that a field is worth a visit. It is no finding: only the visit can establish one.",
-        f"Each field's satellite series was scored by {model_name(verdicts)}, leaving out dates with cloud "
+        f"Each field's satellite series was scored by {model}, leaving out dates with cloud "
         f"or snow. The risk is high for likely {finds_phrase(verdicts['target'])}, and fields are flagged "
         f"from a risk of {verdicts['threshold']:.3f}. A field that is too small, too cloudy or unlike the "
         "training data is not assessable, and its verdict says why.",
@@ -50,10 +42,10 @@ def method_section(verdicts: Facts, plan: Facts | None, record: Mapping[str, obj
     return Section("Method", paragraphs, {"For the record": pd.DataFrame(rows, columns=["Item", "Value"])})
 
 
-def sheet_facts(row: pd.Series, evidence: Evidence, model: str) -> dict[str, str]:
-    """`row` is the field's verdict after review, with its place on a plan if there is one."""
-    row = row.dropna()
-    shape, clear = evidence.field["geometry"], evidence.series.loc[evidence.series["clear"], "date"]
+def sheet_facts(verdict: pd.Series, evidence: Evidence, model: str) -> dict[str, str]:
+    """`verdict` is the field's verdict after review, with its place on a plan if there is one."""
+    row = verdict.dropna().to_dict()
+    shape, clear = evidence.field["geometry"], evidence.series["date"][evidence.series["clear"]]
     place = [f"{area:,.2f} ha" for area in [evidence.field["area_ha"]] if area > 0]
     if shape:
         inside = shape.representative_point()
@@ -70,8 +62,8 @@ def sheet_facts(row: pd.Series, evidence: Evidence, model: str) -> dict[str, str
             f"{name} {row[key]:.0%}" for key, name in _CHANCES.items() if key in row
         ),
         "Events detected": "; ".join(
-            f"{event.event} from about {event.date:%d %b} (confidence {event.confidence:.0%})"
-            for event in evidence.events.itertuples()
+            f"{event} from about {day:%d %b} (confidence {confidence:.0%})"
+            for event, day, confidence in zip(*(evidence.events.get(name, ()) for name in _EVENT_COLUMNS))
         )
         or "None",
     }

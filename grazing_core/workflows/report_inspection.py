@@ -30,6 +30,7 @@ from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
 from grazing_core.sources.notices import counted, listed
 from grazing_core.workflows.backdrop import backdrop
+from grazing_core.workflows.detect_models import NAMES
 from grazing_core.workflows.evidence import fields_evidence
 from grazing_core.workflows.outcomes import plan_result, visits_with_outcomes
 from grazing_core.workflows.plan_candidates import Scope, candidates, missing
@@ -143,11 +144,11 @@ def _method(project: Project, verdicts: Run, year: int, plan: dict | None, recor
         "Season": f"{start:%d %b %Y} to {end:%d %b %Y}",
         "Data used up to": verdicts.summary.get("as_of"),
     }
-    return report_text.method_section(verdicts.summary, plan, record | runs)
+    return report_text.method_section(NAMES[verdicts.summary["model"]], verdicts.summary, plan, record | runs)
 
 
 def _sheets(project: Project, verdicts: Run, year: int, rows: pd.DataFrame) -> Iterator[Sheet]:
-    model = f"{report_text.model_name(verdicts.summary).removeprefix('the ')}; verdicts {verdicts.id}"
+    model = f"Scored by {NAMES[verdicts.summary['model']]}, in run {verdicts.id}"
     imagery, as_of = project.imagery(), verdicts.summary.get("as_of")
     everything = fields_evidence(project, rows["field_id"].tolist(), year, chips=_CHIPS)
     for done, ((_, row), evidence) in enumerate(zip(rows.iterrows(), everything)):
