@@ -11,7 +11,7 @@ from grazing_core.display.verdicts import COLOURINGS
 
 project = open_page("Fields", "Was this field grazed or mown, and what is the evidence?")
 verdicts.offer_next_step(project)
-if not project.runs.ids("fields")["fields"]:
+if not verdicts.has_fields(project):
     st.stop()
 
 with st.container(horizontal=True, vertical_alignment="bottom"):

@@ -29,7 +29,7 @@ if run := project.runs.current("verdicts"):
             link("fields", "See the evidence", primary=True)
             if project.simulated:
                 link("data", "Use your own fields")
-elif project.runs.ids("fields")["fields"]:
+elif verdicts.has_fields(project):
     verdicts.verdict_map(project, verdicts.season_table(project, None), None, "overview")
 elif project.bounds():
     show_map(project, [], {}, "overview")

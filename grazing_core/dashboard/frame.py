@@ -1,5 +1,7 @@
 """What surrounds every page: its heading, the choice of project and the jobs at work."""
 
+from pathlib import Path
+
 import streamlit as st
 
 from grazing_core.dashboard import demo, jobs, projects
@@ -10,17 +12,12 @@ from grazing_core.project.folder import Project
 
 __all__ = ["link", "open_page", "plain", "switch_project"]
 
-# Streamlit keeps columns side by side down to a phone's width, which is too narrow for a map or a chart.
-_STACK_WHEN_NARROW = """<style>@media (max-width: 1100px) {
-[data-testid=stColumn]:has([data-testid=stDeckGlJsonChart], [data-testid=stPlotlyChart]) { min-width: 100% }
-} [data-testid=stMainBlockContainer] { padding-inline: clamp(1rem, 3vw, 3rem) }</style>"""
-
 
 def open_page(title: str, question: str, *, wait_for_demo: bool = True) -> Project:
     """The first call of every page. `question` is what the page answers."""
     ensure_menu()
     st.set_page_config(page_title=f"{title} · Grazing Monitor")
-    st.html(_STACK_WHEN_NARROW)
+    st.html(Path(__file__).with_name("layout.css"))
     path = projects.current()
     is_demo = path == projects.demo_path()
     with st.sidebar:

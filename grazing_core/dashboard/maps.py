@@ -43,17 +43,15 @@ def show_map(
 
     deck = maps.deck([*([picture.linked(key)] if picture else []), *layers], bounds, height, online=online)
     st.pydeck_chart(deck, height=height, key=key, on_select=report_click if on_click else "ignore")
-    show_legend(legend)
+    show_legend(legend, maps.whereabouts(bounds))
 
 
-def show_legend(legend: Mapping[str, str]) -> None:
-    swatch = "display:inline-block;width:.8em;height:.8em;border-radius:2px;outline:1px solid #8888"
-    entries = (
-        f'<span><span style="{swatch};background:{escape(colour)}"></span> {escape(str(name))}</span>'
+def show_legend(legend: Mapping[str, str], remark: str = "") -> None:
+    entries = "".join(
+        f'<span><i style="background:{escape(colour)}"></i>{escape(str(name))}</span>'
         for name, colour in legend.items()
     )
-    row = "display:flex;flex-wrap:wrap;gap:.1rem 1.1rem;font-size:.875rem;margin-top:-.5rem"
-    st.html(f'<div class="legend" style="{row}">{"".join(entries)}</div>')
+    st.html(f'<div class="legend">{entries}<small>{escape(remark)}</small></div>')
 
 
 @st.cache_resource(max_entries=16, show_spinner="Drawing the landscape")

@@ -58,7 +58,7 @@ def go_to(page: str) -> None:
 
 
 def _menu() -> st.Page:
-    st.set_page_config(page_icon=_ICON, layout="wide", initial_sidebar_state=220)
+    st.set_page_config(page_icon=_ICON, layout="wide")
     return st.navigation([_page(name) for name in PAGES])
 
 

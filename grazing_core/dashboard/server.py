@@ -1,6 +1,8 @@
 """Starts the dashboard's server."""
 
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 
 from grazing_core.errors import InputError
 from grazing_core.resources import APP
@@ -18,5 +20,11 @@ def serve(project: Path | str | None = None, port: int | None = None, browser: b
     arguments = ["run", str(APP), f"--server.headless={not browser}"]
     arguments += [f"--server.port={port}"] if port else []
     arguments += ["--", str(project)] if project else []
+    # The page's libraries load while the server starts and the browser opens.
+    Thread(target=_load_libraries, daemon=True).start()
     cli.main(arguments, prog_name="streamlit", standalone_mode=False)
     return Result("The dashboard has stopped.")
+
+
+def _load_libraries() -> None:
+    import_module("grazing_core.workflows.evidence")

@@ -43,10 +43,14 @@ def verdict_map(
     return field_map(project, table.assign(status=classes), legend, key, year=year, height=height)
 
 
+def has_fields(project: Project) -> bool:
+    return any(project.runs.ids("fields", "imported_series").values())
+
+
 def offer_next_step(project: Project) -> None:
     """Say what is missing or out of date, if anything, with the button that mends it."""
     run = project.runs.current("verdicts")
-    if not project.runs.ids("fields")["fields"]:
+    if not has_fields(project):
         st.info("This project has no fields yet. Add a boundary file to get a verdict on each field.")
         link("data", "Add fields", primary=True)
     elif not has_series(project):
@@ -62,7 +66,9 @@ def offer_next_step(project: Project) -> None:
 
 def _state(project: Project) -> tuple[object, ...]:
     """Reviews are only ever added, so their number tells whether they have changed."""
-    return project.runs.ids("fields", "verdicts", "grassland"), len(review_history(project))
+    return project.runs.ids("fields", "imported_series", "verdicts", "grassland"), len(
+        review_history(project)
+    )
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)

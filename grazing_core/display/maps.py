@@ -21,7 +21,7 @@ Bounds = tuple[float, float, float, float]
 # Browsers slow down past this many outlines.
 MAX_OUTLINES = 1500
 # Views are fitted to this width, since the real one is known only to the browser.
-VIEW_WIDTH = 620
+VIEW_WIDTH = 540
 _DECIMALS = 5
 _MAX_VERTICES = 25_000
 # Without a graphics card, lines take several times longer to draw than fills. Past this many
@@ -142,6 +142,15 @@ def zoom(bounds: Bounds, height: int) -> float:
         math.radians(east - west) / VIEW_WIDTH, (_mercator(north) - _mercator(south)) / height, 1e-12
     )
     return round(min(math.log2(2 * math.pi / 512 / per_pixel) - 0.1, 16), 2)
+
+
+def whereabouts(bounds: Bounds) -> str:
+    """The size and place of a view, which has no base map to tell them."""
+    west, south, east, north = bounds
+    longitude, latitude = (west + east) / 2, (south + north) / 2
+    km = float(f"{(east - west) * 111.32 * math.cos(math.radians(latitude)):.2g}")
+    place = f"{abs(latitude):.2f}°{'NS'[latitude < 0]} {abs(longitude):.2f}°{'EW'[longitude < 0]}"
+    return f"{km:,g} km across, at {place}. Scroll to zoom."
 
 
 class _CompactDeck(pdk.Deck):

@@ -104,54 +104,45 @@ def _sum_cube(cube: xr.Dataset, weights: sparse.csr_array) -> _Sums:
         for name in cube
     }
     sums = _Sums.zeros(weights.shape[0], pd.DatetimeIndex(cube["time"].values), _measures(layers))
-    usable = layers.get("clear", np.ones(shape, bool))
-    runs = _runs(weights)
+    usable = layers.get("clear", np.ones((1, shape[1]), bool))
+    matrix = weights.indptr.astype(np.int64), weights.indices.astype(np.uint32), weights.data
     for band in sums.values:
         values = indices.compute("NDVI", layers) if band == "NDVI" else layers[band]
         if band in RADAR:  # Backscatter adds up in linear power, not in decibels.
             values = np.exp(values * np.float32(np.log(10) / 10))
         values = values.astype(np.float32, copy=False)
-        _sum_layers(values, usable, *runs, weights.data, sums.values[band], sums.weights[band], sums.seen)
+        _sum_layers(values, usable, *matrix, sums.values[band], sums.weights[band], sums.seen)
         if band not in RADAR:
             np.maximum(sums.clear, sums.weights[band], out=sums.clear)
     return sums
-
-
-def _runs(weights: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Stretches of neighbouring pixels: each zone's first stretch, and each stretch's first entry and pixel."""
-    begins = np.ones(weights.nnz + 1, bool)
-    begins[1:-1] = np.diff(weights.indices) != 1
-    begins[weights.indptr] = True
-    entries = np.flatnonzero(begins)
-    return entries.searchsorted(weights.indptr), entries, weights.indices[entries[:-1]].astype(np.int64)
 
 
 @numba.njit(nogil=True, cache=True, fastmath={"reassoc"})
 def _sum_layers(
     layers: np.ndarray,
     usable: np.ndarray,
-    first_run: np.ndarray,
-    first_entry: np.ndarray,
-    first_pixel: np.ndarray,
+    starts: np.ndarray,
+    pixels: np.ndarray,
     shares: np.ndarray,
     sums: np.ndarray,
     used: np.ndarray,
     seen: np.ndarray,
 ) -> None:
+    """`usable` has a row for each day, or one for all."""
+    zero = np.float32(0)
     for day in range(len(layers)):
-        values, clear = layers[day], usable[day]
-        for zone in range(len(first_run) - 1):
+        values, clear = layers[day], usable[day % len(usable)]
+        for zone in range(len(starts) - 1):
             total = weight = present = 0.0
-            for run in range(first_run[zone], first_run[zone + 1]):
-                # Unsigned positions spare the checks for negative ones.
-                entry, pixel = np.uint64(first_entry[run]), np.uint64(first_pixel[run])
-                for offset in range(np.uint64(first_entry[run + 1]) - entry):
-                    value, share = values[pixel + offset], shares[entry + offset]
-                    known = not np.isnan(value)
-                    counted = known & clear[pixel + offset]
-                    present += share if known else np.float32(0)
-                    weight += share if counted else np.float32(0)
-                    total += share * value if counted else np.float32(0)
+            # Unsigned positions spare the checks for negative ones.
+            for entry in range(np.uint64(starts[zone]), np.uint64(starts[zone + 1])):
+                value = values[pixels[entry]]
+                known = not np.isnan(value)
+                share = shares[entry] if known else zero
+                present += share
+                share *= np.float32(clear[pixels[entry]])
+                weight += share
+                total += share * (value if known else zero)
             sums[zone, day], used[zone, day] = total, weight
             seen[zone, day] = max(seen[zone, day], present)
 

@@ -56,11 +56,19 @@ class FieldIndex:
 
 
 def field_index(project: Project, year: int | None = None) -> FieldIndex:
-    run_id = project.runs.ids("fields")["fields"]
-    latest = _index(project.root, run_id, None)
-    return _index(project.root, run_id, year) if year and "boundary_year" in latest.fields else latest
+    """In a project of series alone, the fields are the series' ids, without a place."""
+    kind = "fields" if project.runs.ids("fields")["fields"] else "imported_series"
+    source = (project.root, kind, project.runs.ids(kind)[kind])
+    latest = _index(*source, None)
+    return _index(*source, year) if year and "boundary_year" in latest.fields else latest
 
 
 @lru_cache(maxsize=4)
-def _index(root: Path, run_id: str | None, year: int | None) -> FieldIndex:
-    return FieldIndex(fields_of(Runs(root).get("fields", run_id) if run_id else None, year))
+def _index(root: Path, kind: str, run_id: str | None, year: int | None) -> FieldIndex:
+    run = Runs(root).get(kind, run_id) if run_id else None
+    if run is None or kind == "fields":
+        return FieldIndex(fields_of(run, year))
+    ids = run.table("series", ["field_id"])["field_id"].unique()
+    return FieldIndex(
+        gpd.GeoDataFrame({"field_id": ids, "area_ha": np.nan}, geometry=[None] * len(ids), crs=4326)
+    )

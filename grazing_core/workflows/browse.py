@@ -30,7 +30,8 @@ def season_table(project: Project, year: int | None) -> pd.DataFrame:
     table = field_attributes(project, year)[["area_ha"]]
     if run := project.runs.current("verdicts"):
         verdicts = apply_overrides(project, run.table("verdicts", filters=[("year", "==", year or 0)]))
-        table = table.join(verdicts.set_index("field_id").drop(columns="area_ha", errors="ignore"))
+        table = table.join(verdicts.set_index("field_id").drop(columns=["area_ha", "year"], errors="ignore"))
+        table["year"] = year
     grass = project.runs.current("grassland")
     if grass and grass.has("field_grass"):
         table = table.join(grass.table("field_grass").set_index("field_id")["grass_share"])

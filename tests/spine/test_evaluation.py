@@ -12,7 +12,7 @@ from grazing_core.seasons import Season
 
 
 def points(xy):
-    return gpd.GeoSeries(gpd.points_from_xy(*(np.asarray(xy, float) + [500_000, 5_600_000]).T), crs=32632)
+    return gpd.GeoSeries(gpd.points_from_xy(*(np.add(xy, (500_000, 5_600_000))).T), crs=32632)
 
 
 def test_metrics_equal_scikit_learns():

@@ -20,7 +20,7 @@ def choose_year(project: Project) -> int | None:
 
 def filtered(project: Project, table: pd.DataFrame, year: int | None) -> pd.DataFrame:
     attributes = browse.field_attributes(project, year)
-    words = st.text_input("Search", placeholder="An id, a name, a holding", icon=":material/search:").strip()
+    words = st.text_input("Search", placeholder="Id or name", icon=":material/search:").strip()
     names = verdict_names(project)
     present = [status for status in names if (table["status"] == status).any()]
     statuses = st.multiselect("Verdict", present, format_func=names.__getitem__, placeholder="All verdicts")

@@ -6,6 +6,7 @@ import streamlit as st
 from grazing_core import labels
 from grazing_core.dashboard.field_map import choose_field
 from grazing_core.dashboard.fields.filters import MAP
+from grazing_core.dashboard.inspections.review import review_form
 from grazing_core.dashboard.text import plain
 from grazing_core.dashboard.verdicts import verdict_names
 from grazing_core.project.folder import Project
@@ -32,6 +33,10 @@ def show_verdict(project: Project, field: pd.Series) -> None:
     row.markdown(f":{colour}-badge[{verdict_names(project)[field['status']]}]", width="content")
     if field["area_ha"] > 0:
         row.caption(f"{field['area_ha']:,.2f} hectares", width="content")
+    if field["status"] != labels.NO_VERDICT:
+        with row.popover("Confirm or override", type="tertiary"):
+            if review_form(project, field):
+                st.rerun()
     if field["reason"]:
         st.markdown(plain(field["reason"]))
     if field["grass_share"] < browse.MIN_GRASS_SHARE:

@@ -1,0 +1,134 @@
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import builders
+
+import grazing_core as grazing
+from benchmarks.country import parcels, season_of_series
+from grazing_core.dashboard import cache
+from grazing_core.dashboard.navigation import PAGES
+from grazing_core.dashboard.text import plain
+from grazing_core.display import maps, palette
+from grazing_core.project.folder import Project
+
+ODD_ID = "**x** <img src=a> @@=1 :smile: www.b.c"
+
+
+@pytest.fixture(scope="module")
+def judged(tmp_path_factory):
+    """Twelve simulated fields with verdicts. The last has no series."""
+    folder = tmp_path_factory.mktemp("judged")
+    fields = parcels(12).replace({"field_id": {"P0000005": ODD_ID}})
+    fields.to_file(folder / "fields.gpkg")
+    season_of_series(fields["field_id"][:-1]).to_parquet(folder / "series.parquet")
+    grazing.init(folder / "project", fields=folder / "fields.gpkg")
+    grazing.import_data(folder / "project", [folder / "series.parquet"])
+    grazing.detect(folder / "project")
+    return folder / "project"
+
+
+def layers(app):
+    def refuse(constant):
+        raise AssertionError(f"{constant} is not JSON")
+
+    return json.loads(app.get("deck_gl_json_chart")[0].proto.json, parse_constant=refuse)["layers"]
+
+
+def widget(widgets, label):
+    return next(one for one in widgets if one.label.startswith(label))
+
+
+def words(app):
+    return " ".join(one.value for kind in (app.markdown, app.caption, app.info, app.warning) for one in kind)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_an_empty_project_gets_a_next_step_on_every_page(tmp_path, open_app, page):
+    app = open_app(Project.create(tmp_path / "empty").root, page)
+    assert app.title[0].value == PAGES[page][0]
+    assert not app.error
+    assert len(app.main.button) + len(app.get("file_uploader"))
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_page_opens_on_series_without_boundaries(tmp_path, open_app, page):
+    season_of_series(pd.Series(list("abcdef"))).to_parquet(tmp_path / "series.parquet")
+    grazing.init(tmp_path / "p")
+    grazing.import_data(tmp_path / "p", [tmp_path / "series.parquet"])
+    grazing.detect(tmp_path / "p")
+    app = open_app(tmp_path / "p", page)
+    assert not app.error
+    assert page != "fields" or len(app.get("plotly_chart")) == 1
+
+
+def test_a_folder_that_is_no_project_gets_a_message(tmp_path, open_app):
+    assert "is not a project" in open_app(tmp_path).error[0].value
+
+
+def test_search_finds_a_field_whose_id_stays_text(judged, open_app):
+    app = open_app(judged, "fields")
+    widget(app.text_input, "Search").set_value("**X** <").run()
+    assert widget(app.selectbox, "Field").value == ODD_ID
+    assert "1 of 12 fields" in words(app)
+
+
+def test_an_override_shows_at_once(judged, open_app, tmp_path):
+    project = shutil.copytree(judged, tmp_path / "copy")
+    app = open_app(project, "fields")
+    widget(app.selectbox, "Field").set_value("P0000011").run()
+    widget(app.radio, "Your decision").set_value("suspect")
+    widget(app.text_area, "Why").set_value("[seen](http://example.org)")
+    widget(app.text_input, "Your name").set_value("desk")
+    widget(app.button, "Save").click().run()
+    assert "red-badge" in words(app)
+    assert plain("[seen](http://example.org)") in words(app)
+
+
+def test_case_22_a_field_without_a_score_is_drawn_as_not_assessable(judged, open_app):
+    colours, codes = layers(open_app(judged, "fields"))[0]["getFillColor"].removeprefix("@@=(").split(")[('")
+    assert json.loads(colours)[int(codes[11])][:3] == palette.rgba(palette.STATUS["not assessable"])[:3]
+
+
+def test_case_23_an_embedded_picture_is_not_taken_for_an_expression():
+    layer = maps.raster_layer("picture", np.zeros((20, 20, 4), np.uint8), builders.grid())
+    assert (
+        json.loads(maps.deck([layer], (9, 50, 9.1, 50.1), 400).to_json())["layers"][0]["image"][:5] == "data:"
+    )
+
+
+def test_case_24_a_filter_does_not_move_the_selection(judged, open_app):
+    app = open_app(judged, "fields")
+    widget(app.selectbox, "Field").set_value("P0000002").run()
+    before = layers(app)[0]["id"]
+    widget(app.number_input, "Smallest").set_value(2.5).run()
+    assert widget(app.selectbox, "Field").value == "P0000002"
+    assert layers(app)[0]["id"] != before
+
+
+def test_case_25_one_changed_row_among_60_000_is_never_served_from_the_cache(tmp_path):
+    project, table = Project.create(tmp_path), pd.DataFrame({"label": ["grazed"] * 60_000})
+    for row in (0, 17, 31_415, 59_999):
+        table.loc[row, "label"] = "mown"
+        with project.runs.create("labels") as draft:
+            draft.write_table("labels", table)
+        assert cache.table(draft.run, "labels")["label"].tolist() == table["label"].tolist()
+
+
+def test_very_many_fields_become_one_picture_until_a_search_looks_closer(tmp_path, open_app):
+    parcels(maps.MAX_OUTLINES + 1).to_file(tmp_path / "fields.gpkg")
+    grazing.init(tmp_path / "p", fields=tmp_path / "fields.gpkg")
+    app = open_app(tmp_path / "p", "fields")
+    assert [layer["id"] for layer in layers(app)][:2] == ["wide view", "squares"]
+    widget(app.text_input, "Search").set_value("P0000700").run()
+    assert layers(app)[0]["id"].startswith("fields")
+    assert widget(app.button, "Show all fields")
+
+
+def test_the_overview_counts_the_verdicts(judged, open_app):
+    counts = grazing.table(judged, "verdicts")["status"].value_counts()
+    app = open_app(judged)
+    assert app.subheader[0].value.startswith(f"{counts.get('suspect', 0)} of 12 fields")
+    assert widget(app.metric, "Not assessable").value == str(counts["not assessable"])
