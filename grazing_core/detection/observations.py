@@ -23,6 +23,7 @@ BANDS = BAND_SETS["nine bands"]
 KEY = ["field_id", "year"]
 # Even bare soil is greener than this, so it marks snow, cloud and floods where no other band can.
 SNOW_NDVI = 0.08
+VEGETATED_NDVI = 0.3
 # No reflectance or index on the scale of 0 to 1 is higher.
 BRIGHTEST = 3.0
 
@@ -37,20 +38,10 @@ def clear_rows(series: pd.DataFrame) -> pd.DataFrame:
     kept = series[[name for name in ("field_id", "date", *BANDS) if name in series]]
     has_ndvi = "NDVI" in indices.available(series.columns)
     ndvi = indices.compute("NDVI", series) if has_ndvi else np.full(len(series), np.nan)
-    # Snow passes the other test in tables without short-wave bands. Unscaled values are left to be refused.
-    hidden = (masks.snow(series) | masks.thick_cloud(series)) & ~_unscaled(series)
-    usable = (ndvi > SNOW_NDVI) & np.isfinite(ndvi) & ~hidden
+    usable = np.isfinite(ndvi)
     if "clear" in series:
         usable &= series["clear"].to_numpy(bool)
     return kept.assign(NDVI=ndvi)[usable]
-
-
-def _unscaled(series: pd.DataFrame) -> np.ndarray:
-    return (
-        series["B03" if "B03" in series else "B02"].to_numpy() > BRIGHTEST
-        if {"B02", "B03"} & {*series}
-        else np.False_
-    )
 
 
 @dataclass(frozen=True)
@@ -94,15 +85,32 @@ class Observations:
 
     def where(self, rows: np.ndarray) -> Self:
         """Only these rows. A field-season with none left is dropped; `keys` keeps its index."""
-        present, owner = np.unique(self.owner[rows], return_inverse=True)
+        present = np.bincount(self.owner[rows], minlength=len(self)) > 0
+        owner = (np.cumsum(present) - 1)[self.owner[rows]]
         values = {name: column[rows] for name, column in self.values.items()}
-        return replace(self, keys=self.keys.iloc[present], owner=owner, day=self.day[rows], values=values)
+        return replace(self, keys=self.keys[present], owner=owner, day=self.day[rows], values=values)
 
-    def median(self, values: np.ndarray, span: tuple[float, float], quantile: float = 0.5) -> np.ndarray:
-        """Each field-season's median, or other quantile, over a span given in shares of the season."""
+    def without_snow(self) -> Self:
+        """Without the dates under snow or thick cloud that the source's mask let through.
+
+        A season that is never green, or is unscaled, keeps its dates, so that it is refused for what it is.
+        """
+        if not len(self):
+            return self
+        ndvi = self.values["NDVI"]
+        hidden = masks.snow(self.values) | masks.thick_cloud(self.values) | (ndvi <= SNOW_NDVI)
+        ordinary = (np.maximum.reduceat(ndvi, self.starts) > VEGETATED_NDVI) & ~self.unscaled()
+        return self.where(~(hidden & ordinary[self.owner]))
+
+    def unscaled(self) -> np.ndarray:
+        """The field-seasons in which a band is mostly beyond the scale of 0 to 1."""
+        beyond = np.any([column > BRIGHTEST for column in self.values.values()], axis=0)
+        return 2 * np.bincount(self.owner, beyond, len(self)) > self.counts
+
+    def ordered(self, name: str, span: tuple[float, float]) -> np.ndarray:
+        """(field-season, 15): a band on evenly spaced days of a span, given in shares of the season. Sorted."""
         days = np.rint(np.linspace(*span, 15) * (self.length - 1)).astype(int)
-        ordered = np.sort(self.on_days(values[:, None], days)[..., 0], axis=1)
-        return ordered[:, round(quantile * (len(days) - 1))]
+        return np.sort(self.on_days(self.values[name][:, None], days)[..., 0], axis=1)
 
     def complete(self, bands: Sequence[str]) -> np.ndarray:
         """The rows that have all these bands."""

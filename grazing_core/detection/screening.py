@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from grazing_core.detection.coverage import EARLIEST, WATCHED, coverage
-from grazing_core.detection.familiarity import LABELS_HELP, UNLIKE, Familiarity
+from grazing_core.detection.familiarity import LABELS_HELP, UNLIKE, UNSCALED, Familiarity
 from grazing_core.detection.observations import Observations, clear_rows
 from grazing_core.detection.sites import centres
 from grazing_core.seasons import Season
@@ -42,7 +42,7 @@ def screen(
         rows = rows[rows["date"] <= as_of]
     if calendar != season:
         rows = rows[season.year_of(rows["date"]) >= 0]
-    observations = _placed(Observations.from_rows(rows, calendar), fields)
+    observations = _placed(Observations.from_rows(rows, calendar).without_snow(), fields)
     years = observations.keys["year"]
     elapsed = years.map({year: _elapsed(year, calendar, season, as_of) for year in years.unique()}).to_numpy(
         float
@@ -54,8 +54,9 @@ def screen(
             f"{trained_season.start} to {trained_season.end} (another hemisphere's season?). {LABELS_HELP}"
         )
     elif familiarity:
-        unfamiliar = familiarity.problems(observations)
+        unfamiliar = familiarity.problems(observations, elapsed)
         seasons["problem"] = seasons["problem"].where(seasons["problem"] != "", unfamiliar)
+    seasons.loc[observations.unscaled(), "problem"] = UNSCALED
     return Screened(seasons, observations.where((seasons["problem"] == "").to_numpy()[observations.owner]))
 
 
@@ -76,4 +77,4 @@ def _elapsed(year: int, calendar: Season, season: Season, as_of: pd.Timestamp | 
 def _placed(observations: Observations, fields: gpd.GeoDataFrame) -> Observations:
     fields = fields.drop_duplicates("field_id")
     places = pd.DataFrame(centres(fields.geometry), fields["field_id"], ["longitude", "latitude"])
-    return replace(observations, keys=observations.keys.join(places, on="field_id"))
+    return replace(observations, keys=observations.keys.join(places, on="field_id").reset_index(drop=True))
