@@ -107,10 +107,10 @@ class Observations:
         beyond = np.any([column > BRIGHTEST for column in self.values.values()], axis=0)
         return 2 * np.bincount(self.owner, beyond, len(self)) > self.counts
 
-    def ordered(self, name: str, span: tuple[float, float]) -> np.ndarray:
-        """(field-season, 15): a band on evenly spaced days of a span, given in shares of the season. Sorted."""
-        days = np.rint(np.linspace(*span, 15) * (self.length - 1)).astype(int)
-        return np.sort(self.on_days(self.values[name][:, None], days)[..., 0], axis=1)
+    def ordered(self, values: np.ndarray, first: float, last: np.ndarray) -> np.ndarray:
+        """(field-season, 15): the values on evenly spaced days between two shares of the season, sorted."""
+        days = np.rint(np.linspace(first, last, 15, axis=1) * (self.length - 1)).astype(int)
+        return np.sort(self.at(values[:, None], np.arange(len(self))[:, None], days)[..., 0], axis=1)
 
     def complete(self, bands: Sequence[str]) -> np.ndarray:
         """The rows that have all these bands."""

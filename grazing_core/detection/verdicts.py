@@ -94,8 +94,15 @@ class Judge:
         cases = [(rows["problem"] != "", labels.NOT_ASSESSABLE, ""), *self._cases(rows)]
         case = np.argmax([applies for applies, _, _ in cases], axis=0)
         status, reason = (np.array([one[part] for one in cases], object)[case] for part in (1, 2))
-        return rows.assign(status=status, reason=rows["problem"].where(case == 0, reason)).drop(
-            columns="problem"
+        reason = rows["problem"].where(case == 0, reason)
+        odds = rows["p_no_activity"][(case > 0) & (rows["p_no_activity"] >= self.threshold)].map(self._odds)
+        reason[odds.index] += odds.astype("str")
+        return rows.assign(status=status, reason=reason).drop(columns="problem")
+
+    def _odds(self, chance: float) -> str:
+        return (
+            f" The chance that it is unused is {min(chance, 0.99):.0%}, against "
+            f"{self.policy.prevalence * 100:g}% for a field picked at random, so it is worth a visit."
         )
 
     def _cases(self, rows: pd.DataFrame) -> list[tuple[pd.Series, str, str]]:
@@ -105,7 +112,7 @@ class Judge:
         suspect = (
             idle >= self.threshold,
             labels.SUSPECT,
-            "No cut was detected, and the season looks like that of unused grass. Worth a visit.",
+            "No cut was detected, and the season looks like that of unused grass.",
         )
         weak = (~used & ~cut, labels.UNCERTAIN, "No cut was detected, and the signs of use are weak.")
         if self.policy.require == ACTIVITY:

@@ -17,19 +17,23 @@ OFF_IMAGERY = "Off the imagery: most or all of the field lies outside the projec
 NO_SERIES = "Off the imagery: the project has no imagery or series for this field."
 
 
+def unmeasurable(series: Run) -> dict[str, pd.Series]:
+    """By cause, the fields whose pixels cannot stand for them. Imported series are taken as they come."""
+    coverage = series.table("coverage")
+    return {
+        OFF_IMAGERY: coverage["field_id"][coverage["share_on_imagery"] < LEAST_SHARE_ON_IMAGERY],
+        TOO_SMALL: coverage["field_id"][coverage["pixels"] < FEWEST_PIXELS - 1e-3],
+    }
+
+
 def every_field_and_season(
     seasons: pd.DataFrame, fields: gpd.GeoDataFrame, series: Run, years: Sequence[int]
 ) -> pd.DataFrame:
-    """`seasons` completed with the field-seasons that it lacks. A row with a `problem` has no probabilities."""
+    """`seasons` with the field-seasons that it lacks. A row with a `problem` has no probabilities."""
     observed = series.table("series", ["field_id"])["field_id"].unique()
     ids = pd.Series(fields["field_id"] if len(fields) else observed, name="field_id", dtype="str")
     rows = ids.to_frame().merge(pd.DataFrame({"year": years}), "cross").merge(seasons, "left", KEY)
-    coverage = series.table("coverage").set_index("field_id")
-    causes = {
-        NO_SERIES: ids[~ids.isin(observed)],
-        OFF_IMAGERY: coverage.index[coverage["share_on_imagery"] < LEAST_SHARE_ON_IMAGERY],
-        TOO_SMALL: coverage.index[coverage["pixels"] < FEWEST_PIXELS - 1e-3],
-    }
+    causes = {NO_SERIES: ids[~ids.isin(observed)], **unmeasurable(series)}
     problem = rows["problem"].fillna(NO_CLEAR_DATE)
     for cause, affected in causes.items():
         problem = problem.mask(rows["field_id"].isin(affected), cause)
