@@ -8,7 +8,7 @@ run: $(VENV)/.installed
 	$(BIN)/grazing app $(PROJECT)
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/pytest -n 2 --dist loadgroup
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -49,7 +49,7 @@ def season_of_series(ids: pd.Series, seed: int = 0) -> pd.DataFrame:
     """Ten bands every five days from April to October. Nine fields in ten are cut or grazed."""
     random = np.random.default_rng(seed)
     dates = pd.date_range(f"{YEAR}-04-02", f"{YEAR}-10-31", freq="5D")
-    day = dates.dayofyear.to_numpy(np.float32)
+    day = dates.day_of_year.to_numpy(np.float32)
     cover = np.tile(0.95 / (1 + np.exp((100 - day) / 15)) - np.maximum(day - 220, 0) / 600, (len(ids), 1))
     depth = random.choice([0, 0.2, 0.45], (len(ids), 1), p=[0.1, 0.4, 0.5])
     for usual_day in (150, 205, 255):

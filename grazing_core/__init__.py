@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from grazing_core.workflows.export import table as table
     from grazing_core.workflows.fetch import fetch as fetch
     from grazing_core.workflows.fetch_check import check_catalogue as check_catalogue
+    from grazing_core.workflows.fetch_coverage import coverage as coverage
     from grazing_core.workflows.grassland import map_grassland as map_grassland
     from grazing_core.workflows.grassland_area import estimate_grass_area as estimate_grass_area
     from grazing_core.workflows.ingest import import_data as import_data
@@ -40,6 +41,7 @@ _HOMES = {
     "check_catalogue": "workflows.fetch_check",
     "cluster": "execution",
     "cluster_pastures": "workflows.pastures",
+    "coverage": "workflows.fetch_coverage",
     "create_demo": "workflows.demo",
     "detect": "workflows.detect",
     "dtw_matrix": "pastures.dtw",

@@ -15,7 +15,7 @@ __all__ = ["link", "open_page", "plain", "switch_project"]
 
 def open_page(title: str, question: str, *, wait_for_demo: bool = True) -> Project:
     """The first call of every page. `question` is what the page answers."""
-    ensure_menu()
+    ensure_menu(title)
     st.set_page_config(page_title=f"{title} · Grazing Monitor")
     st.html(Path(__file__).with_name("layout.css"))
     path = projects.current()

@@ -27,22 +27,14 @@ _routed: ContextVar[bool] = ContextVar("routed", default=False)
 
 
 def run_current_page() -> None:
-    token = _routed.set(True)
-    try:
-        _menu().run()
-    except InputError as error:
-        st.error(plain(error))
-    finally:
-        _routed.reset(token)
+    _run(_menu())
 
 
-def ensure_menu() -> None:
-    """A fresh server runs the first linked page without app.py, until a menu has been declared."""
-    if not _routed.get():
-        _menu()
-        if not st.session_state.get("menu declared"):
-            st.session_state["menu declared"] = True
-            st.rerun()
+def ensure_menu(title: str) -> None:
+    """A fresh server runs the first linked page without app.py. Start that page again as app.py would."""
+    if not _routed.get() and (page := _menu()).title == title:
+        _run(page)
+        st.stop()
 
 
 def link(page: str, label: str | None = None, *, primary: bool = False, key: str = "") -> None:
@@ -55,6 +47,16 @@ def link(page: str, label: str | None = None, *, primary: bool = False, key: str
 
 def go_to(page: str) -> None:
     st.switch_page(_page(page))
+
+
+def _run(page: st.Page) -> None:
+    token = _routed.set(True)
+    try:
+        page.run()
+    except InputError as error:
+        st.error(plain(error))
+    finally:
+        _routed.reset(token)
 
 
 def _menu() -> st.Page:

@@ -44,10 +44,12 @@ def shift_prevalence(probabilities: ArrayLike, trained: float, expected: float) 
     return raised / (raised + (1 - probability) * (1 - expected) / (1 - trained))
 
 
-def reliability(truth: ArrayLike, probabilities: ArrayLike, bins: int = 10) -> pd.DataFrame:
+def reliability(
+    truth: ArrayLike, probabilities: ArrayLike, bins: int = 10, weights: ArrayLike | None = None
+) -> pd.DataFrame:
     """For each tenth of the scale: the mean `predicted`, the share `observed`, and the `count` of rows."""
-    rows = pd.DataFrame(
-        {"predicted": np.asarray(probabilities, float), "observed": np.asarray(truth, float)}
-    ).dropna()
-    grouped = rows.groupby((rows["predicted"] * bins).astype(int).clip(upper=bins - 1))
-    return grouped.mean().assign(count=grouped.size()).reset_index(drop=True)
+    rows = pd.DataFrame({"predicted": np.asarray(probabilities, float), "observed": np.asarray(truth, float)})
+    weight = pd.Series(1.0 if weights is None else np.asarray(weights, float), rows.index)
+    step = (rows["predicted"] * bins // 1).clip(upper=bins - 1)
+    means = rows.mul(weight, axis=0).groupby(step).sum().div(weight.groupby(step).sum(), axis=0)
+    return means.assign(count=step.value_counts()).reset_index(drop=True)

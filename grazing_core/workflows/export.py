@@ -16,7 +16,7 @@ from grazing_core.workflows.plan_archive import issued_plan
 from grazing_core.workflows.series import load_series
 
 RASTER_SUFFIXES = (".tif", ".tiff")
-_OFFERING_MODULES = ("export", "detect", "plan", "pastures", "grassland")
+_OFFERING_MODULES = ("export", "detect", "plan", "pastures", "grassland", "fetch_coverage")
 
 
 def _fields(project: Project) -> pd.DataFrame:
@@ -42,9 +42,13 @@ def table(
         return frame
     if what == "fields":
         return project.fields(year)
-    if "year" not in frame and "date" not in frame:
+    if "period" in frame:
+        periods = frame["period"].astype("str")
+        chosen = (periods.str[:4] <= str(year)) & (periods.str[-4:] >= str(year))
+    elif "year" in frame or "date" in frame:
+        chosen = (frame["year"] if "year" in frame else project.season.year_of(frame["date"])) == year
+    else:
         raise InputError(f"The {what} are not divided by season. Leave the year out.")
-    chosen = (frame["year"] if "year" in frame else project.season.year_of(frame["date"])) == year
     if len(frame) and not chosen.any():
         raise InputError(f"There are no {what} for {year}. Choose another year, or leave it out.")
     return frame[chosen].reset_index(drop=True)

@@ -55,13 +55,17 @@ def series_run(project: Project) -> Run:
         coverage = coverage[~coverage["field_id"].isin(frames[-1]["field_id"].unique())]
     series = merge_series(frames)
     del frames
-    with project.runs.create("series", inputs) as draft:
-        draft.write_table("series", series)
-        draft.write_table("coverage", coverage)
-        draft.summary = {
-            "bands": [band for band in MEASURES if band in series],
-            "dates": np.sort(series["date"].unique()).astype("datetime64[D]").astype(str),
-        }
+    with project.runs.transaction():
+        # If another command was quicker, a second run would make its results stale at once.
+        if (run := project.runs.current("series")) and run.inputs == inputs:
+            return run
+        with project.runs.create("series", inputs) as draft:
+            draft.write_table("series", series)
+            draft.write_table("coverage", coverage)
+            draft.summary = {
+                "bands": [band for band in MEASURES if band in series],
+                "dates": np.sort(series["date"].unique()).astype("datetime64[D]").astype(str),
+            }
     return draft.run
 
 

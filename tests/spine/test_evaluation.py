@@ -95,3 +95,8 @@ def test_a_southern_season_takes_the_year_in_which_it_starts():
 def test_a_season_needs_real_days(day):
     with pytest.raises(InputError, match="MM-DD"):
         Season(day, "10-31")
+
+
+def test_reliability_weighs_each_visit_by_the_fields_it_stands_for():
+    table = calibration.reliability([1, 0, 1, 1], [0.11, 0.11, 1.0, np.nan], weights=[1, 3, 1, 1])
+    assert table.round(6).to_numpy().tolist() == [[0.11, 0.25, 2], [1.0, 1.0, 1]]

@@ -99,3 +99,15 @@ def click_map(tab, across=0.5, down=0.5, number=0):
     tab.evaluate("() => { const now = Date.now(); window.realNow = Date.now; Date.now = () => now }")
     tab.mouse.click(*point)
     tab.evaluate("() => { Date.now = window.realNow }")
+
+
+def spot_with_field(tab, other_than=""):
+    """A place on the first map, as shares of its width and height, at which a tooltip shows."""
+    box, tip = tab.locator(MAP).first.bounding_box(), tab.locator(".deck-tooltip").first
+    for step in range(200):
+        across, down = 0.3 + step * 0.0618 % 0.4, 0.3 + step * 0.0271 % 0.4
+        tab.mouse.move(box["x"] + across * box["width"], box["y"] + down * box["height"])
+        tab.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        if tip.is_visible() and tip.inner_text().split()[0] != other_than:
+            return across, down
+    raise AssertionError("the map shows no field")
