@@ -1,3 +1,39 @@
-from grazing_core.dashboard.frame import open_page
+"""The Grassland map page: where the grass is, how the models compare, and the hectares."""
 
-open_page("grassland_map", "")
+import streamlit as st
+
+from grazing_core.dashboard import frame
+from grazing_core.dashboard.grassland import area, comparison, cover_map, setup
+from grazing_core.workflows.grassland_results import training_of
+
+project = frame.open_page("Grassland map", "Where is the grass, how much is there, and how sure can we be?")
+mapped = project.runs.current("grassland")
+
+if not any(project.runs.ids("imagery", "imported_series").values()):
+    st.info("A grassland map is made from imagery or series, and this project has none yet.")
+    frame.link("data", "Add imagery", primary=True)
+    st.stop()
+if not mapped:
+    st.info("There is no map yet. Give places where the cover is known, or a model that was saved before.")
+    setup.show_setup(project, None)
+    st.stop()
+if project.runs.is_stale(mapped):
+    st.warning("The project's imagery, fields or area have changed since this map was made.")
+    kept = {name: mapped.settings[name] for name in ("resolution", "threshold")}
+    setup.grassland_button(project, "Map again", kept)
+
+cover_map.show_cover(project, mapped)
+
+training = training_of(project, mapped)
+names = [*(["Models", "Features"] if training else []), "Area estimate", "New map"]
+tabs = dict(zip(names, st.tabs(names, key="grassland tab", on_change="rerun")))
+shown = next((name for name, tab in tabs.items() if tab.open), names[0])
+with tabs[shown]:
+    if training and shown == "Models":
+        comparison.show_models(project, mapped, training)
+    elif training and shown == "Features":
+        comparison.show_features(mapped, training)
+    elif shown == "Area estimate":
+        area.show_area(project, mapped)
+    else:
+        setup.show_setup(project, mapped)

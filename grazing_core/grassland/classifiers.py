@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import expit
 
-from grazing_core.grassland.forest import Forest
+if TYPE_CHECKING:
+    from grazing_core.grassland.forest import Forest
 
 # An unmasked cloud or a glint must not outvote every other feature of a linear model.
 FARTHEST_DEVIATION = 5
@@ -44,6 +45,8 @@ class Classifier:
 
     @property
     def forest(self) -> Forest:
+        from grazing_core.grassland.forest import Forest
+
         return Forest(*(self.arrays[part.name] for part in fields(Forest)))
 
 
@@ -58,10 +61,10 @@ def scaling_of(table: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def standardise(table: np.ndarray, scaling: Arrays) -> np.ndarray:
-    deviations = np.clip(
-        (table - scaling["mean"]) / scaling["spread"], -FARTHEST_DEVIATION, FARTHEST_DEVIATION
-    )
-    return np.nan_to_num(deviations.astype(np.float32, copy=False), copy=False)
+    deviations = np.subtract(table, scaling["mean"], dtype=np.float32)
+    deviations /= scaling["spread"]
+    deviations[np.isnan(deviations)] = 0
+    return deviations.clip(-FARTHEST_DEVIATION, FARTHEST_DEVIATION, out=deviations)
 
 
 def is_unfamiliar(columns: np.ndarray) -> np.ndarray:

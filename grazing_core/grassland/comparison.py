@@ -12,7 +12,7 @@ import pandas as pd
 from grazing_core.execution import map_tasks
 from grazing_core.grassland.catalogue import CANDIDATES, EXPERIMENTS
 from grazing_core.grassland.classifiers import Classifier
-from grazing_core.grassland.features import signal_of, signals_of, sources_of
+from grazing_core.grassland.features import signal_of, signals_of, source_of, sources_of
 from grazing_core.grassland.fitting import fit
 from grazing_core.grassland.splits import Split
 
@@ -32,7 +32,7 @@ class Trial:
 @dataclass(frozen=True)
 class Comparison:
     predictions: pd.DataFrame  # sample, model, protocol, fold, grass, p_grass
-    importance: pd.DataFrame  # model, feature, accuracy_lost, spread
+    importance: pd.DataFrame  # model, feature, accuracy_lost, spread, source
 
 
 def trials_for(columns: Collection[str], kinds: Collection[str], *, experiments: bool) -> list[Trial]:
@@ -71,6 +71,7 @@ def compare(
             "spread": by_feature["share"].sem(),
         }
     )
+    importance["source"] = importance.index.get_level_values("feature").map(source_of)
     return Comparison(
         pd.concat([frame for frame, _ in outcomes], ignore_index=True), importance.reset_index()
     )

@@ -59,7 +59,7 @@ def _at_most(count: int, limit: int, seed: int) -> np.ndarray:
 def _fit_seasonal(columns: np.ndarray, grass: np.ndarray, _: Splits, seed: int) -> Fitted:
     """Extra trees and a logistic regression, averaged: they err in different places. Nothing is tuned."""
     trees = ExtraTreesClassifier(100, min_samples_leaf=2, random_state=seed).fit(columns, grass)
-    line = LogisticRegression(C=0.1, solver="newton-cholesky").fit(columns.astype(float), grass)
+    line = LogisticRegression(C=0.03, solver="newton-cholesky").fit(columns.astype(float), grass)
     return {**vars(Forest.from_sklearn(trees)), **_linear(line)}, {}
 
 

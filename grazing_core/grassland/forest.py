@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-ROWS_IN_STEP = 16
+ROWS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,8 @@ class Forest:
 
     def running_means(self, columns: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """What the first `sizes[i]` trees predict, for rising sizes: (size, row)."""
-        rows = np.ascontiguousarray(columns, np.float32)
-        return _running_means(rows, self.feature, self.threshold, self.children, self.value, sizes)
+        by_column = np.ascontiguousarray(columns.T, np.float32)
+        return _running_means(by_column, self.feature, self.threshold, self.children, self.value, sizes)
 
     def pruned(self, nodes: int) -> Forest:
         """The trees cut to their first `nodes` nodes: for best-first trees, a limit on the leaves."""
@@ -75,44 +75,72 @@ class Forest:
             and self.threshold.dtype == self.value.dtype == np.float32
             and self.feature.max() < n_columns
             and self.children.max() < shape[1]
-            and (self.children >= np.arange(shape[1])[:, None]).all()
+            and (steps := self.children - np.arange(shape[1])[:, None]).min() >= 0
+            and ((steps[..., 0] == 0) == (steps[..., 1] == 0)).all()
         )
 
 
 @njit(nogil=True, cache=True)
 def _running_means(
-    rows: np.ndarray,
+    by_column: np.ndarray,
     feature: np.ndarray,
     threshold: np.ndarray,
     children: np.ndarray,
     value: np.ndarray,
     sizes: np.ndarray,
 ) -> np.ndarray:
-    # Several rows walk a tree in step and without branches, so that their memory reads overlap.
-    means = np.empty((len(sizes), len(rows)), np.float32)
-    nodes = np.empty(ROWS_IN_STEP, np.uint32)
-    for first in range(0, len(rows), 1024):
-        batch = rows[first : first + 1024]
-        totals = np.zeros(len(batch))
+    means = np.empty((len(sizes), by_column.shape[1]), np.float32)
+    lists, waiting = np.empty((2, ROWS_AT_ONCE), np.uint16), np.empty((value.shape[1] + 1, 4), np.int64)
+    for first in range(0, by_column.shape[1], ROWS_AT_ONCE):
+        batch = by_column[:, first : first + ROWS_AT_ONCE].copy()
+        totals = np.zeros(batch.shape[1])
         size = 0
         for tree in range(sizes[-1]):
-            features, thresholds, next_nodes = feature[tree], threshold[tree], children[tree]
-            for start in range(0, len(batch), ROWS_IN_STEP):
-                group = batch[start : start + ROWS_IN_STEP]
-                nodes[:] = 0
-                moved = True
-                while moved:
-                    moved = False
-                    for row in range(len(group)):
-                        node = nodes[row]
-                        nodes[row] = next_nodes[
-                            node, np.uint32(group[row, features[node]] > thresholds[node])
-                        ]
-                        moved |= nodes[row] != node
-                for row in range(len(group)):
-                    totals[start + row] += value[tree, nodes[row]]
+            _add_tree(
+                batch, feature[tree], threshold[tree], children[tree], value[tree], totals, lists, waiting
+            )
             if tree + 1 == sizes[size]:
-                for row in range(len(batch)):
+                for row in range(len(totals)):
                     means[size, first + row] = totals[row] / (tree + 1)
                 size += 1
     return means
+
+
+@njit(nogil=True, cache=True)
+def _add_tree(
+    batch: np.ndarray,
+    feature: np.ndarray,
+    threshold: np.ndarray,
+    children: np.ndarray,
+    value: np.ndarray,
+    totals: np.ndarray,
+    lists: np.ndarray,
+    waiting: np.ndarray,
+) -> None:
+    """Each node divides its list of rows between its children, which takes no branch that can be mispredicted.
+
+    `waiting` is a stack of nodes, each with one of the two `lists` and its stretch of that list.
+    """
+    for row in range(len(totals)):
+        lists[0, row] = row
+    waiting[0], depth = (0, 0, 0, len(totals)), 1
+    while depth:
+        depth -= 1
+        node, side, start, stop = waiting[depth, 0], waiting[depth, 1], waiting[depth, 2], waiting[depth, 3]
+        if children[node, 0] == node:
+            for place in range(np.uint64(start), np.uint64(stop)):
+                totals[lists[np.uint64(side), place]] += value[node]
+            continue
+        # Unsigned positions spare the checks for negative ones.
+        column, limit, source, target = feature[node], threshold[node], np.uint64(side), np.uint64(1 - side)
+        low, high = np.uint64(start), np.uint64(stop - 1)
+        for place in range(np.uint64(start), np.uint64(stop)):
+            member = lists[source, place]
+            is_above = np.uint64(batch[column, member] > limit)
+            lists[target, low] = lists[target, high] = member
+            low, high = low + np.uint64(1) - is_above, high - is_above
+        middle = np.int64(low)
+        waiting[depth] = np.int64(children[node, 0]), 1 - side, start, middle
+        depth += middle > start
+        waiting[depth] = np.int64(children[node, 1]), 1 - side, middle, stop
+        depth += stop > middle

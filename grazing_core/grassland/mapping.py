@@ -16,8 +16,8 @@ from rasterio.features import geometry_mask
 
 from grazing_core.errors import InputError
 from grazing_core.execution import cores, map_tasks
-from grazing_core.grassland import features, places, rasters
-from grazing_core.grassland.model import GrassModel
+from grazing_core.grassland import places, rasters
+from grazing_core.grassland.model import GrassModel, columns_of
 from grazing_core.grassland.periods import Periods
 from grazing_core.imagery.archive import Imagery
 from grazing_core.imagery.grids import crs_name, transformer, window_over
@@ -154,22 +154,20 @@ def _classify(
     inside = np.ones(shape, bool)
     if block.outline is not None:
         inside = geometry_mask([block.outline], shape, block.geobox.transform, invert=True)
-    their_columns = list(dict.fromkeys(name for other in others for name in other.columns))
+    their_columns = columns_of(others)
     observations = places.observe_grid(block.imagery, block.geobox, [*model.columns, *their_columns], periods)
-    table = features.compute(model.columns, observations, periods)
+    table = observations.features(model.columns, periods)
     table[~inside.ravel()] = np.nan
-    found = model.predict(table)
+    found = model.predict(table, model.columns)
     p_grass = (np.floor(found.p_grass * LEVELS) / LEVELS).reshape(shape)
-    unseen = int((observations.covered() & inside.ravel() & np.isnan(found.p_grass)).sum())
+    unseen = int(observations.is_covered(np.flatnonzero(inside & np.isnan(p_grass))).sum())
 
     shown = np.arange(inside.size).reshape(shape)[
         -block.top % stride :: stride, -block.left % stride :: stride
     ]
-    theirs = pd.DataFrame(
-        features.compute(their_columns, observations, periods, shown.ravel()), columns=their_columns
-    )
+    theirs = observations.features(their_columns, periods, shown.ravel())
     theirs[~inside.flat[shown.ravel()]] = np.nan
-    previews = [other.predict(theirs[list(other.columns)].to_numpy()).p_grass for other in others]
+    previews = [other.predict(theirs, their_columns).p_grass for other in others]
     return _Classified(
         p_grass, np.reshape(previews, (len(others), *shown.shape)), (unseen, found.narrowed, found.unfamiliar)
     )

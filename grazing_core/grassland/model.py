@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -49,8 +49,10 @@ class GrassModel:
             )
         return replace(self, classifiers=usable)
 
-    def predict(self, table: np.ndarray) -> Prediction:
-        """Each row of `columns` goes to the fullest classifier for which it has every source."""
+    def predict(self, table: np.ndarray, columns: Sequence[str]) -> Prediction:
+        """Each row goes to the fullest classifier for which it has every source. `columns` are the table's."""
+        if tuple(columns) != self.columns:
+            table = table[:, [columns.index(name) for name in self.columns]]
         p_grass = np.full(len(table), np.nan, np.float32)
         sources = features.sources_seen(self.columns, table)
         narrowed = unfamiliar = 0
@@ -58,7 +60,7 @@ class GrassModel:
             needed = features.sources_of(classifier.columns)
             rows = np.flatnonzero(np.isnan(p_grass) & np.all([sources[name] for name in needed], axis=0))
             if len(rows):
-                own = table if len(rows) == len(table) else table[rows]
+                own = table if len(rows) == len(table) else table.T.take(rows, axis=1).T
                 if classifier.columns != self.columns:
                     own = own[:, [self.columns.index(name) for name in classifier.columns]]
                     narrowed += len(rows)
@@ -66,6 +68,10 @@ class GrassModel:
                 p_grass[rows] = classifier.predict_standardised(deviations)
                 unfamiliar += int(is_unfamiliar(deviations).sum())
         return Prediction(p_grass, narrowed, unfamiliar)
+
+
+def columns_of(models: Iterable[GrassModel]) -> list[str]:
+    return list(dict.fromkeys(name for model in models for name in model.columns))
 
 
 def column_sets(columns: tuple[str, ...]) -> list[tuple[str, ...]]:

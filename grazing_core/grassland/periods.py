@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,6 @@ import pandas as pd
 
 from grazing_core.errors import InputError
 
-# One crop year with its run-up and its aftermath. Longer records would mix the uses of several years.
-LONGEST_DEFAULT_DAYS = 550
 LEAST_SHARED_MONTHS = 2 / 3
 
 
@@ -35,13 +34,18 @@ class Period:
     def days(self) -> int:
         return (self.end - self.start).days + 1
 
-    @property
+    @cached_property
     def months(self) -> np.ndarray:
         return np.arange(np.datetime64(self.start, "M"), np.datetime64(self.end, "M") + 1)
 
     def holds(self, dates: np.ndarray) -> np.ndarray:
         days = dates.astype("datetime64[D]")
         return (days >= np.datetime64(self.start)) & (days <= np.datetime64(self.end))
+
+    def month_starts(self, dates: np.ndarray) -> np.ndarray:
+        """Where each of the period's months begins among sorted dates, and then where the period ends."""
+        edges = [np.datetime64(self.start), *self.months[1:], np.datetime64(self.end) + 1]
+        return dates.astype("datetime64[D]").searchsorted(np.array(edges, "datetime64[D]"))
 
     def cut_to(self, other: Period) -> Period:
         return Period(max(self.start, other.start), min(self.end, other.end))
@@ -93,9 +97,9 @@ def choose_periods(dates: np.ndarray, start: str | date | None, end: str | date 
         if not asked.holds(dates).any():
             raise InputError(f"There is no data from {asked}. Choose --from and --to within {span}.")
         return Periods(asked.cut_to(span), asked.cut_to(span), chosen=True)
-    if span.days > LONGEST_DEFAULT_DAYS:
-        first_month = (np.datetime64(span.end, "M") - 11).astype("datetime64[D]").item()
-        span = Period.spanning(dates[Period(first_month, span.end).holds(dates)])
+    # Each month once: a longer record would weigh some seasons double and mix the uses of two years.
+    first_month = (np.datetime64(span.end, "M") - 11).astype("datetime64[D]").item()
+    span = Period.spanning(dates[Period(first_month, span.end).holds(dates)])
     return Periods(span, JUNE_TO_DECEMBER.latest_in(span) or span, chosen=False)
 
 

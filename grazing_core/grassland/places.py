@@ -13,7 +13,8 @@ from odc.geo.geobox import GeoBox
 
 from grazing_core.execution import map_tasks
 from grazing_core.grassland import features
-from grazing_core.grassland.features import TERRAIN, Observations, Stack
+from grazing_core.grassland.features import TERRAIN
+from grazing_core.grassland.observations import Observations, Stack
 from grazing_core.grassland.periods import Periods
 from grazing_core.imagery import terrain
 from grazing_core.imagery.archive import Imagery, Window
@@ -95,7 +96,7 @@ def _worth_reading(imagery: Imagery, window: Window) -> Iterator[Window]:
 def _window_features(columns: Sequence[str], periods: Periods, task: tuple[Imagery, Window]) -> np.ndarray:
     imagery, window = task
     places = np.ravel_multi_index(_pixels_of(window), tuple(window.geobox.shape))
-    return features.compute(columns, observe_grid(imagery, window.geobox, columns, periods), periods, places)
+    return observe_grid(imagery, window.geobox, columns, periods).features(columns, periods, places)
 
 
 def as_points(samples: gpd.GeoDataFrame, grid: GeoBox, seed: int) -> gpd.GeoDataFrame:
@@ -150,4 +151,4 @@ def field_features(
         Stack(dates.to_numpy(), bands(RADAR)),
         {name: fields[name].to_numpy("f4") for name in TERRAIN if name in fields},
     )
-    return features.compute(columns, observations, periods)
+    return observations.features(columns, periods)

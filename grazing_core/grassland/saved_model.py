@@ -24,10 +24,6 @@ CARD = "grazing-monitor/grassland"
 LARGEST_FILE_MB = 500
 
 
-def model_path(folder: Path, kind: str) -> Path:
-    return folder / f"grassland-{kind}.safetensors"
-
-
 def save_model(model: GrassModel, path: Path) -> None:
     card = {
         "format": FORMAT,

@@ -106,12 +106,13 @@ def read_rows(path: Path | str, crs: str | None = None, log: Log | None = None) 
     return read_shapes(path, crs, log=log)
 
 
-def label_choices(path: Path | str) -> dict[str, list[str]]:
+def label_choices(path: Path | str, crs: str | None = None) -> dict[str, list[str]]:
     """The columns that could hold labels, the likeliest first, each with its values by frequency."""
     with reading(path):
         is_raster = Path(path).suffix.lower() in RASTER_SUFFIXES
-        rows = _raster_points(existing(path), None, None, (), 0, Log()) if is_raster else read_rows(path)
-        columns = _class_columns(rows)
+        rows = _raster_points(existing(path), crs, None, (), 0, Log()) if is_raster else read_rows(path, crs)
+        if not (columns := _class_columns(rows)):
+            raise InputError("No column holds labels. Add one that says grass or other for each row.")
         likeliest = find_column(columns, *COVER_NAMES)
         ordered = sorted(columns, key=lambda name: name != likeliest)
         return {name: as_text(rows[name]).value_counts().index.tolist() for name in ordered}

@@ -12,7 +12,7 @@ from grazing_core.errors import InputError
 from grazing_core.grassland import rasters
 from grazing_core.grassland.catalogue import CANDIDATES
 from grazing_core.grassland.periods import Periods, choose_periods, repeat_periods
-from grazing_core.grassland.saved_model import load_model, model_path
+from grazing_core.grassland.saved_model import load_model
 from grazing_core.project.folder import Project, ProjectLike
 from grazing_core.project.runs import Run
 from grazing_core.result import Result
@@ -22,7 +22,7 @@ from grazing_core.workflows.exportable import Exportable
 from grazing_core.workflows.grassland_area import reference_sheet
 from grazing_core.workflows.grassland_inputs import inputs_of
 from grazing_core.workflows.grassland_mapping import MapRequest, apply_model, grassland_run
-from grazing_core.workflows.grassland_results import training_of
+from grazing_core.workflows.grassland_results import has_raster, model_path, training_of
 
 FINEST_M, COARSEST_M = 1, 1000
 
@@ -142,7 +142,7 @@ def _result(
     if mapped:
         lines.append(extent_sentence(mapped.summary))
         facts |= {name: mapped.summary[name] for name in ("period", "grass_ha", "mapped_ha")}
-        facts["map_path"] = str(mapped.path / rasters.MAP) if mapped.has("levels") else None
+        facts["map_path"] = str(mapped.path / rasters.MAP) if has_raster(mapped) else None
         notes += mapped.summary["notes"]
     lines.append(
         model_sentence(facts["chosen"], facts["models"][facts["chosen"]], training and training.summary)
@@ -178,7 +178,7 @@ def _field_table(project: Project) -> pd.DataFrame:
 
 def _copy_map(project: Project, path: Path) -> None:
     run = grassland_run(project)
-    if not run.has("levels"):
+    if not has_raster(run):
         raise InputError("The project has series but no imagery, so there is no raster. Export it as .csv.")
     rasters.copy_map(run.path / rasters.MAP, path)
 

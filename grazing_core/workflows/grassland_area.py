@@ -18,7 +18,7 @@ from grazing_core.result import Result
 from grazing_core.sources.notices import Log, counted, listed, reading
 from grazing_core.sources.samples import read_reference
 from grazing_core.workflows.grassland_mapping import grassland_run
-from grazing_core.workflows.grassland_results import ground_of, training_of
+from grazing_core.workflows.grassland_results import ground_of, has_raster, training_of
 
 CLASSES = ("other", "grass")
 FEWEST_POINTS, MOST_POINTS = 10, 100_000
@@ -66,7 +66,7 @@ def reference_sheet(project: Project) -> gpd.GeoDataFrame:
 
 def _map(project: Project) -> Run:
     run = grassland_run(project)
-    if not run.has("levels"):
+    if not has_raster(run):
         raise InputError("An area estimate needs a map, and this project has only series. Import imagery.")
     return run
 

@@ -9,15 +9,18 @@ import pandas as pd
 
 from grazing_core.errors import InputError
 from grazing_core.grassland import features, mapping, rasters
-from grazing_core.grassland.model import GrassModel
+from grazing_core.grassland.model import GrassModel, columns_of
 from grazing_core.grassland.periods import Periods, check_same_season
-from grazing_core.grassland.saved_model import load_model, model_path, save_model
+from grazing_core.grassland.saved_model import load_model, save_model
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Draft, Run
 from grazing_core.workflows.grassland_inputs import INPUTS, FieldSeries, Inputs, Pixels, inputs_of
+from grazing_core.workflows.grassland_results import model_path
 
 NOTABLE_SHARE = 0.01
 MOST_UNFAMILIAR_SHARE = 0.5
+
+Rivals = Mapping[str, GrassModel]
 
 
 @dataclass(frozen=True)
@@ -47,10 +50,11 @@ def apply_model(project: Project, inputs: Inputs, model: GrassModel, request: Ma
     with project.runs.create("grassland", project.runs.ids(*INPUTS), asdict(request)) as draft:
         save_model(model, model_path(draft.path, model.kind))
         draft.summary = {"model": model.kind, "period": str(period), "scores": model.scores, "notes": notes}
+        rivals = _rivals(project, inputs, request.training, model.kind)
         if isinstance(inputs, Pixels):
-            counts = _map_pixels(project, inputs, usable, request, draft)
+            counts = _map_pixels(project, inputs, usable, rivals, request, draft)
         else:
-            counts = _map_fields(inputs, usable, request, draft)
+            counts = _map_fields(inputs, usable, rivals, request, draft)
         notes += _caveats(*counts, "the imagery" if isinstance(inputs, Pixels) else "the fields", str(period))
     return draft.run
 
@@ -71,7 +75,7 @@ def grassland_run(project: Project) -> Run:
 
 
 def _map_pixels(
-    project: Project, inputs: Pixels, model: GrassModel, request: MapRequest, draft: Draft
+    project: Project, inputs: Pixels, model: GrassModel, rivals: Rivals, request: MapRequest, draft: Draft
 ) -> tuple[int, int, int, int]:
     area, path = project.area(), draft.path / rasters.MAP
     tally = mapping.write_map(
@@ -82,7 +86,7 @@ def _map_pixels(
         area=None if area is None else area.geometry,
         resolution=request.resolution,
         threshold=request.threshold,
-        others=_rivals(project, inputs, request.training, model.kind),
+        others=rivals,
     )
     levels = tally.levels
     draft.write_table("levels", levels)
@@ -93,7 +97,8 @@ def _map_pixels(
     return int(levels["pixels"].sum()), tally.unseen, tally.narrowed, tally.unfamiliar
 
 
-def _rivals(project: Project, inputs: Pixels, training: str | None, kind: str) -> Mapping[str, GrassModel]:
+def _rivals(project: Project, inputs: Inputs, training: str | None, kind: str) -> Rivals:
+    """The other models of the comparison, whose maps the page shows beside this one."""
     if not training:
         return {}
     run = project.runs.get("grass_model", training)
@@ -102,9 +107,15 @@ def _rivals(project: Project, inputs: Pixels, training: str | None, kind: str) -
 
 
 def _map_fields(
-    inputs: FieldSeries, model: GrassModel, request: MapRequest, draft: Draft
+    inputs: FieldSeries, model: GrassModel, rivals: Rivals, request: MapRequest, draft: Draft
 ) -> tuple[int, int, int, int]:
-    found = model.predict(inputs.features_of(inputs.fields, model.columns, request.periods))
+    models = {model.kind: model, **rivals}
+    needed = columns_of(models.values())
+    table = inputs.features_of(inputs.fields, needed, request.periods)
+    by_model = {kind: each.predict(table, needed) for kind, each in models.items()}
+    opinions = {kind: prediction.p_grass for kind, prediction in by_model.items()}
+    draft.write_table("field_models", pd.DataFrame({"field_id": inputs.fields["field_id"], **opinions}))
+    found = by_model[model.kind]
     mapped = np.isfinite(found.p_grass)
     # A series has one value for the whole field, which is therefore all grass or none.
     share = np.where(mapped, found.p_grass >= request.threshold, np.nan)

@@ -1,7 +1,18 @@
 """Which stored grassland results belong together. Nothing here computes."""
 
+from pathlib import Path
+
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
+
+
+def model_path(folder: Path, kind: str) -> Path:
+    return folder / f"grassland-{kind}.safetensors"
+
+
+def has_raster(mapped: Run) -> bool:
+    """False for a map of fields, made from series."""
+    return mapped.summary["mapped_ha"] is not None
 
 
 def training_of(project: Project, mapped: Run) -> Run | None:

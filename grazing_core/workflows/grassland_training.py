@@ -17,11 +17,12 @@ from grazing_core.grassland.classifiers import Classifier
 from grazing_core.grassland.comparison import Trial
 from grazing_core.grassland.model import GrassModel, column_sets
 from grazing_core.grassland.periods import Periods
-from grazing_core.grassland.saved_model import model_path, save_model
+from grazing_core.grassland.saved_model import save_model
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
 from grazing_core.sources.notices import Log, counted
 from grazing_core.workflows.grassland_inputs import INPUTS, Inputs
+from grazing_core.workflows.grassland_results import model_path
 
 # Beyond these, time grows and neither the scores nor the maps change much.
 MOST_COMPARED = 2000
