@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from threading import Lock
 
 import geopandas as gpd
 import numpy as np
@@ -20,6 +22,9 @@ from grazing_core.pastures.segments import segment
 
 BLOCK_PIXELS = 320
 SMOOTHING = 4
+
+# rasterio silences a warning of its own in a way that fails when two threads do so at once.
+_DRAWING = Lock()
 
 
 @dataclass(frozen=True)
@@ -47,9 +52,7 @@ def split(grid: GeoBox) -> tuple[list[tuple[slice, slice]], gpd.GeoSeries]:
     rows, columns = (
         np.linspace(0, size, -(-size // BLOCK_PIXELS) + 1).astype(int).tolist() for size in grid.shape
     )
-    parts = [
-        (slice(*down), slice(*across)) for down in zip(rows, rows[1:]) for across in zip(columns, columns[1:])
-    ]
+    parts = [(slice(*down), slice(*across)) for down in pairwise(rows) for across in pairwise(columns)]
     corners = np.array([(x.start, y.stop, x.stop, y.start) for y, x in parts]).T
     boxes = shapely.box(*(grid.transform @ tuple(corners[:2])), *(grid.transform @ tuple(corners[2:])))
     return parts, gpd.GeoSeries(boxes, crs=str(grid.crs))
@@ -59,7 +62,8 @@ def segment_block(block: Block) -> Segments:
     geobox, periods = block.geobox, block.periods
     inside = None
     if block.land is not None:
-        inside = features.geometry_mask(block.land, geobox.shape, geobox.transform, invert=True)
+        with _DRAWING:
+            inside = features.geometry_mask(block.land, geobox.shape, geobox.transform, invert=True)
     layers = np.concatenate([_monthly_ndvi(block, period) for period in periods])
     labels = segment(layers, block.mean_pixels, inside)
     ids = pd.RangeIndex(labels.max())
@@ -67,8 +71,9 @@ def segment_block(block: Block) -> Segments:
         block.imagery, geobox, label_weights(labels - 1), ids, periods[0].start, periods[-1].end, ["optical"]
     )
     outlines = np.empty(len(ids), object)
-    for shape, number in features.shapes(labels, labels > 0, transform=geobox.transform):
-        outlines[int(number) - 1] = shapely.geometry.shape(shape)
+    with _DRAWING:
+        for shape, number in features.shapes(labels, labels > 0, transform=geobox.transform):
+            outlines[int(number) - 1] = shapely.geometry.shape(shape)
     return Segments(outlines, [tabulate(series, ids, period, block.bands) for period in periods])
 
 

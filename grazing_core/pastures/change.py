@@ -3,8 +3,8 @@
 import numpy as np
 
 UNCHANGED, CHANGED, UNCERTAIN = "unchanged", "changed", "uncertain"
-# In standard deviations of the types' members. Cutting one even spread in two already gives about 3.
-WELL_SEPARATED = 4.0
+# In standard deviations of the types' members. Cutting one even spread in two gives up to 3.
+WELL_SEPARATED = 3.5
 
 
 def states(before: np.ndarray, after: np.ndarray, separation: np.ndarray) -> np.ndarray:

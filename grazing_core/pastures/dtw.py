@@ -79,8 +79,8 @@ def refine_barycentre(series: np.ndarray, centre: np.ndarray, warp_limit: int | 
 
 def _checked(series: ArrayLike) -> np.ndarray:
     try:
-        values = np.asarray(series, np.float64, order="C")
-    except ValueError as error:
+        values = np.ascontiguousarray(np.ma.asarray(series, np.float64).filled(np.nan))
+    except (TypeError, ValueError) as error:
         raise InputError(f"Series must be numbers of one length, shaped (n, time, band): {error}") from error
     if values.ndim == 2:
         values = values[:, :, None]
@@ -103,11 +103,11 @@ def _checked(series: ArrayLike) -> np.ndarray:
 
 
 def _radius(warp_limit: int | None, steps: int) -> int:
-    if warp_limit is None:
+    if warp_limit is None or warp_limit >= steps:
         return steps
-    if warp_limit < 0 or warp_limit != int(warp_limit):
+    if warp_limit < 0 or warp_limit % 1:
         raise InputError(f"The warp limit is a whole number of steps, 0 or more, not {warp_limit}.")
-    return min(int(warp_limit), steps)
+    return int(warp_limit)
 
 
 def _all_pairs(values: np.ndarray, radius: int) -> np.ndarray:

@@ -25,10 +25,14 @@ CORE_SHARE = 0.2
 
 @dataclass(frozen=True)
 class Snapshot:
-    """One period, with a row for every unit: its own cluster (-1 for none) and its place (NaN for none)."""
+    """One period, with a row for every unit: its own cluster (-1 for none) and its place (NaN for none).
+
+    Places compare units within the period. `greenness` (low, usual and high) compares across periods.
+    """
 
     labels: np.ndarray
     places: np.ndarray
+    greenness: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -83,9 +87,8 @@ def carry_types(snapshots: Sequence[Snapshot], k: int, hectares: np.ndarray, bas
         if not (known >= 0).any():  # no unit links this period to the others
             carried[period] = own
             continue
-        members = _without_vanished(
-            _typical_members(snapshot.places, known, own, k), snapshot.places, home_axes
-        )
+        members = _typical_members(snapshot.places, known, own, k)
+        members = _without_vanished(members, snapshot, snapshots[basis], home_axes)
         now = axes(snapshot.places, members)
         labels = np.where(np.isin(known, members[members >= 0]), _switched(known, now, home_positions), -1)
         unplaced = seen & (labels < 0)
@@ -136,18 +139,20 @@ def _typical_members(places: np.ndarray, known: np.ndarray, own: np.ndarray, k: 
 
 
 def _without_vanished(
-    members: np.ndarray, places: np.ndarray, home_axes: dict[tuple[int, int], Axis]
+    members: np.ndarray, snapshot: Snapshot, basis: Snapshot, home_axes: dict[tuple[int, int], Axis]
 ) -> np.ndarray:
-    """Drop a type that was distinct, and whose land now cannot be told from a larger type's."""
-    now = axes(places, members)
+    """Drop a type that was distinct, and whose land has come to look like another type's."""
+    now = axes(snapshot.places, members)
     shrinkage = {pair: axis.gap / max(home_axes[pair].gap, 1e-12) for pair, axis in now.items()}
     # A drought draws all types together, so a gap must have closed far more than the others did.
     usual = min(max(shrinkage.values(), default=1), 1) if len(shrinkage) > 2 else 1
-    sizes = np.bincount(members[members >= 0])
-    for small, large in permutations(np.flatnonzero(sizes), 2):
-        closed = now[small, large].separation < INDISTINCT and shrinkage[small, large] < 0.2 * usual
-        if closed and home_axes[small, large].separation >= NO_DOUBT and 0 < sizes[small] <= sizes[large]:
-            members, sizes[small] = np.where(members == small, -1, members), 0
+    shifts = np.nan_to_num(np.abs(snapshot.greenness - basis.greenness).sum(axis=1))
+    moved = {number: np.median(shifts[members == number]) for number, _ in now}
+    for gone, kept in permutations(moved, 2):
+        closed = now[gone, kept].separation < INDISTINCT and shrinkage[gone, kept] < 0.2 * usual
+        was_distinct = home_axes[gone, kept].separation >= NO_DOUBT
+        if closed and was_distinct and moved[gone] >= moved[kept] and kept in members:
+            members = np.where(members == gone, -1, members)
     return members
 
 

@@ -32,16 +32,19 @@ def find_types(
     greenness: np.ndarray,
     carry: bool = True,
 ) -> Typology:
-    """Types numbered from the greenest down. Without `carry`, periods are only matched by overlap."""
+    """Types numbered from the greenest down. Without `carry`, periods are only matched by overlap.
+
+    `greenness` is `(period, unit, level)`: each unit's low, usual and high NDVI.
+    """
     k = max(found.labels.max() for found in clusters) + 1
-    snapshots = [_snapshot(distances, found, len(hectares)) for distances, found in zip(periods, clusters)]
+    snapshots = [_snapshot(*period) for period in zip(periods, clusters, greenness)]
     basis = tracking.choose_basis(snapshots)
     types = np.array(
         (tracking.carry_types if carry else tracking.match_periods)(snapshots, k, hectares, basis)
     )
     typed = types[basis] >= 0
     members = np.maximum(np.bincount(types[basis, typed], minlength=k), 1)
-    means = np.bincount(types[basis, typed], np.nan_to_num(greenness[basis, typed]), k) / members
+    means = np.bincount(types[basis, typed], np.nan_to_num(greenness[basis, typed, 1]), k) / members
     types = np.append(np.argsort(np.argsort(-means, kind="stable")), -1)[types]
     firmness, separation = np.full(types.shape, np.nan, np.float32), np.full((len(types), k, k), np.nan)
     for number, (distances, found, labels) in enumerate(zip(periods, clusters, types)):
@@ -54,7 +57,8 @@ def find_types(
     return Typology(types, np.array(own), firmness, separation, basis)
 
 
-def _snapshot(distances: Distances, found: Clusters, count: int) -> tracking.Snapshot:
+def _snapshot(distances: Distances, found: Clusters, greenness: np.ndarray) -> tracking.Snapshot:
+    count = len(greenness)
     labels, places = np.full(count, -1), np.full((count, distances.places.shape[1]), np.nan, np.float32)
     labels[distances.units], places[distances.units] = found.labels[distances.stand_in], distances.places
-    return tracking.Snapshot(labels, places)
+    return tracking.Snapshot(labels, places, greenness)

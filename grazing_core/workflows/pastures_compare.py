@@ -17,7 +17,7 @@ from grazing_core.workflows.pastures_types import pure_classes
 
 
 def comparison_run(project: Project, types: Run) -> Run:
-    """Scores on the units and periods of a "pastures" run. Where it uses the blend, the consensus joins in."""
+    """Scores on the units of a "pastures" run. Where that uses the blend, the consensus joins in."""
     lineage, settings = project.runs.lineage(types), Settings.of(types)
     measured = lineage["pasture_distances"]
     inputs, own = {"pasture_distances": measured.id}, settings.stored(["linkage"])

@@ -23,9 +23,9 @@ def headline(findings: Findings) -> str:
 
 def summary_lines(findings: Findings, names: dict[int, str]) -> list[str]:
     periods, latest = findings.periods, findings.totals().iloc[:, -1]
-    lines = [headline(findings)]
+    lines, last = [headline(findings)], period_title(periods[-1])
     lines += [
-        f"{name}, {findings.amount(latest[number])} in {period_title(periods[-1])}: {findings.descriptions[number]}"
+        f"{name}, {findings.amount(latest[number])} in {last}: {findings.descriptions[number]}"
         for number, name in names.items()
     ]
     if len(periods) > 1:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from grazing_core import progress
-from grazing_core.imagery.composites import nan_median
+from grazing_core.imagery.composites import nan_quantiles
 from grazing_core.pastures import change, profiles
 from grazing_core.pastures.agreement import agreement, silhouettes
 from grazing_core.pastures.clustering import Method, cluster
@@ -32,7 +32,7 @@ def types_run(project: Project, units: Run, measured: Run, settings: Settings) -
     clusters = [cluster(distances, k, method) for distances in periods]
     band = units.summary["bands"][-1]  # NDVI, wherever there is one
     shown = [(values[:, :, -1], steps) for values, steps in (read_values(units, name) for name in names)]
-    greenness = np.array([nan_median(values.T) for values, _ in shown])
+    greenness = np.array([nan_quantiles(values.T, profiles.SPREAD).T for values, _ in shown])
     found = find_types(periods, clusters, unit_weights(table), greenness, carry=not settings.paper)
     curves = pd.concat(
         profiles.curves(*values, types + 1).assign(period=name)

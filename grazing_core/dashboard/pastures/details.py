@@ -1,6 +1,6 @@
 """What lies below the map: each type, the flows between periods, paddocks, and the case for the types."""
 
-from html import escape
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +10,7 @@ import streamlit as st
 from grazing_core.dashboard import cache, jobs
 from grazing_core.dashboard.files import export_menu
 from grazing_core.dashboard.pastures.settings import JOB
+from grazing_core.dashboard.text import plain
 from grazing_core.display import pasture_figures
 from grazing_core.display.pasture_maps import NO_TYPE, type_colour
 from grazing_core.pastures.periods import period_title
@@ -27,22 +28,15 @@ def show_names(project: Project, findings: Findings, names: dict[int, str]) -> N
         name_type(project, findings.run, cluster, st.session_state[key])
 
     for cluster, name in names.items():
-        with st.container(horizontal=True, vertical_alignment="center"):
-            swatch = f"width:1.6em;height:1.6em;border-radius:4px;background:{escape(type_colour(cluster))}"
-            st.html(f'<div style="{swatch}"></div>', width="content")
-            # The name is part of the key, so that one given in another tab shows here too.
-            key = f"pasture name {findings.run.id} {cluster} {name}"
-            st.text_input(
-                f"Name of type {cluster}",
-                name,
-                LONGEST_NAME,
-                key,
-                on_change=save,
-                args=(cluster, key),
-                label_visibility="collapsed",
-                width=220,
-            )
-            st.markdown(findings.descriptions[cluster], width="stretch")
+        left, right = st.columns([1, 2], vertical_alignment="center")
+        row = left.container(horizontal=True, vertical_alignment="center", wrap=False)
+        swatch = f"width:1.6em;height:1.6em;border-radius:4px;background:{type_colour(cluster)}"
+        row.html(f'<div style="{swatch}"></div>', width="content")
+        # The name is part of the key, so that one given in another tab shows here too.
+        key = f"pasture name {findings.run.id} {cluster} {name}"
+        label, changed = f"Name of type {cluster}", partial(save, cluster, key)
+        row.text_input(label, name, LONGEST_NAME, key, on_change=changed, label_visibility="collapsed")
+        right.markdown(plain(findings.descriptions[cluster]))
     st.caption(
         "Type your own names. They go into exports and the report, and stay with the type in later runs."
     )
@@ -60,9 +54,7 @@ def show_flows(project: Project, findings: Findings, names: dict[int, str]) -> N
         st.info("Change needs the same land in two periods, which takes over two years of data.")
         return
     st.plotly_chart(pasture_figures.flows_figure(flows, findings.periods, names, findings.measure))
-    st.caption(
-        f"In {findings.measure}. Pale bands kept their type, strong ones changed, and grey ones are uncertain."
-    )
+    st.caption(f"In {findings.measure}. Pale bands kept their type, strong ones changed, grey is uncertain.")
     export_menu(project, "pasture-changes", _TABLE_FORMATS, "Export the changes")
 
 

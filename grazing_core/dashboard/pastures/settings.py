@@ -107,7 +107,7 @@ def _arguments(project: Project, run: Run | None) -> list[object]:
             "As in the paper",
             now.paper,
             key=f"{key} paper",
-            help="Raw bands on cloud-free dates, and each period on its own. Weather can then look like change.",
+            help="Raw bands on cloud-free dates, and each period on its own. Weather can look like change.",
         )
         distance = st.selectbox(
             "Distance",
@@ -115,7 +115,7 @@ def _arguments(project: Project, run: Run | None) -> list[object]:
             list(DISTANCES).index(now.distance if paper == now.paper else "dtw" if paper else "blend"),
             DISTANCES.__getitem__,
             key=f"{key} distance {paper}",
-            help="Euclidean compares the same dates. DTW lets growth come earlier or later. The blend uses both.",
+            help="Euclidean compares the same dates. DTW lets growth shift in time. The blend uses both.",
         )
         warp = st.number_input(
             "Largest shift (days)",

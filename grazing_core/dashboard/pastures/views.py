@@ -23,6 +23,7 @@ from grazing_core.workflows.pastures_summary import agreement_table
 TYPES, TWO_PERIODS, CHANGE, REFERENCE, STABILITY = "Types", "Two periods", "Change", "Reference", "Stability"
 _PICTURE_PIXELS = 1_500_000
 _HEIGHT = 440
+_SLIDER_WIDTH = 600
 
 
 def choose_view(findings: Findings) -> str:
@@ -39,8 +40,12 @@ def choose_periods(findings: Findings, view: str) -> tuple[str, str]:
         return periods[0], periods[0]
     if view in (TWO_PERIODS, CHANGE):
         ends = (periods[0], periods[-1])
-        return st.select_slider("Periods", periods, ends, period_title, key=f"pasture periods {periods}")
-    period = st.select_slider("Period", periods, periods[-1], period_title, key=f"pasture period {periods}")
+        return st.select_slider(
+            "Periods", periods, ends, period_title, key=f"pasture periods {periods}", width=_SLIDER_WIDTH
+        )
+    period = st.select_slider(
+        "Period", periods, periods[-1], period_title, key=f"pasture period {periods}", width=_SLIDER_WIDTH
+    )
     return period, period
 
 
@@ -80,9 +85,7 @@ def show_view(
         st.markdown(findings.change_sentence(before, after))
     if view == REFERENCE and not (scores := agreement_table(findings)).empty:
         st.dataframe(scores, hide_index=True)
-        st.caption(
-            "1 is full agreement. Only units wholly inside one class count. Look at the reference's own period."
-        )
+        st.caption("1 is full agreement. Only units wholly in one class count. Go by the map's own period.")
 
 
 def _show_types(findings: Findings, names: dict[int, str], period: str, with_stability: bool) -> None:
@@ -145,6 +148,6 @@ def _segments(_findings: Findings, folder: Path) -> tuple[np.ndarray, GeoBox, He
     paddocks, outlines = _findings.paddocks, None
     if 0 < len(paddocks) <= maps.MAX_OUTLINES:
         tips = paddocks["field_id"].tolist()
-        layer = maps.shape_layer("paddocks", paddocks.geometry, "#00000001", tooltips=tips, line="#00000070")
+        layer = maps.shape_layer("paddocks", paddocks.geometry, "#00000001", tooltips=tips, line="#000000b0")
         outlines = HeavyLayer.of_shapes(layer)
     return *_findings.painted(_PICTURE_PIXELS), outlines

@@ -1,0 +1,68 @@
+"""Simulated paddocks over three periods."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from support.pastures import CROP, LUSH, ROUGH, ndvi, paddock_project
+
+from grazing_core import cluster_pastures, table
+from grazing_core.pastures import change
+
+DATES = pd.date_range("2019-01-05", "2024-12-25", freq="15D")
+PERIOD = (DATES.year.to_numpy() - 2019) // 2
+KINDS = np.repeat([LUSH, ROUGH, CROP], [50, 40, 30])
+
+
+def types_of(tmp_path, values, **settings):
+    project = paddock_project(tmp_path, values, DATES)
+    cluster_pastures(project, **settings)
+    found = table(project, "pastures")
+    return found["cluster"].to_numpy(int).reshape(3, -1), found
+
+
+def history(*kinds):
+    rng = np.random.default_rng(0)
+    return np.choose(PERIOD[:, None], [ndvi(one, DATES, rng) for one in kinds])
+
+
+@pytest.mark.parametrize("settings", [{}, {"k": 2}, {"k": 5}, {"method": "kmedoids"}, {"method": "kmeans"}])
+def test_a_dry_period_changes_nothing(tmp_path, settings):
+    values = history(KINDS, KINDS, KINDS) + np.random.default_rng(1).normal(0, 0.02, len(KINDS))
+    # The drought leaves lush pasture looking as rough pasture did before it.
+    values[PERIOD == 1] *= 0.6
+    types, found = types_of(tmp_path, values, **settings)
+    assert (types == types[0]).all()
+    assert set(found["change"].dropna()) == {"unchanged"}
+
+
+def test_land_without_types_shows_no_change(tmp_path):
+    rng, same = np.random.default_rng(1), np.zeros(200, int)
+    _, found = types_of(tmp_path, history(same, same, same) + rng.normal(0, 0.01, 200))
+    assert not (found["change"] == "changed").any() and (found["change"] == "uncertain").sum() <= 4
+
+
+@pytest.mark.parametrize("converted", [3, 20, 35, 50])
+def test_conversions_are_found_however_large(tmp_path, converted):
+    later = KINDS.copy()
+    later[:converted] = CROP
+    types, found = types_of(tmp_path, history(KINDS, KINDS, later))
+    assert (types == np.array([KINDS, KINDS, later]) + 1).all()
+    assert (found["change"] == "changed").sum() == converted
+
+
+def test_a_type_that_appears_later(tmp_path):
+    before = np.where(KINDS == CROP, LUSH, KINDS)
+    types, _ = types_of(tmp_path, history(before, before, KINDS))
+    assert (types == np.array([before, before, KINDS]) + 1).all()
+
+
+def test_the_papers_periods_are_matched(tmp_path):
+    later = np.roll(KINDS, 4)
+    types, _ = types_of(tmp_path, history(KINDS, later, KINDS), paper=True)
+    assert (types == np.array([KINDS, later, KINDS]) + 1).all()
+
+
+def test_change_between_close_types_is_uncertain():
+    separation = np.array([[np.nan, 3, 9], [3, np.nan, 9], [9, 9, np.nan]])
+    states = change.states(np.array([0, 0, 0, -1]), np.array([0, 1, 2, 1]), separation)
+    assert states.tolist() == ["unchanged", "uncertain", "changed", None]

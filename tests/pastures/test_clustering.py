@@ -1,0 +1,90 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.metrics import adjusted_rand_score, silhouette_score
+from support.pastures import ndvi
+
+from grazing_core.pastures.agreement import agreement, silhouette
+from grazing_core.pastures.clustering import Method, cluster, pam, stability
+from grazing_core.pastures.dendrogram import dendrogram
+from grazing_core.pastures.distances import measure
+from grazing_core.pastures.signals import prepare
+
+DATES = pd.date_range("2020-01-01", periods=24, freq="15D")
+DAYS = np.arange(24) * 15
+METHODS = ["consensus", "kmedoids", "hierarchical", "kmeans"]
+RECORDED = json.loads(Path(__file__).with_name("pam_medoids.json").read_text())["cases"]
+
+
+def signals_of(values):
+    return prepare(np.asarray(values, np.float32).T[:, :, None], DAYS[: len(values)], ["NDVI"])
+
+
+@pytest.mark.parametrize("case", RECORDED)
+def test_case_18_pam_gives_the_medoids_recorded_from_scikit_learn_extra(case):
+    matrix = cdist(case["points"], case["points"]).astype(np.float32)
+    for k, medoids in case["medoids"].items():
+        assert sorted(pam(matrix, int(k))[0]) == medoids
+
+
+@pytest.mark.parametrize("distance", ["blend", "dtw", "euclidean"])
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_recovers_planted_types(method, distance):
+    kinds = np.repeat([0, 1, 2], [40, 15, 6])
+    distances = measure(signals_of(ndvi(kinds, DATES, np.random.default_rng(0))), distance)
+    assert adjusted_rand_score(kinds, cluster(distances, 3, Method(method)).labels) == 1
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("kinds", [[0], [0, 0, 0], [0, 1], [0, 1, 2], [0] * 30 + [1], [0, 1] * 9])
+def test_more_clusters_than_distinct_shapes(method, kinds):
+    distances = measure(signals_of(ndvi(kinds, DATES, np.random.default_rng(0), noise=0)))
+    assert adjusted_rand_score(kinds, cluster(distances, 4, Method(method)).labels) == 1
+
+
+def test_a_sample_stands_in_for_many_units():
+    kinds = np.random.default_rng(0).choice(3, 1500, p=[0.6, 0.35, 0.05])
+    distances = measure(signals_of(ndvi(kinds, DATES, np.random.default_rng(1))), most=200)
+    assert distances.matrix.shape == (200, 200)
+    assert adjusted_rand_score(kinds, cluster(distances, 3, Method()).labels[distances.stand_in]) == 1
+
+
+def test_case_17_days_become_steps_and_half_a_year_stays_distant():
+    spikes = signals_of(np.eye(24)[[4, 5, 16]].T)
+    limited = measure(spikes, "dtw", warp_days=15).matrix[0]
+    assert limited[1] == 0 and limited[2] == pytest.approx(measure(spikes, "euclidean").matrix[0, 2])
+    assert measure(spikes).matrix[0, 2] > 0.3
+
+
+def test_stability_is_low_only_between_types():
+    rng = np.random.default_rng(0)
+    shares = np.concatenate([rng.normal(0, 0.12, 60), rng.normal(1, 0.12, 60), np.linspace(0.3, 0.7, 21)])
+    lush, rough = ndvi([0, 1], DATES, rng, noise=0).T
+    distances = measure(signals_of(np.outer(lush, shares) + np.outer(rough, 1 - shares)), "euclidean")
+    found = cluster(distances, 2, Method())
+    firmness = stability(found.votes, found.labels, 2, distances.stand_in)
+    assert np.median(firmness[:120]) == 1 and firmness[120:].min() < 0.8
+
+
+def test_silhouette_equals_scikit_learn():
+    rng = np.random.default_rng(0)
+    points, labels = rng.random((50, 3)), np.append(rng.integers(3, size=49), 7)
+    assert silhouette(cdist(points, points), labels) == pytest.approx(silhouette_score(points, labels))
+
+
+def test_agreement_by_hand():
+    scores = agreement(np.array([0, 0, 1, 1, -1, 0]), np.array([0, 0, 1, 2, 0, -1]))
+    # The classes' entropy is 1 bit and the clusters' 1.5, and the clusters tell the class.
+    expected = {"units_scored": 4, "ari": 4 / 7, "nmi": 1.5**-0.5, "fmi": 2**-0.5, "purity": 1}
+    assert scores == pytest.approx(expected)
+
+
+def test_the_dendrogram_keeps_each_type_together():
+    kinds = np.tile([0, 1, 2], 25)
+    tree = dendrogram(measure(signals_of(ndvi(kinds, DATES, np.random.default_rng(0)))), Method(), kinds + 1)
+    assert (np.diff(tree.clusters) != 0).sum() == 2
+    assert np.bincount(tree.clusters, tree.sizes).tolist() == [0, 25, 25, 25]
