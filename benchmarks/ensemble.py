@@ -7,16 +7,14 @@ timed; `--whole-recipe` runs the paper's 300 epochs there and on the CPU instead
 
 import argparse
 import copy
-import time
-from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 import torch
 from torch.nn import functional
 
 from benchmarks.ensemble_plain import plain_members, random_field, whole_frames
+from benchmarks.measuring import best_of, timed
 from grazing_core.detection.ensemble.augmentation import augment
 from grazing_core.detection.ensemble.batches import Collator, Scaling
 from grazing_core.detection.ensemble.devices import CPU, choose_device, full_precision
@@ -29,7 +27,6 @@ ARCHITECTURE = Architecture(bands=12, chip_size=CHIP_SIZE)
 DATES = 25
 PAPER_FIELDS = 347
 RawField = tuple[np.ndarray, np.ndarray]
-T = TypeVar("T")
 
 
 def raw_fields(count: int, fill_frame: bool = False) -> list[RawField]:
@@ -47,16 +44,6 @@ def labels_of(fields: list[RawField]) -> np.ndarray:
     return np.arange(len(fields)) % 2 == 0
 
 
-def timed(work: Callable[[], T], repeats: int = 3) -> tuple[T, float]:
-    """The result, and the seconds of the quickest repeat."""
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = work()
-        seconds.append(time.perf_counter() - start)
-    return result, min(seconds)
-
-
 def untrained(fields: list[RawField]) -> Fitted:
     return Fitted(FusedEnsemble(ARCHITECTURE), Scaling.fit(samples_of(fields)))
 
@@ -71,8 +58,8 @@ def compare_inference(name: str, fields: list[RawField]) -> None:
         frames = ([whole_frames(chip, fitted.scaling, CHIP_SIZE)] for (chip,) in samples_of(fields))
         return torch.cat([torch.stack([m(one) for m in members], dim=1) for one in frames]).sigmoid().numpy()
 
-    expected, plain_seconds = timed(plain)
-    found, seconds = timed(lambda: step_probabilities(fitted, samples_of(fields), CPU))
+    plain_seconds, expected = best_of(3, plain)
+    seconds, found = best_of(3, lambda: step_probabilities(fitted, samples_of(fields), CPU))
     np.testing.assert_allclose(found, expected, atol=1e-5)
     print_row(name, plain_seconds / len(fields), seconds / len(fields))
 
@@ -104,9 +91,9 @@ def train_fused(fields: list[RawField], epochs: int, device: torch.device) -> fl
     return fitted.curve[-1].training_loss
 
 
-def compare_training(fields: list[RawField], epochs: int = 3) -> None:
-    expected, plain_seconds = timed(lambda: train_plain(fields, replace(Recipe(), epochs=epochs)), repeats=2)
-    found, seconds = timed(lambda: train_fused(fields, epochs, CPU), repeats=2)
+def compare_training(fields: list[RawField], epochs: int = 2) -> None:
+    plain_seconds, expected = best_of(2, lambda: train_plain(fields, replace(Recipe(), epochs=epochs)))
+    seconds, found = best_of(2, lambda: train_fused(fields, epochs, CPU))
     np.testing.assert_allclose(found, expected, rtol=1e-3)
     print_row("training, 0.5-5 ha", plain_seconds / len(fields) / epochs, seconds / len(fields) / epochs)
 
@@ -116,7 +103,7 @@ def print_row(name: str, plain_seconds: float, seconds: float) -> None:
 
 
 def time_recipe(fields: list[RawField], device: torch.device, epochs: int) -> None:
-    _, seconds = timed(lambda: train_fused(fields, epochs, device), repeats=1)
+    seconds, _ = timed(lambda: train_fused(fields, epochs, device))
     whole = Recipe().epochs
     scaled = "" if epochs == whole else f" (scaled from {epochs} epochs)"
     print(f"{device}: the paper's recipe takes {seconds / epochs * whole / 60:.1f} minutes{scaled}")
@@ -141,8 +128,8 @@ def check_gpu(fields: list[RawField], device: torch.device) -> None:
 
 def time_gpu_inference(fields: list[RawField], device: torch.device) -> None:
     fitted, samples = untrained(fields), samples_of(fields)
-    _, from_chips = timed(lambda: step_probabilities(fitted, samples, device))
-    _, cutting = timed(lambda: samples_of(fields))
+    from_chips, _ = best_of(3, lambda: step_probabilities(fitted, samples, device))
+    cutting, _ = best_of(3, lambda: samples_of(fields))
     print(
         f"{device}: inference takes {from_chips / len(fields) * 1e3:.3f} ms a field from chips in memory;"
         f" cutting them takes the CPU another {cutting / len(fields) * 1e3:.3f} ms"
@@ -154,14 +141,14 @@ def main() -> None:
     parser.add_argument("--whole-recipe", action="store_true")
     whole_recipe = parser.parse_args().whole_recipe
     print(f"{f'ms a field, {torch.get_num_threads()} threads':<30}{'plain':>10}{'fused':>10}{'gain':>10}")
-    compare_inference("inference, 0.5-5 ha", raw_fields(64))
-    compare_inference("inference, frame filled", raw_fields(32, fill_frame=True))
-    compare_training(raw_fields(40))
+    compare_inference("inference, 0.5-5 ha", raw_fields(48))
+    compare_inference("inference, frame filled", raw_fields(16, fill_frame=True))
+    compare_training(raw_fields(30))
     fields, device = raw_fields(PAPER_FIELDS), choose_device(CHIP_SIZE)
     if device != CPU:
         check_gpu(fields[:10], device)
         time_gpu_inference(fields * 3, device)
-    time_recipe(fields, device, Recipe().epochs if whole_recipe else 4)
+    time_recipe(fields, device, Recipe().epochs if whole_recipe else 3)
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ def fold_figure(metrics: pd.DataFrame, names: Mapping[str, str], height: int) ->
 
 def calibration_figure(finds: pd.Series, risk: pd.Series, weights: pd.Series | None, find: str) -> go.Figure:
     """Larger dots stand for more field-seasons."""
-    bins = reliability(finds, risk)
+    bins = reliability(finds, risk, weights=weights)
     figure = go.Figure()
     figure.add_scatter(x=[0, 1], y=[0, 1], mode="lines", line=_GUIDE, name="Perfect", hoverinfo="skip")
     figure.add_scatter(
@@ -89,7 +89,7 @@ def spread_figure(scores: pd.DataFrame, height: int = 340) -> go.Figure:
     return style(figure.update_layout(showlegend=False), height)
 
 
-def learning_figure(curves: pd.DataFrame, final: bool | pd.Series) -> go.Figure:
+def learning_figure(curves: pd.DataFrame, final: pd.Series) -> go.Figure:
     """Loss by `epoch` for each `fold`. The rows marked `final`, of the fit to all labels, are drawn bold."""
     figure = go.Figure()
     losses = {

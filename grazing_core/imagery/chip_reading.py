@@ -1,7 +1,7 @@
 """Each field's season as chips, from stored imagery or from series."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import geopandas as gpd
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 import shapely
 from odc.geo.geobox import GeoBox
 
+from grazing_core.imagery import masks
 from grazing_core.imagery.archive import Imagery
 from grazing_core.imagery.chips import (
     CHIP_SIZE,
@@ -37,16 +38,18 @@ TOO_CLOUDY = f"Too cloudy: the CNN-LSTM needs {FEWEST_DATES} dates on which the 
 
 @dataclass(frozen=True)
 class FieldChips:
-    """A field's chips, or the reason why it has none."""
+    """A field's chips and their dates, or the reason why it has none."""
 
     field_id: str
     sample: Sample = ()
+    dates: np.ndarray = field(default_factory=lambda: np.array([], "datetime64[ns]"))
     problem: str = ""
 
     @classmethod
-    def checked(cls, field_id: str, sample: Sample) -> "FieldChips":
-        enough = len(sample[0].values) >= FEWEST_DATES
-        return cls(field_id, sample) if enough else cls(field_id, problem=TOO_CLOUDY)
+    def checked(cls, field_id: str, sample: Sample, dates: np.ndarray) -> "FieldChips":
+        return (
+            cls(field_id, sample, dates) if len(dates) >= FEWEST_DATES else cls(field_id, problem=TOO_CLOUDY)
+        )
 
 
 @dataclass(frozen=True)
@@ -70,15 +73,21 @@ class ChipBlock:
         geobox = window_over(self.grid, fields.total_bounds, pad)
         cube = self.imagery.read(geobox, bands=self.bands, start=self.start, end=self.end)
         layers, clear = [cube[band].to_numpy() for band in self.bands], cube["clear"].to_numpy()
+        dates = cube["time"].to_numpy()
         for field_id, shape in zip(fields["field_id"], fields.geometry):
             window = window_over(geobox, shape.bounds, pad)
             part = (slice(None), *geobox.overlap_roi(window))
             inside = _pixels_inside(shape, window)
-            found.append(self._cut(field_id, [layer[part] for layer in layers], clear[part], inside))
+            found.append(self._cut(field_id, [layer[part] for layer in layers], clear[part], inside, dates))
         return found
 
     def _cut(
-        self, field_id: str, layers: list[np.ndarray], clear: np.ndarray, inside: np.ndarray
+        self,
+        field_id: str,
+        layers: list[np.ndarray],
+        clear: np.ndarray,
+        inside: np.ndarray,
+        dates: np.ndarray,
     ) -> FieldChips:
         if _is_too_small(inside):
             return FieldChips(field_id, problem=TOO_SMALL)
@@ -90,7 +99,7 @@ class ChipBlock:
         usable = usable_dates(clear & known, covered)
         values = np.stack([layer[usable] for layer in layers], axis=-1)
         values[~known[usable]] = np.nan
-        return FieldChips.checked(field_id, cut_chips(values, covered, self.surroundings))
+        return FieldChips.checked(field_id, cut_chips(values, covered, self.surroundings), dates[usable])
 
 
 @dataclass(frozen=True)
@@ -102,11 +111,12 @@ class SeriesBlock:
 
     def read(self) -> list[FieldChips]:
         values = self.series[list(self.bands)].to_numpy(np.float32)
-        usable = self.series["clear"].to_numpy() & np.isfinite(values).all(axis=1)
-        return [
-            FieldChips.checked(field_id, (point_chip(values[rows[usable[rows]]]),))
-            for field_id, rows in self.series.groupby("field_id", sort=False).indices.items()
-        ]
+        clear = self.series["clear"].to_numpy() & ~masks.thick_cloud(self.series)
+        usable, dates, found = clear & np.isfinite(values).all(axis=1), self.series["date"].to_numpy(), []
+        for field_id, rows in self.series.groupby("field_id", sort=False).indices.items():
+            rows = rows[usable[rows]]
+            found.append(FieldChips.checked(field_id, (point_chip(values[rows]),), dates[rows]))
+        return found
 
 
 Block = ChipBlock | SeriesBlock

@@ -1,7 +1,7 @@
 """What the CNN-LSTM sees of a project, and its votes on every field, block by block."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Self
@@ -9,9 +9,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from grazing_core.detection.coverage import coverage
 from grazing_core.detection.ensemble.devices import one_thread
 from grazing_core.detection.ensemble.model import EnsembleModel
 from grazing_core.detection.ensemble.voting import step_probabilities, vote
+from grazing_core.detection.observations import Observations
 from grazing_core.errors import InputError
 from grazing_core.execution import map_tasks
 from grazing_core.imagery.bands import OPTICAL
@@ -24,14 +26,33 @@ from grazing_core.imagery.chip_reading import (
 from grazing_core.imagery.chips import CHIP_SIZE, Sample
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
+from grazing_core.seasons import Season
 from grazing_core.workflows.series import read_series, series_run
 
 # A band that is often missing would cost every date on which it is.
 _COMMON_BAND = 0.9
-UNLIKE_TRAINING = (
-    "Its values are far from all that the CNN-LSTM was trained on. Check the imagery's scaling; "
-    "labels for fields like this one would help."
-)
+
+
+@dataclass(frozen=True)
+class _Task:
+    """A block of fields in a season, of which the share `elapsed` is looked at."""
+
+    block: Block
+    year: int
+    season: Season
+    elapsed: float
+
+    def read(self) -> list[FieldChips]:
+        """A chip needs the whole field clear, so it can have gaps where the field's series has none."""
+        fields = self.block.read()
+        usable = [field for field in fields if not field.problem]
+        if not usable:
+            return fields
+        ids = np.repeat(np.arange(len(usable)), [len(field.dates) for field in usable])
+        rows = pd.DataFrame({"field_id": ids, "date": np.concatenate([field.dates for field in usable])})
+        seen = coverage(Observations.from_rows(rows, self.season), np.full(len(usable), self.elapsed))
+        refused = [field for field in fields if field.problem]
+        return refused + [replace(field, problem=problem) for field, problem in zip(usable, seen["problem"])]
 
 
 @dataclass(frozen=True)
@@ -65,33 +86,37 @@ class ChipSource:
             )
         return cls(project, tuple(bands), CHIP_SIZE if chips else 1)
 
-    def blocks(
+    def tasks(
         self,
         year: int,
         field_ids: Sequence[str] | None = None,
         as_of: pd.Timestamp | None = None,
         surroundings: bool = False,
-    ) -> Iterator[Block]:
-        start, end = self.project.season.bounds(year)
-        end = min(end, as_of or end)
+    ) -> list[_Task]:
+        season = self.project.season
+        blocks: Iterable[Block]
+        start, last = season.bounds(year)
+        end = min(last, as_of or last)
         if self.chip_size == 1:
-            return series_blocks(read_series(series_run(self.project), field_ids, start, end), self.bands)
-        fields = self.project.fields(year)
-        fields = fields if field_ids is None else fields[fields["field_id"].isin(field_ids)]
-        return chip_blocks(self.project.imagery(), fields, self.bands, start, end, surroundings)
+            blocks = series_blocks(read_series(series_run(self.project), field_ids, start, end), self.bands)
+        else:
+            fields = self.project.fields(year)
+            fields = fields if field_ids is None else fields[fields["field_id"].isin(field_ids)]
+            blocks = chip_blocks(self.project.imagery(), fields, self.bands, start, end, surroundings)
+        elapsed = (end - start).days / max((last - start).days, 1)
+        return [_Task(block, year, season, elapsed) for block in blocks]
 
     def samples(self, rows: pd.DataFrame, surroundings: bool = False) -> dict[int, Sample]:
         """The chips of each usable field-season, by the index of its row."""
         row_of = dict(zip(zip(rows["field_id"], rows["year"]), rows.index))
         tasks = [
-            (year, block)
+            task
             for year, ids in rows.groupby("year")["field_id"]
-            for block in self.blocks(year, ids.tolist(), surroundings=surroundings)
+            for task in self.tasks(year, ids.tolist(), surroundings=surroundings)
         ]
-        found = map_tasks(_read, [block for _, block in tasks], "Reading the labelled fields")
         return {
-            row_of[field.field_id, year]: field.sample
-            for (year, _), fields in zip(tasks, found)
+            row_of[field.field_id, task.year]: field.sample
+            for task, fields in zip(tasks, map_tasks(_Task.read, tasks, "Reading the labelled fields"))
             for field in fields
             if not field.problem
         }
@@ -114,9 +139,9 @@ def ensemble_predictions(
     parts = [_members_frame([], np.empty((0, len(members)))).assign(year=0)]
     with one_thread():
         for year in years:
-            blocks = source.blocks(year, as_of=pd.Timestamp(as_of) if as_of else None)
+            tasks = source.tasks(year, as_of=pd.Timestamp(as_of) if as_of else None)
             stage = f"Running the CNN-LSTM on {project.season.name(year)}"
-            parts += [part.assign(year=year) for part in map_tasks(partial(_vote, folder), blocks, stage)]
+            parts += [part.assign(year=year) for part in map_tasks(partial(_vote, folder), tasks, stage)]
     found = pd.concat(parts, ignore_index=True)
     voted = found[found["problem"] == ""]
     probabilities = model.calibration(pd.Series(vote(voted[members].to_numpy()), voted.index))
@@ -124,22 +149,12 @@ def ensemble_predictions(
     return found[["field_id", "year", "problem"]].join(probabilities), votes
 
 
-def _read(block: Block) -> list[FieldChips]:
-    return block.read()
-
-
 # A run never changes, so each process loads its weights once.
 _stored_model = lru_cache(maxsize=1)(EnsembleModel.load)
 
 
-def _vote(folder: Path, block: Block) -> pd.DataFrame:
-    fitted = _stored_model(folder).fitted
-    fields = [
-        field
-        if field.problem or fitted.scaling.is_near(field.sample)
-        else FieldChips(field.field_id, problem=UNLIKE_TRAINING)
-        for field in block.read()
-    ]
+def _vote(folder: Path, task: _Task) -> pd.DataFrame:
+    fitted, fields = _stored_model(folder).fitted, task.read()
     usable = np.array([not field.problem for field in fields], bool)
     votes = np.full((len(fields), fitted.network.architecture.members), np.nan)
     votes[usable] = vote(step_probabilities(fitted, [field.sample for field in fields if not field.problem]))

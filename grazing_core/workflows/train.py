@@ -1,40 +1,22 @@
 """Learn from a project's labels: compare models on the same spatial folds, and keep the best."""
 
 from dataclasses import asdict
-from typing import Protocol
 
 import geopandas as gpd
 import pandas as pd
 
+from grazing_core.detection.observations import KEY
+from grazing_core.detection.reader import PROBABILITIES
 from grazing_core.errors import InputError
 from grazing_core.project.folder import Project, ProjectLike
 from grazing_core.project.runs import Draft, Run
 from grazing_core.result import Result
-from grazing_core.workflows.train_labels import KEY, TARGETS, Folds, Labels, Target, check_classes
+from grazing_core.workflows.train_candidate import Candidate
+from grazing_core.workflows.train_labels import TARGETS, Folds, Labels, Target, check_classes
 from grazing_core.workflows.train_options import Options
 from grazing_core.workflows.train_scores import ALL_FOLDS, NAMES, choose, fold_metrics, with_flags
 
-_STORED = [
-    *KEY,
-    "label",
-    "weight",
-    "group",
-    "fold",
-    "region",
-    "p_grazed",
-    "p_mown",
-    "p_no_activity",
-    "vote",
-    "suspect",
-]
-
-
-class Candidate(Protocol):
-    def validate(self, folds: Folds) -> pd.DataFrame:
-        """The rows that it can score, with probabilities from models that did not see their fold."""
-
-    def save(self, labelled: gpd.GeoDataFrame, validation: pd.DataFrame, draft: Draft) -> None:
-        """Learn from all labels, and store the weights."""
+_STORED = [*KEY, "label", "weight", "group", "fold", "region", *PROBABILITIES, "cuts", "vote", "suspect"]
 
 
 def train(
@@ -72,14 +54,14 @@ def train(
             left_out[kind] = str(error)
     if not validations:
         raise InputError(_why_nothing_trains(left_out))
-    choice = choose(validations, labels.target, seed)
+    choice = choose(validations, labels.target)
     left_out |= choice.left_out
     settings = asdict(options) | {"trained_on": labels.origin}
     with project.runs.create("model", settings=settings) as draft:
         candidates[choice.kind].save(labels.rows, validations[choice.kind], draft)
         _store(draft, split, validations, choice.kind, labels.target)
-        if "cnn-lstm" in validations:
-            candidates["cnn-lstm"].describe(draft)  # type: ignore[attr-defined]
+        for kind in validations:
+            candidates[kind].describe(draft)
         draft.summary |= {
             "kind": choice.kind,
             "reason": choice.reason,

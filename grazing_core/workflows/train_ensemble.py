@@ -21,6 +21,7 @@ from grazing_core.imagery.chips import Sample
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Draft
 from grazing_core.workflows.chips import ChipSource
+from grazing_core.workflows.train_candidate import Candidate
 from grazing_core.workflows.train_labels import FINAL_FIT, Folds, Split, check_classes, within_budget
 from grazing_core.workflows.train_options import Options
 
@@ -51,9 +52,10 @@ class Trainer:
         rows = self.learnable(rows)
         grazed = labels.is_grazed(rows["label"]).to_numpy()
         if grazed.all() or not grazed.any():
+            lacking = labels.NO_ACTIVITY if grazed.any() else labels.GRAZED
             raise InputError(
-                f"One fold holds every usable '{labels.NO_ACTIVITY if grazed.any() else labels.GRAZED}' label, "
-                "so the CNN-LSTM cannot be checked there. Add such labels at other sites."
+                f"Every usable '{lacking}' label lies in or beside one fold, so the CNN-LSTM cannot be "
+                "checked there. Add such labels at other sites."
             )
         samples = [self.samples[row] for row in rows.index]
         several_sites = rows["group"].nunique() > 1
@@ -76,7 +78,7 @@ class Trainer:
 
 
 @dataclass
-class EnsembleCandidate:
+class EnsembleCandidate(Candidate):
     source: ChipSource
     trainer: Trainer
     curves: list[pd.DataFrame] = field(default_factory=list)

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from grazing_core import labels
+from grazing_core.detection.observations import KEY
 from grazing_core.detection.verdicts import ACTIVITY, GRAZING
 from grazing_core.errors import InputError
 from grazing_core.evaluation.folds import spatial_folds, spatial_groups, training_rows
 from grazing_core.project.folder import Project
-from grazing_core.workflows.detect_rows import FEWEST_PIXELS, LEAST_SHARE_ON_IMAGERY
+from grazing_core.workflows.detect_rows import unmeasurable
 from grazing_core.workflows.outcomes import training_labels
 from grazing_core.workflows.series import season_years, series_run
 
-KEY = ["field_id", "year"]
 # Stands for a fold's number where a model learns from all folds.
 FINAL_FIT = -1
 FEWEST_LABELS = 20
@@ -67,8 +67,8 @@ class Labels:
         labelled = training_labels(project)
         if labelled.empty:
             raise InputError(
-                "The project has no labels to learn from. Add some with `grazing label`, or enter the outcomes "
-                "of visits. Until then, `grazing detect` uses the starter model."
+                "The project has no labels to learn from. Add some with `grazing label`, or enter the "
+                "outcomes of visits. Until then, `grazing detect` uses the starter model."
             )
         check_classes(labelled, target.is_find(labelled), target.find, target.other)
         rows = located(project, labelled, folds)
@@ -77,9 +77,9 @@ class Labels:
         if rows.empty:
             raise InputError(
                 f"The labels are for {_listed(labelled['year'])}, but the project has data for "
-                f"{_listed(seasons) or 'no season'}. Add those years with `grazing fetch` or `grazing import`."
+                f"{_listed(seasons) or 'no season'}. Add them with `grazing fetch` or `grazing import`."
             )
-        rows = rows[~rows["field_id"].isin(_unmeasurable(project))]
+        rows = rows[~rows["field_id"].isin(pd.concat(unmeasurable(series_run(project)).values()))]
         lost = len(labelled) - len(rows)
         why = "their fields are too small, off the imagery or unknown, or their seasons have no data"
         notes = [f"{lost:,} labels were not used: {why}."] if lost else []
@@ -88,13 +88,6 @@ class Labels:
 
     def at_most(self, count: int, seed: int) -> gpd.GeoDataFrame:
         return within_budget(self.rows, pd.Series(1, self.rows.index), count, seed)
-
-
-def _unmeasurable(project: Project) -> pd.Series:
-    """The fields that get no verdict whatever the model."""
-    coverage = series_run(project).table("coverage")
-    too_small = coverage["pixels"] < FEWEST_PIXELS - 1e-3
-    return coverage.loc[too_small | (coverage["share_on_imagery"] < LEAST_SHARE_ON_IMAGERY), "field_id"]
 
 
 def _listed(years: Iterable[int]) -> str:
@@ -110,7 +103,7 @@ class Split:
 
 @dataclass(frozen=True)
 class Folds:
-    """`rows` has a `fold` for each labelled field-season. No training field lies within `buffer_m` of a fold."""
+    """`rows` has a `fold` for each field-season. No training field lies within `buffer_m` of a fold."""
 
     rows: gpd.GeoDataFrame
     buffer_m: float
@@ -158,14 +151,14 @@ class Folds:
 
 
 def located(project: Project, labelled: pd.DataFrame, folds: int) -> gpd.GeoDataFrame:
-    """The labels with each field's place, its `region` if there is one, and the `group` that folds keep whole."""
+    """The labels with each field's place, any `region`, and the `group` that folds keep whole."""
     fields = project.fields()
     columns = [name for name in ("field_id", "area_ha", "site", "region", "geometry") if name in fields]
     rows = gpd.GeoDataFrame(labelled.merge(fields[columns], on="field_id"), crs=fields.crs)
     if rows.empty:
         raise InputError(
-            "Spatial validation needs to know where the labelled fields are, but none is among the project's "
-            "fields. Add their boundaries or points with `grazing init PROJECT --fields FILE`."
+            "Spatial validation needs to know where the labelled fields are, but none is among the "
+            "project's fields. Add their boundaries or points with `grazing init PROJECT --fields FILE`."
         )
     groups = pd.Series(spatial_groups(rows.geometry, folds), rows.index)
     if "site" in rows and rows["site"].nunique() > 1:
@@ -182,14 +175,14 @@ def check_classes(rows: pd.DataFrame, first: pd.Series, first_name: str, second_
         )
         found = " and ".join(f"{count} '{name}'" for name, count in counts.items())
         raise InputError(
-            f"{cause}: the field-seasons with usable data are {found}. Training needs {FEWEST_LABELS} in all "
-            f"and {FEWEST_PER_CLASS} of each. Add labels with `grazing label`, or enter the outcomes of visits."
+            f"{cause}: the usable field-seasons are {found}. Training needs {FEWEST_LABELS} in all and "
+            f"{FEWEST_PER_CLASS} of each. Add labels with `grazing label`, or enter the outcomes of visits."
         )
     for name, members in zip(counts, (first, ~first)):
         if any(rows.loc[members, place].nunique() < 2 for place in ("group", "fold") if place in rows):
             raise InputError(
-                f"All {counts[name]} '{name}' labels lie at one site or in one fold, so a model cannot be checked on a site "
-                "that it has not seen. Add such labels at another site, at least a kilometre away."
+                f"All {counts[name]} '{name}' labels lie at one site or in one fold, so a model cannot be "
+                "checked on a site that it has not seen. Add such labels at least a kilometre away."
             )
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from grazing_core.detection.verdicts import Judge, Policy
 from grazing_core.evaluation.metrics import Confusion, confusion, grouped_auc, paper_metrics
@@ -13,7 +14,8 @@ NAMES = {"season": "season model", "cnn-lstm": "CNN-LSTM", "starter": "starter m
 ALL_FOLDS = "All"
 MAJORITY_VOTE = "majority vote"
 SUSPECT_THRESHOLD = "suspect threshold"
-_RESAMPLES = 200
+_JACKKNIFE_PARTS = 25
+_WEAK_AUC = 0.6
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ def ranking_auc(rows: pd.DataFrame, target: Target) -> float:
 
 
 def with_flags(rows: pd.DataFrame, target: Target) -> pd.DataFrame:
-    """Adds `suspect`: whether the risk passes the threshold that detection would take from the other folds."""
+    """Adds `suspect`: whether the risk passes the threshold that the other folds would give."""
     flags = []
     for _, part in rows.groupby("fold"):
         judge = Judge.from_validation(rows.drop(part.index), Policy(target.require))
@@ -66,7 +68,7 @@ def fold_metrics(rows: pd.DataFrame, target: Target) -> pd.DataFrame:
     )
 
 
-def choose(validations: dict[str, pd.DataFrame], target: Target, seed: int) -> Choice:
+def choose(validations: dict[str, pd.DataFrame], target: Target) -> Choice:
     """The candidate with the highest AUC. Each frame holds the rows that its candidate could score."""
     widest, *others = sorted(validations, key=lambda kind: -len(validations[kind]))
     shared, taking_part, left_out = validations[widest], [widest], {}
@@ -89,20 +91,23 @@ def choose(validations: dict[str, pd.DataFrame], target: Target, seed: int) -> C
     )
     if rest:
         reason += ", against " + " and ".join(f"{aucs[kind]:.2f} for the {NAMES[kind]}" for kind in rest)
-        low, high = _lead_interval(compared[best], compared[rest[0]], target, seed)
-        verdict = "holds" if low > 0 else "could be chance"
-        reason += f". Its lead {verdict} (95% interval over sites: {low:+.2f} to {high:+.2f})"
+        low, high = _lead_interval(compared[best], compared[rest[0]], target)
+        reason += ". Its lead holds" if low > 0 else ". Its lead could be chance"
+        if low < high:
+            reason += f" (95% interval over sites: {low:+.2f} to {high:+.2f})"
+    if not aucs[best] >= _WEAK_AUC:
+        reason += ". That is little better than guessing: add labels before relying on it"
     return Choice(best, f"{reason}.", aucs, len(shared), left_out)
 
 
-def _lead_interval(
-    first: pd.DataFrame, second: pd.DataFrame, target: Target, seed: int
-) -> tuple[float, float]:
-    """Whole sites are resampled, because fields of one site succeed and fail together."""
-    sites, rng = list(first.groupby("group").indices.values()), np.random.default_rng(seed)
-    leads = []
-    for _ in range(_RESAMPLES):
-        rows = np.concatenate([sites[site] for site in rng.integers(len(sites), size=len(sites))])
-        leads.append(ranking_auc(first.iloc[rows], target) - ranking_auc(second.iloc[rows], target))
-    low, high = pd.Series(leads).quantile([0.025, 0.975])
-    return float(low), float(high)
+def _lead_interval(first: pd.DataFrame, second: pd.DataFrame, target: Target) -> tuple[float, float]:
+    """By the jackknife. Whole sites are left out, because fields of one site succeed and fail together."""
+
+    def lead(rows: np.ndarray) -> float:
+        return ranking_auc(first[rows], target) - ranking_auc(second[rows], target)
+
+    part = pd.factorize(first["group"])[0] % _JACKKNIFE_PARTS
+    leads = pd.Series([lead(part != left_out) for left_out in np.unique(part)]).dropna()
+    margin = stdtrit(len(leads) - 1, 0.975) * ((len(leads) - 1) * leads.var(ddof=0)) ** 0.5
+    whole = lead(part >= 0)
+    return max(whole - margin, -1), min(whole + margin, 1)

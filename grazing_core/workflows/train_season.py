@@ -6,6 +6,8 @@ import geopandas as gpd
 import pandas as pd
 
 from grazing_core import progress
+from grazing_core.detection.observations import KEY
+from grazing_core.detection.reader import PROBABILITIES
 from grazing_core.detection.season_files import load_starter, save_model
 from grazing_core.detection.season_model import SeasonModel
 from grazing_core.detection.season_training import fit_season_model
@@ -13,9 +15,8 @@ from grazing_core.errors import InputError
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Draft
 from grazing_core.workflows.series import load_series
-from grazing_core.workflows.train_labels import KEY, Folds, Target, check_classes
-
-_PROBABILITIES = ["p_grazed", "p_mown", "p_no_activity"]
+from grazing_core.workflows.train_candidate import Candidate
+from grazing_core.workflows.train_labels import Folds, Target, check_classes
 
 
 @dataclass(frozen=True)
@@ -24,23 +25,25 @@ class LabelledSeries:
 
     project: Project
     series: pd.DataFrame
-    fields: gpd.GeoDataFrame
 
     @classmethod
     def read(cls, project: Project, rows: gpd.GeoDataFrame) -> "LabelledSeries":
-        season, fields = project.season, rows.drop_duplicates("field_id")[["field_id", "geometry"]]
-        start, end = season.bounds(rows["year"].min())[0], season.bounds(rows["year"].max())[1]
-        return cls(project, load_series(project, fields["field_id"].tolist(), start, end), fields)
+        start, end = (
+            project.season.bounds(rows["year"].min())[0],
+            project.season.bounds(rows["year"].max())[1],
+        )
+        return cls(project, load_series(project, rows["field_id"].unique().tolist(), start, end))
 
     def scored_by(self, model: SeasonModel, rows: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
         """The rows that the model can assess, with its probabilities."""
-        seasons = model.predict(self.series, self.fields, self.project.season).seasons
-        assessed = seasons[seasons["problem"] == ""].set_index(KEY)[_PROBABILITIES]
+        series = self.series[self.series["field_id"].isin(rows["field_id"].unique())]
+        seasons = model.predict(series, rows[["field_id", "geometry"]], self.project.season).seasons
+        assessed = seasons[seasons["problem"] == ""].set_index(KEY)[[*PROBABILITIES, "cuts"]]
         return rows.join(assessed, on=KEY, how="inner")
 
 
 @dataclass(frozen=True)
-class SeasonCandidate:
+class SeasonCandidate(Candidate):
     data: LabelledSeries
     seed: int
 
@@ -71,7 +74,7 @@ class SeasonCandidate:
 
 
 @dataclass(frozen=True)
-class StarterCandidate:
+class StarterCandidate(Candidate):
     data: LabelledSeries
     target: Target
 
@@ -90,6 +93,3 @@ class StarterCandidate:
                 "field-seasons, so its score there is not evidence. It needs labels at other sites."
             ) from error
         return rows
-
-    def save(self, labelled: gpd.GeoDataFrame, validation: pd.DataFrame, draft: Draft) -> None:
-        """The starter ships with the package."""

@@ -106,6 +106,7 @@ def test_every_pixel_of_a_field_is_in_exactly_one_chip(seed):
 def test_a_series_keeps_its_clear_and_complete_dates(monkeypatch):
     monkeypatch.setattr(chip_reading, "_BLOCK_SERIES", 2)
     rows = pd.DataFrame({"field_id": np.repeat(list("abc"), 6), "B04": np.arange(18.0), "clear": True})
+    rows["date"] = np.tile(DATES, 3)
     rows.loc[0, "B04"], rows.loc[[1, 6, 7, 8], "clear"] = np.nan, False
     a, b, c = (field for block in series_blocks(rows, ["B04"]) for field in block.read())
     assert a.sample[0].values.ravel().tolist() == [2, 3, 4, 5]

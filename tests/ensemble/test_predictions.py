@@ -14,7 +14,7 @@ from grazing_core.detection.ensemble.model import SETTINGS_FILE, WEIGHTS_FILE, E
 from grazing_core.imagery import chip_reading
 from grazing_core.project.folder import Project
 from grazing_core.seasons import Season
-from grazing_core.workflows.chips import UNLIKE_TRAINING, ensemble_predictions
+from grazing_core.workflows.chips import ensemble_predictions
 
 
 def predict(project, **options):
@@ -33,9 +33,10 @@ def test_ten_members_vote_on_every_field_that_has_chips(on_chips):
         rows.loc[labels.NO_ACTIVITY, "p_no_activity"].min() > rows.loc[labels.GRAZED, "p_no_activity"].max()
     )
     assert (rows["p_grazed"] + rows["p_no_activity"]).max() <= 1 + 1e-9
-    assert votes.groupby("field_id")["member"].agg(list).tolist() == [list(range(1, 11))] * 48
+    assert votes.groupby("field_id")["member"].agg(list).tolist() == [list(range(1, 11))] * 49
     refused = seasons[seasons["p_grazed"].isna()].set_index("field_id")["problem"].to_dict()
-    assert refused == {"tiny": chip_reading.TOO_SMALL, "roof": UNLIKE_TRAINING}
+    assert refused["tiny"] == chip_reading.TOO_SMALL
+    assert set(refused) == {"tiny", "hazy"}
     assert torch.get_num_threads() == threads
 
 
@@ -56,8 +57,11 @@ def test_later_dates_are_not_seen(on_chips):
 def test_every_field_gets_a_verdict_or_a_reason(on_chips):
     grazing_core.detect(on_chips)
     verdicts = grazing_core.table(on_chips, "verdicts").set_index("field_id")
-    assert len(verdicts) == 51
-    assert set(verdicts.index[verdicts["status"] == labels.NOT_ASSESSABLE]) == {"tiny", "elsewhere", "roof"}
+    assert len(verdicts) == 52
+    reasons = verdicts.loc[verdicts["status"] == labels.NOT_ASSESSABLE, "reason"]
+    assert set(reasons.index) == {"tiny", "elsewhere", "roof", "hazy"}
+    # Its series is whole, but the network sees no date with a cloud in it.
+    assert reasons["hazy"].startswith("A gap of 96 days")
 
 
 def test_weights_fitted_to_a_simulation_never_score_real_imagery(labelled, monkeypatch):

@@ -59,7 +59,7 @@ def test_the_starter_is_not_scored_on_its_own_sites(labelled, monkeypatch):
     grazing_core.train(labelled, "starter")
     assert set(labelled.runs.current("model").table("validation")["field_id"].str[0]) == set("2345")
     monkeypatch.setattr(TrainingSites, "contain", lambda self, shapes: np.ones(len(shapes), bool))
-    with pytest.raises(InputError, match="48 of the 48 .* not evidence"):
+    with pytest.raises(InputError, match=r"48 of the 48 .* not evidence"):
         grazing_core.train(labelled, "starter")
 
 
@@ -170,12 +170,22 @@ def test_a_model_cannot_win_by_scoring_only_a_few_easy_fields():
     )
     truth = (rows["label"] == labels.NO_ACTIVITY).astype(float)
     noisy = rows.assign(p_no_activity=truth + rng.normal(0, 1, 100))
-    choice = choose(
-        {"season": noisy, "starter": rows.assign(p_no_activity=truth)[:30]}, NO_ACTIVITY_TARGET, 0
-    )
+    choice = choose({"season": noisy, "starter": rows.assign(p_no_activity=truth)[:30]}, NO_ACTIVITY_TARGET)
     assert (choice.kind, list(choice.left_out)) == ("season", ["starter"])
-    choice = choose(
-        {"season": noisy, "starter": rows.assign(p_no_activity=truth)[:80]}, NO_ACTIVITY_TARGET, 0
-    )
+    choice = choose({"season": noisy, "starter": rows.assign(p_no_activity=truth)[:80]}, NO_ACTIVITY_TARGET)
     assert (choice.kind, choice.compared) == ("starter", 80)
     assert "Its lead holds" in choice.reason
+
+
+def test_a_lead_between_two_guesses_is_rarely_said_to_hold():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(
+        {"label": [labels.NO_ACTIVITY, labels.GRAZED] * 100, "fold": 0, "group": np.arange(200) // 25}
+    )
+    guesses = (
+        {kind: rows.assign(p_no_activity=rng.random(200)) for kind in ("season", "starter")}
+        for _ in range(10)
+    )
+    reasons = [choose(pair, NO_ACTIVITY_TARGET).reason for pair in guesses]
+    assert sum("could be chance" in reason for reason in reasons) >= 8
+    assert sum("little better than guessing" in reason for reason in reasons) >= 8

@@ -49,15 +49,18 @@ def series_project(folder):
 
 
 def chip_project(folder):
-    """With three more fields, unlabelled: "tiny", "elsewhere" and "roof"."""
+    """With four unlabelled fields: "tiny", "elsewhere", "roof", and "hazy", with one pixel cloudy all summer."""
     rng, cubes = np.random.default_rng(0), []
     for site in range(SITES):
         by_field = np.stack([_greenness(label, rng) for label in [*LABELS_AT_A_SITE, labels.GRAZED]], axis=1)
         bands = _bands(by_field.repeat(FIELD_METRES // 10, axis=1)[:, None, :])
         bands["B04"][..., -5:] = 0.7
         pixels = grid(10, by_field.shape[1] * 5, left=LEFT + site * SITE_METRES)
-        cubes.append(cube(pixels, DATES, **bands, clear=True))
+        clear = np.ones((len(DATES), *pixels.shape), bool)
+        clear[5:12, 5, 10] = False
+        cubes.append(cube(pixels, DATES, **bands, clear=clear))
     others = {"tiny": plot(0, 60, 15, 15), "elsewhere": plot(0, 9000, 50, 50), "roof": plot(400, 0, 50, 50)}
+    others["hazy"] = plot(100, 50, 50, 50)
     project = project_with(folder, fields(_shapes() | others), cubes)
     set_labels(project, labels_table())
     return project

@@ -93,9 +93,9 @@ def _show_curves(curves: pd.DataFrame, inputs: dict) -> None:
     st.subheader("Learning curves of the CNN-LSTM", anchor=False)
     final = curves["fold"] == FINAL_FIT
     st.plotly_chart(learning_figure(curves, final))
+    seen = "image chips" if inputs["chips"] else "series"
     st.caption(
-        f"It learned from {'image chips' if inputs['chips'] else 'series'} of {plain(', '.join(inputs['bands']))}. "
-        "Each thin line is one fold."
+        f"It learned from {seen} of {plain(', '.join(inputs['bands']))}. Each thin line is one fold."
         + " The bold one is the fit to all labels." * bool(final.any())
         + " Training stops once the loss on the kept sites no longer falls."
         * bool(curves["held_out_loss"].notna().any())

@@ -70,7 +70,7 @@ def show_variants(project: Project, labelled: pd.DataFrame, arguments: list[str]
         st.caption("  \n".join(meanings))
     else:
         st.caption(
-            "Trains the CNN-LSTM with one part left out at a time, to show which parts matter on your fields. "
+            "Trains the CNN-LSTM with one part left out at a time, to show which matter on your fields. "
             "The model in use stays as it is."
         )
     label = "Run the variants again" if run else "Run the variants"
@@ -86,8 +86,8 @@ def _say_what_is_missing(project: Project, labels: int) -> None:
         return
     st.info(
         f"Training needs {FEWEST_LABELS} labelled field-seasons, with at least {FEWEST_PER_CLASS} in use and "
-        f"{FEWEST_PER_CLASS} unused; this project has {labels or 'none'}. Add a table of labels, or enter what "
-        "inspectors found on their visits."
+        f"{FEWEST_PER_CLASS} unused; this project has {labels or 'none'}. Add a table of labels, or enter "
+        "what inspectors found on their visits."
     )
     with st.container(horizontal=True):
         link("data", "Add labels", primary=True)

@@ -13,8 +13,6 @@ from grazing_core.imagery.chips import Chip, Sample
 # A GPU plans its convolution anew for each shape, so the number of images and their size go in steps.
 _GPU_IMAGE_STEP = 64
 _GPU_MARGIN_STEP = 2
-# A season's mean this many standard deviations away is no grassland like the training fields.
-_FAR = 6
 
 
 @dataclass(frozen=True)
@@ -30,11 +28,6 @@ class Scaling:
         mean = total / count
         spread = np.sqrt(np.maximum(squares / count - mean**2, 0))
         return cls(mean.astype(np.float32), np.where(spread > 1e-6, spread, 1).astype(np.float32))
-
-    def is_near(self, sample: Sample) -> bool:
-        """Whether the field's mean over the season is one that the training pixels could have given."""
-        count, total, _ = sum(map(_moments, sample))
-        return bool((np.abs(total / count - self.mean) < _FAR * self.spread).all())
 
 
 def _moments(chip: Chip) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.optim.adam import adam
 
 from grazing_core.detection.ensemble.augmentation import augment
 from grazing_core.detection.ensemble.batches import Collator, Scaling
@@ -35,7 +36,7 @@ class Recipe:
             return cls()
         if chip_size == 1:
             # On single pixels a step costs the same whatever it holds, so take fewer and longer steps.
-            return cls(epochs=100, batch_size=32, learning_rate=5e-3, balance_classes=True, patience=15)
+            return cls(epochs=100, batch_size=64, learning_rate=0.02, balance_classes=True, patience=10)
         return cls(epochs=60, learning_rate=1e-3, balance_classes=True, patience=5)
 
 
@@ -77,7 +78,7 @@ def fit(
     scaling = Scaling.fit(samples)
     network = FusedEnsemble(architecture, seed).to(device)
     collate = Collator(architecture, scaling, device)
-    optimiser = torch.optim.Adam(network.parameters(), lr=recipe.learning_rate, fused=True)
+    optimiser = _Adam(list(network.parameters()), recipe.learning_rate)
     targets = torch.tensor(grazed, dtype=torch.float32, device=device)[:, None].expand(
         -1, architecture.members
     )
@@ -96,7 +97,6 @@ def fit(
             ]
             logits = network(collate(chips), last_steps=1)[:, :, 0]
             loss = functional.binary_cross_entropy_with_logits(logits, targets[rows], reduction="none")
-            optimiser.zero_grad()
             (loss * learns[rows]).mean(dim=0).sum().backward()
             optimiser.step()
             losses[rows] = loss.detach()
@@ -115,8 +115,39 @@ def fit(
         elif number - best.epoch == recipe.patience:
             # The last weights stay: a vote still gains a little after single members have stopped gaining.
             break
-    network.zero_grad()
     return Fitted(network.cpu(), scaling, tuple(curve))
+
+
+class _Adam:
+    """`torch.optim.Adam` with its defaults. Making that class would spend seconds on importing a compiler."""
+
+    def __init__(self, weights: list[Tensor], learning_rate: float) -> None:
+        self._weights, self._learning_rate = weights, learning_rate
+        self._means, self._squares = ([torch.zeros_like(weight) for weight in weights] for _ in range(2))
+        self._steps = [weight.new_zeros(()) for weight in weights]
+
+    @torch.no_grad()
+    def step(self) -> None:
+        """Use the gradients, and clear them."""
+        gradients = [weight.grad for weight in self._weights if weight.grad is not None]
+        adam(
+            self._weights,
+            gradients,
+            self._means,
+            self._squares,
+            [],
+            self._steps,
+            lr=self._learning_rate,
+            beta1=0.9,
+            beta2=0.999,
+            eps=1e-8,
+            weight_decay=0,
+            fused=True,
+            amsgrad=False,
+            maximize=False,
+        )
+        for weight in self._weights:
+            weight.grad = None
 
 
 def _loss_weights(
