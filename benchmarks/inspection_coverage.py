@@ -97,13 +97,19 @@ def forecast_coverage(seasons: int) -> dict[str, float]:
     rows = []
     for seed in range(seasons):
         ranking = validation_ranking(rng)
-        plan = select(simulated_fields(Scenario("", fields=5_000), rng), Design(200, Fraction(1, 5), seed))
-        forecast = forecast_finds(plan, ranking, 0.05)
-        finds = plan.loc[plan["visit"] > 0, "inactive"].sum()
+        covered = []
+        for scenario in (Scenario("", 5_000, 200), Scenario("", 5_000, 40, holdings=1_000)):
+            plan = select(simulated_fields(scenario, rng), Design(scenario.visits, Fraction(1, 5), seed))
+            forecast = forecast_finds(plan, ranking, 0.05)
+            covered.append(forecast.low <= plan.loc[plan["visit"] > 0, "inactive"].sum() <= forecast.high)
         band = Band.of(ranking.ranked_gain(shares, 0.05))
         inside = (band.low <= true_gain) & (true_gain <= band.high)
-        rows.append([forecast.low <= finds <= forecast.high, *inside])
-    names = ["expected finds", *(f"ranked band at {share:.0%}" for share in shares)]
+        rows.append([*covered, *inside])
+    names = [
+        "expected finds",
+        "expected finds, by holding",
+        *(f"ranked band at {share:.0%}" for share in shares),
+    ]
     return dict(zip(names, np.mean(rows, axis=0)))
 
 

@@ -1,5 +1,7 @@
 """The commands of an inspection season: simulate, review, plan, plans, report and outcomes."""
 
+from collections.abc import Callable
+
 from grazing_core.commands.base import Commands
 
 
@@ -22,6 +24,13 @@ def _simulate(commands: Commands) -> None:
     add("--recall-grazed", metavar="R", help="share of grazed sites that are not flagged (default: 0.90)")
     add("--recall-ungrazed", metavar="R", help="share of ungrazed sites that are flagged (default: 0.69)")
     add("--paper-precision", metavar="P", help="also print the paper's arithmetic, which uses 0.86")
+    _scope(add)
+
+
+def _scope(add: Callable[..., object]) -> None:
+    add("--year", type=int, help="default: the latest season")
+    add("--eligible-column", metavar="NAME", help="the column that says which fields are eligible")
+    add("--eligible", metavar="VALUE", nargs="+", action="extend", help="its values for eligible fields")
 
 
 def _review(commands: Commands) -> None:
@@ -37,9 +46,7 @@ def _plan(commands: Commands) -> None:
     add = commands.add("plan", "workflows.plan:plan", "issue a visit list for a budget").add_argument
     add("--visit", metavar="P", help="share of sites to visit, as 4%% or 0.04, rounded up")
     add("--visits", metavar="N", type=int, help="number of visits, instead of a share")
-    add("--year", type=int, help="default: the latest season")
-    add("--eligible-column", metavar="NAME", help="the column that says which fields are eligible")
-    add("--eligible", metavar="VALUE", nargs="+", action="extend", help="its values for eligible fields")
+    _scope(add)
     add("--holding-column", metavar="NAME", help="visit whole holdings, named in this column")
     add("--include", metavar="FIELD", nargs="+", action="extend", help="force these fields in")
     add("--exclude", metavar="FIELD", nargs="+", action="extend", help="force these fields out")

@@ -16,6 +16,8 @@ POLICY_COLOURS = {
     "random": palette.GREY,
     "paper": palette.PURPLE,
 }
+# The curves' margins are fixed, so that a mark laid over them meets the axis.
+_LEFT, _RIGHT, _TOP, _BOTTOM = 65, 15, 45, 55
 
 
 def curves_figure(percents: np.ndarray, finds: Mapping[str, Band], height: int) -> go.Figure:
@@ -33,17 +35,20 @@ def curves_figure(percents: np.ndarray, finds: Mapping[str, Band], height: int) 
             line={"color": colour, "dash": "dot" if policy == "paper" else "solid", "width": 2.5},
             hovertemplate="%{y:,.1f}",
         )
+    large = max(band.high[-1] for band in finds.values()) >= 1000
     figure.update_xaxes(title="Sites visited (%)", ticksuffix="%", range=[0, percents[-1]], fixedrange=True)
     figure.update_yaxes(title="Expected finds (fields)", rangemode="tozero", fixedrange=True)
-    return figures.style(figure.update_layout(hovermode="x unified", template="none"), height)
+    figures.style(figure.update_xaxes(automargin=False).update_yaxes(automargin=False), height)
+    margin = {"l": _LEFT, "r": _RIGHT, "t": _TOP, "b": _BOTTOM, "autoexpand": False}
+    return figure.update_layout(hovermode="x unified", margin=margin, yaxis_tickformat="~s" if large else "")
 
 
-def with_budget_marked(curves: go.Figure, percent: float) -> go.Figure:
-    line = {"color": palette.ORANGE, "width": 2}
-    mark = {"type": "line", "x0": percent, "x1": percent, "yref": "paper", "y0": 0, "y1": 1, "line": line}
-    # The curves were checked when they were made, and checking is most of the time that a figure takes.
-    drawn = curves.to_dict()
-    return go.Figure(drawn | {"layout": drawn["layout"] | {"shapes": [mark]}}, _validate=False)
+def budget_mark(share_of_axis: float, height: int) -> str:
+    """A line to lay over the curves, as HTML. Drawing the chart again would double the browser's work."""
+    left = f"calc({_LEFT}px + (100% - {_LEFT + _RIGHT}px) * {share_of_axis:.4f} - 1px)"
+    place = f"position:absolute;left:{left};bottom:{_BOTTOM}px;height:{height - _BOTTOM - _TOP}px"
+    line = f"{place};border-left:2px solid {palette.ORANGE};pointer-events:none"
+    return f'<div style="position:relative"><div style="{line}"></div></div>'
 
 
 def hit_rates_figure(result: Facts) -> go.Figure:

@@ -66,7 +66,7 @@ def plan_notes(plan: Facts) -> list[str]:
         "on.": mostly_unassessable(plan),
         "No field can be assessed, so the visits are drawn at random. Their outcomes become labels to train "
         "on.": plan["not_assessable"] == plan["eligible_fields"],
-        "The season is not over, so the ranking is provisional.": plan["provisional"],
+        "The season is not over, so the ranking is provisional and may find fewer.": plan["provisional"],
         f"The budget is {plan['budget']:,} visits, but only {plan['visits']:,} sites are left to visit.": (
             plan["budget"] > plan["visits"]
         ),
@@ -156,7 +156,7 @@ def visit_table(visits: pd.DataFrame) -> pd.DataFrame:
         "No.": visits["rank"],
         "Field": visits["field_id"],
         **by_holding,
-        "Hectares": visits["area_ha"],
+        "Hectares": visits["area_ha"].where(visits["area_ha"] > 0),
         "Verdict": visits["status"],
         "Part": visits["selected_by"].map(PART_NAMES),
         "Why it is on the list": visits["why"],

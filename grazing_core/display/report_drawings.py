@@ -26,7 +26,7 @@ def map_drawing(
     numbers: Sequence[int],
     backdrop: tuple[np.ndarray, GeoBox] | None,
 ) -> str:
-    """All `fields` faintly, and the `marked` ones in their colours, numbered where there is room."""
+    """All `fields` faintly, and the `marked` ones in colour, with their numbers above 0 if they fit."""
     fields = fields[fields.notna() & ~fields.is_empty]
     if fields.empty:
         return ""
@@ -51,16 +51,15 @@ def map_drawing(
     drawn = shapely.transform(shapes.to_numpy(), on_paper)
     picks = shapely.transform(marked.to_crs(crs).to_numpy(), on_paper)
     if outlined:
-        parts.append(
-            f'<path d="{_outlines(drawn)}" fill="none" stroke="{palette.LIGHT_GREY}" stroke-width=".6"/>'
-        )
+        stroke = f'stroke="{palette.LIGHT_GREY if backdrop else palette.GREY}" stroke-width=".6"'
+        parts.append(f'<path d="{_outlines(drawn)}" fill="none" {stroke}/>')
         parts += [
             f'<path d="{_outlines([shape])}" fill="{colour}" fill-opacity=".7" stroke="{colour}"/>'
             for shape, colour in zip(picks, colours)
         ]
     else:
         parts.append(_dots(shapely.get_coordinates(drawn)))
-    parts += _markers(picks, colours, numbers if len(picks) <= _MOST_NUMBERED else [], small=outlined)
+    parts += _markers(picks, colours, numbers)
     return _svg([*parts, _scale_bar(metres)], _MAP_HEIGHT, "Map, with north at the top")
 
 
@@ -132,10 +131,10 @@ def _points(x: Sequence[float] | np.ndarray, y: Sequence[float] | np.ndarray) ->
 
 
 def _outlines(shapes: Sequence[shapely.Geometry] | np.ndarray) -> str:
-    """Path data. A field that is only a point gets a small square."""
+    """Path data. A field that is too small to see gets a small square."""
     parts = shapely.get_parts(shapely.simplify(shapes, 0.3))
-    points = shapely.get_dimensions(parts) == 0
-    parts[points] = shapely.buffer(parts[points], 1.5, cap_style="square")
+    tiny = shapely.area(parts) < 2
+    parts[tiny] = shapely.buffer(shapely.centroid(parts[tiny]), 1.5, cap_style="square")
     return "".join(f"M{_points(*shapely.get_coordinates(ring).T)}Z" for ring in shapely.get_rings(parts))
 
 
@@ -148,18 +147,20 @@ def _dots(points: np.ndarray) -> str:
     return f'<image width="{_WIDTH}" href="{picture}"/>'
 
 
-def _markers(shapes: np.ndarray, colours: Sequence[str], numbers: Sequence[int], *, small: bool) -> list[str]:
+def _markers(shapes: np.ndarray, colours: Sequence[str], numbers: Sequence[int]) -> list[str]:
     centres, owners = shapely.get_coordinates(shapely.point_on_surface(shapes), return_index=True)
-    radius = 7 if len(numbers) else 2.5 if small else 1.8
-    parts = []
+    has_room = np.count_nonzero(numbers) <= _MOST_NUMBERED
+    dots, labels = [], []
     # Backwards, so that the first on the list lies on top.
     for (x, y), owner in zip(centres[::-1], owners[::-1]):
-        dot = f'cx="{x:.1f}" cy="{y:.1f}" r="{radius}" fill="{colours[owner]}"'
-        parts.append(f'<circle {dot} stroke="#fff" stroke-width="{radius / 7:.1f}"/>')
-        if len(numbers):
+        dot = f'<circle cx="{x:.1f}" cy="{y:.1f}" fill="{colours[owner]}"'
+        if has_room and numbers[owner]:
             style = 'text-anchor="middle" font-size="8" font-weight="700"'
-            parts.append(f'<text x="{x:.1f}" y="{y + 3:.1f}" {style}>{numbers[owner]:d}</text>')
-    return parts
+            labels.append(f'{dot} r="8" stroke="#fff"/>')
+            labels.append(f'<text x="{x:.1f}" y="{y + 3:.1f}" {style}>{numbers[owner]:d}</text>')
+        else:
+            dots.append(f'{dot} r="{3 if len(shapes) < 1000 else 1.8}"/>')
+    return dots + labels
 
 
 def _scale_bar(metres_per_pixel: float) -> str:

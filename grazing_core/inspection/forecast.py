@@ -38,17 +38,20 @@ def forecast_finds(selection: pd.DataFrame, ranking: Ranking, prevalence: float)
     # Tied fields share the stretch of the ranking that they cover together.
     start = ((risk.rank(ascending=False, method="min") - 1) / assessed).to_numpy()[picked]
     end = (risk.rank(ascending=False, method="max") / assessed).to_numpy()[picked]
-    parts = selection["selected_by"].to_numpy()[picked]
+    parts, visits = (selection[name].to_numpy()[picked] for name in ("selected_by", "visit"))
 
     rng = np.random.default_rng(0)
-    expected, seasons = 0.0, np.zeros((_SEASONS_PER_RESAMPLE, len(ranking.active) - 1), int)
+    expected, seasons = 0.0, np.zeros((_SEASONS_PER_RESAMPLE, len(ranking.active) - 1))
     for part in np.unique(parts):
         rows = parts == part
         finds = _finds(start[rows], end[rows], ranking, prevalence)
         expected += float(finds[0])
-        seasons += rng.binomial(rows.sum(), np.clip(finds[1:] / rows.sum(), 0, 1), seasons.shape)
+        # A holding's fields may all be unused at once, so together they count as one chance.
+        fields, sizes = rows.sum(), np.bincount(visits[rows])
+        chances = round(fields**2 / (sizes**2).sum())
+        seasons += rng.binomial(chances, np.clip(finds[1:] / fields, 0, 1), seasons.shape) * fields / chances
     low, high = np.quantile(seasons, TAILS, method="inverted_cdf")
-    return Forecast(expected, int(low), int(high))
+    return Forecast(expected, round(low), round(high))
 
 
 def _finds(start: np.ndarray, end: np.ndarray, ranking: Ranking, prevalence: float) -> np.ndarray:

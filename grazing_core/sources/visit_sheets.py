@@ -52,7 +52,7 @@ def read_visit_sheet(
     rows = rows[rows["outcome"].notna() & (rows["outcome"] != IGNORE)]
     if rows.empty:
         raise InputError(
-            f"No row has an outcome. Fill in that column with {listed(set(_OUTCOME_WORDS.values()))}."
+            f"No row has an outcome. Fill in that column with {listed(dict.fromkeys(_OUTCOME_WORDS.values()))}."
         )
     return rows
 

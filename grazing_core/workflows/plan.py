@@ -13,7 +13,7 @@ from grazing_core.workflows.detect import verdicts_run
 from grazing_core.workflows.exportable import Exportable
 from grazing_core.workflows.outcomes import visits_with_outcomes
 from grazing_core.workflows.plan_archive import issued_plan, visit_sheet
-from grazing_core.workflows.plan_candidates import Scope
+from grazing_core.workflows.plan_candidates import Scope, texts
 from grazing_core.workflows.plan_draft import DEFAULT_RANDOM_SHARE, PlanSettings, draft_plan
 from grazing_core.workflows.review import review_history
 
@@ -50,10 +50,10 @@ def plan(
     settings = PlanSettings(
         visit=visit,
         visits=visits,
-        scope=Scope(year, eligible_column, _texts(eligible)),
+        scope=Scope(year, eligible_column, texts(eligible)),
         holding_column=holding_column,
-        include=_texts(include),
-        exclude=_texts(exclude),
+        include=texts(include),
+        exclude=texts(exclude),
         random_share=random_share,
         seed=seed,
         prevalence=prevalence,
@@ -82,7 +82,3 @@ def issue(project: Project, verdicts: Run, settings: PlanSettings) -> Run:
             run.write_table("visits", draft.visits)
             run.summary = draft.summary
     return run.run
-
-
-def _texts(values: Sequence[str]) -> tuple[str, ...]:
-    return (values,) if isinstance(values, str) else tuple(map(str, values))

@@ -1,5 +1,6 @@
 """The fields that a season's visits are chosen from, and the order in which they deserve one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import geopandas as gpd
@@ -64,6 +65,11 @@ def column_text(fields: pd.DataFrame, column: str) -> pd.Series:
     return as_text(fields[found]).fillna("")
 
 
+def texts(values: Sequence[object] | str) -> tuple[str, ...]:
+    """Ids or codes as a caller may give them: one alone, or as numbers."""
+    return (values,) if isinstance(values, str) else tuple(dict.fromkeys(map(str, values)))
+
+
 def missing(wanted: tuple[str, ...], present: pd.Series) -> list[str]:
     return sorted(set(wanted) - set(present[present.isin(wanted)]))
 
@@ -79,9 +85,10 @@ def _eligible(fields: gpd.GeoDataFrame, scope: Scope) -> gpd.GeoDataFrame:
     if not scope.column:
         return fields
     values = column_text(fields, scope.column)
-    if unknown := missing(scope.values, values):
+    wanted, written = tuple(value.strip().lower() for value in scope.values), values.str.lower()
+    if unknown := missing(wanted, written):
         raise InputError(
             f"No field has {listed(unknown)} in the column {scope.column!r}. "
             f"Its values are {listed(values.value_counts().index, 20)}."
         )
-    return fields[values.isin(scope.values)]
+    return fields[written.isin(wanted)]

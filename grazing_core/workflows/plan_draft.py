@@ -66,7 +66,7 @@ class PlanDraft:
     """`selection` has every eligible field with its probability; `visits` has the picked ones, in order."""
 
     selection: pd.DataFrame
-    visits: gpd.GeoDataFrame
+    visits: pd.DataFrame
     summary: dict[str, Any]
 
 
@@ -136,7 +136,7 @@ def _with_choices(project: Project, eligible: Candidates, settings: PlanSettings
 
 def _visit_list(
     table: pd.DataFrame, fields: gpd.GeoDataFrame, year: int, *, by_holding: bool
-) -> gpd.GeoDataFrame:
+) -> pd.DataFrame:
     table = table.assign(risk_rank=table["risk"].rank(ascending=False, method="min"))
     order = {"visit": True, "forced": False, "priority": False, "field_id": True}
     picks = table[table["visit"] > 0].sort_values(list(order), ascending=list(order.values()))
@@ -153,7 +153,8 @@ def _visit_list(
         *("rank", "field_id", *_DESIGN_COLUMNS, *["holding"] * by_holding, "why", "year", "area_ha"),
         *(*_VERDICT_COLUMNS, "model_status", *REVIEW_COLUMNS.values(), "latitude", "longitude"),
     ]
-    return gpd.GeoDataFrame(picks[columns], geometry=geometry).reset_index(drop=True)
+    ordered = picks[columns].reset_index(drop=True)
+    return ordered if geometry.isna().all() else gpd.GeoDataFrame(ordered, geometry=geometry.array)
 
 
 def _counts(table: pd.DataFrame, picks: pd.DataFrame) -> dict[str, Any]:

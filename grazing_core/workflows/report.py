@@ -14,6 +14,7 @@ from grazing_core.result import Result
 from grazing_core.sources.notices import counted
 from grazing_core.workflows.detect import verdicts_run
 from grazing_core.workflows.plan_archive import issued_plan
+from grazing_core.workflows.plan_candidates import texts
 from grazing_core.workflows.report_inspection import InspectionPart, plan_part, verdicts_part
 from grazing_core.workflows.series import has_series
 
@@ -34,7 +35,7 @@ def report(
     project = Project.open(project)
     if output and Path(output).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report is a web page, so {Path(output).name!r} must end in .html.")
-    fields = [fields] if isinstance(fields, str) else list(dict.fromkeys(fields))
+    fields = texts(fields)
     progress.report("Gathering the results")
     others = _other_sections(project)
     part: InspectionPart | None = None

@@ -123,16 +123,19 @@ def _chosen_rows(
     unpicked = selection[selection["field_id"].isin(chosen) & (selection["visit"] == 0)]
     judged = verdicts.table("verdicts", filters=[("year", "==", year), ("field_id", "in", list(chosen))])
     others = unpicked[["field_id", "probability_of_selection"]].merge(judged, on="field_id")
-    return pd.concat([visits[visits["field_id"].isin(chosen)], others.assign(why="No, it was not picked.")])
+    return pd.concat(
+        [visits[visits["field_id"].isin(chosen)], others.assign(why="No, it was not picked.")],
+        ignore_index=True,
+    )
 
 
 def _map(project: Project, year: int, eligible: pd.Series, marked: pd.DataFrame, colours: pd.Series) -> str:
     index, bounds = field_index(project, year), project.bounds()
     shapes = (index.fields.geometry.iloc[index.positions(ids)] for ids in (eligible, marked["field_id"]))
+    # A holding is numbered once, at its first field.
+    numbers = marked["rank"].astype(int).mask(marked.duplicated("visit" if "visit" in marked else "rank"), 0)
     picture = backdrop(project, bounds) if bounds else None
-    return map_drawing(
-        next(shapes), next(shapes), colours.tolist(), marked["rank"].astype(int).tolist(), picture
-    )
+    return map_drawing(next(shapes), next(shapes), colours.tolist(), numbers.tolist(), picture)
 
 
 def _method(project: Project, verdicts: Run, year: int, plan: dict | None, record: dict) -> Section:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from grazing_core.errors import InputError
@@ -12,6 +13,7 @@ from grazing_core.result import Result
 
 if TYPE_CHECKING:
     from grazing_core.project.folder import ProjectLike
+    from grazing_core.workflows.simulate_season import SeasonBudget
 
 MAX_SITES = 1_000_000_000
 
@@ -25,62 +27,68 @@ def simulate(
     recall_grazed: Share | None = None,
     recall_ungrazed: Share | None = None,
     paper_precision: Share | None = None,
+    year: int | None = None,
+    eligible_column: str | None = None,
+    eligible: Sequence[str] = (),
 ) -> Result:
     """Expected finds, and the lift over chance, for random, flagged and ranked visits.
 
-    With a project, they come from its model's scores, with a 95% band. Without one they come from the two
-    recalls, and whatever is left out is as in the paper. `paper` repeats the paper's arithmetic.
+    With a project, they come from its model's scores, with a 95% band; the last three arguments choose its
+    fields, as in `plan`. Without one they come from the two recalls, and whatever is left out is as in the
+    paper. `paper` repeats the paper's arithmetic.
     """
     precision = _share_or(paper_precision, budget.PAPER_PRECISION, "The paper's precision")
     if precision == 0:
         raise InputError("The paper's precision is 0. Give a share above zero, such as 0.86.")
     if sites is not None and not 1 <= sites <= MAX_SITES:
         raise InputError(f"The number of sites is {sites}. Give a number from 1 to {MAX_SITES:,}.")
-    stated_prevalence = None if prevalence is None else parse_prevalence(prevalence)
-    if project is not None:
+    stated = None if prevalence is None else parse_prevalence(prevalence)
+
+    if project is None:
+        if year or eligible_column or eligible:
+            raise InputError("A season and eligible fields belong to a project. Name one, or leave them out.")
+        sites = sites or budget.PAPER_SITES
+        case = budget.Case(
+            sites,
+            visit_count(visit, sites),
+            stated or budget.PAPER_PREVALENCE,
+            _share_or(recall_grazed, budget.PAPER_RECALL_GRAZED, "The recall of grazed fields"),
+            _share_or(recall_ungrazed, budget.PAPER_RECALL_UNGRAZED, "The recall of ungrazed fields"),
+        )
+        facts, notes = _facts(case, budget.expected_finds(case, precision)), [budget.BINORMAL_CAVEAT]
+    else:
         if recall_grazed is not None or recall_ungrazed is not None:
             raise InputError("A project's recalls come from its model. Give either a project or recalls.")
-        return _from_project(project, visit, sites, stated_prevalence, precision, paper_precision is not None)
-
-    recalls = (
-        _share_or(recall_grazed, budget.PAPER_RECALL_GRAZED, "The recall of grazed fields"),
-        _share_or(recall_ungrazed, budget.PAPER_RECALL_UNGRAZED, "The recall of ungrazed fields"),
-    )
-    sites = sites or budget.PAPER_SITES
-    case = budget.Case(
-        sites, visit_count(visit, sites), stated_prevalence or budget.PAPER_PREVALENCE, *recalls
-    )
-    facts = _facts(case, budget.expected_finds(case, precision))
-    return _result(facts, [budget.BINORMAL_CAVEAT], show_paper=paper_precision is not None)
+        season = _season(project, year, eligible_column, eligible)
+        sites = sites or len(season.table)
+        case = budget.Case(
+            sites, visit_count(visit, sites), stated or season.scores.prevalence, *season.ranking.recalls()
+        )
+        facts, notes = _facts_from_scores(case, season, precision), season.notes
+    return _result(facts, notes, show_paper=paper_precision is not None)
 
 
-def _from_project(
-    project: ProjectLike,
-    visit: Share,
-    sites: int | None,
-    prevalence: float | None,
-    precision: float,
-    show_paper: bool,
-) -> Result:
+def _season(
+    project: ProjectLike, year: int | None, column: str | None, values: Sequence[str]
+) -> SeasonBudget:
     # Imported here so that a simulation from recalls starts without NumPy or pandas.
     from grazing_core.project.folder import Project
     from grazing_core.workflows.detect import verdicts_run
-    from grazing_core.workflows.plan_candidates import Scope
+    from grazing_core.workflows.plan_candidates import Scope, texts
     from grazing_core.workflows.simulate_season import season_budget
 
-    project = Project.open(project)
-    season = season_budget(project, verdicts_run(project), Scope())
-    scores, sites = season.scores, sites or len(season.table)
-    visits, prevalence = visit_count(visit, sites), prevalence or scores.prevalence
-    bands = season.ranking.finds([visits], sites, prevalence)
-    case = budget.Case(sites, visits, prevalence, *season.ranking.recalls())
+    project, scope = Project.open(project), Scope(year, column, texts(values))
+    return season_budget(project, verdicts_run(project), scope)
+
+
+def _facts_from_scores(case: budget.Case, season: SeasonBudget, precision: float) -> dict:
+    bands = season.ranking.finds([case.visits], case.sites, case.prevalence)
     found = budget.expected_finds(case, precision) | {"ranked": float(bands["ranked"].value[0])}
-    facts = _facts(case, found) | {
+    return _facts(case, found) | {
         "band": {policy: [float(band.low[0]), float(band.high[0])] for policy, band in bands.items()},
-        "model": scores.model,
-        "validated_here": scores.validated_here,
+        "model": season.scores.model,
+        "validated_here": season.scores.validated_here,
     }
-    return _result(facts, season.notes, show_paper=show_paper)
 
 
 def _share_or(value: Share | None, default: float, name: str) -> float:

@@ -46,8 +46,8 @@ def model_scores(project: Project, verdicts: Run) -> ModelScores:
             provenance = f"From the model's scores on {len(own):,} labels and visit outcomes of this project."
         else:
             provenance += (
-                f" Checking them takes labels or visit outcomes for {FEWEST_OF_A_KIND} used and "
-                f"{FEWEST_OF_A_KIND} unused fields; so far there are {len(own) - finds:,} and {finds:,}."
+                f" A check takes labels or visit outcomes for {FEWEST_OF_A_KIND} used and {FEWEST_OF_A_KIND} "
+                f"unused fields." + f" So far there are {len(own) - finds:,} and {finds:,}." * bool(len(own))
             )
     ranking = Ranking.from_scores(scores, summary["threshold"])
     return ModelScores(summary["model"], ranking, summary["prevalence"], validated, provenance)

@@ -166,6 +166,13 @@ def test_the_forecast_for_risk_picks_is_the_simulator_s_figure(ranking):
     assert forecast.low < forecast.expected < forecast.high <= 40
 
 
+def test_the_forecast_allows_for_a_holding_that_is_unused_as_a_whole(ranking):
+    unranked = candidates(1_000, site=np.arange(1_000) // 20, risk=np.nan, priority=np.nan)
+    forecast = forecast_finds(select(unranked, Design(5, FIFTH, seed=1)), ranking, 0.05)
+    assert (forecast.low, forecast.expected) == pytest.approx((0, 5))
+    assert forecast.high >= 20
+
+
 @pytest.mark.parametrize("risk", [np.nan, 0.3])
 def test_fields_that_cannot_be_told_apart_are_expected_at_the_prevalence(ranking, risk):
     plan = select(candidates(1_000, risk=risk, priority=risk), Design(100, FIFTH, seed=1))

@@ -63,7 +63,7 @@ def test_an_empty_project_simulates_the_paper_and_its_overlay_is_off_at_first(tm
     curves = json.loads(page.app.get("plotly_chart")[0].proto.spec)
     assert page.numbers["The paper's claim"] == "86.0 finds"
     assert "too high" in page.words
-    assert (len(curves["data"]), curves["layout"]["shapes"][0]["x0"]) == (4, 1)
+    assert curves["data"][3]["name"] == "The paper's claim"
 
 
 @pytest.mark.parametrize("step", tabs.STEPS)

@@ -48,7 +48,7 @@ def test_the_draw_follows_the_seed_and_reaches_unassessable_fields(project):
 
 
 def test_only_eligible_fields_are_ranked_drawn_and_counted(project):
-    visits = listed(project, visit="50%", eligible_column="Use", eligible="pasture")
+    visits = listed(project, visit="50%", eligible_column="Use", eligible="Pasture")
     assert len(visits) == 40
     assert set(visits["field_id"]).isdisjoint(IDS[4::5])
     assert (1 / visits["probability_of_selection"]).sum() == pytest.approx(80)

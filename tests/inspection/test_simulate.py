@@ -54,6 +54,7 @@ def test_a_project_s_figures_have_a_band_and_are_not_validated_without_labels(pr
     assert (result["sites"], result["visits"], result["validated_here"]) == (100, 10, False)
     assert result["found"]["random"] < low < result["found"]["ranked"] < high
     assert "Not validated here" in result.notes[0]
+    assert simulate(project, eligible_column="use", eligible="arable")["sites"] == 20
 
 
 def test_the_project_s_own_labels_replace_the_scores_that_the_model_brought(project):

@@ -11,7 +11,7 @@ from grazing_core.dashboard.inspections.budget_map import show_visited_fields
 from grazing_core.dashboard.inspections.season import Season
 from grazing_core.dashboard.inspections.visit_list import show_figures
 from grazing_core.dashboard.verdicts import offer_next_step
-from grazing_core.display.inspection_figures import curves_figure, with_budget_marked
+from grazing_core.display.inspection_figures import budget_mark, curves_figure
 from grazing_core.display.inspection_text import POLICY_NAMES, Figure, finds_phrase
 from grazing_core.inspection import budget
 from grazing_core.inspection.curves import Band
@@ -21,7 +21,7 @@ from grazing_core.workflows.simulate import MAX_SITES
 from grazing_core.workflows.simulate_season import SeasonBudget, finds_by_budget
 
 STEP = 0.5
-_HEIGHT = 460
+_HEIGHT = 450
 _POLICIES = ("ranked", "flagged", "random")
 
 
@@ -49,7 +49,11 @@ def show_budget(project: Project, season: Season | None) -> None:
     picture, known = st.container(), season.budget if season else None
     with st.expander("Assumptions", icon=":material/tune:"):
         assumed = _choose_assumptions(known, f"{project.root}")
-    notes = known.notes if known and not assumed.recalls else [budget.BINORMAL_CAVEAT]
+    notes = (
+        ["Shading is the 95% band.", *known.notes]
+        if known and not assumed.recalls
+        else [budget.BINORMAL_CAVEAT]
+    )
     with picture:
         _simulator(project, known, assumed, _curves(known, season.key if season else None, assumed))
         st.caption(plain(" ".join(notes + [budget.PAPER_CAVEAT] * assumed.with_paper)))
@@ -70,10 +74,9 @@ def _simulator(project: Project, known: SeasonBudget | None, assumed: Assumption
     st.session_state["budget percent"] = percent
     show_figures(_figures(curves, round(percent / STEP), assumed, known.target if known else "not grazed"))
     left, right = st.columns(2)
-    with left:
-        st.plotly_chart(
-            with_budget_marked(curves.figure, percent), key="curves", config={"displayModeBar": False}
-        )
+    with left.container(gap=None):
+        st.plotly_chart(curves.figure, key="curves", config={"displayModeBar": False})
+        st.html(budget_mark(percent / assumed.widest, _HEIGHT))
     with right:
         if known:
             show_visited_fields(project, known, visit_count(f"{percent}%", len(known.table)))
@@ -93,7 +96,7 @@ def _figures(curves: Curves, position: int, assumed: Assumptions, target: str) -
         figures.append(
             Figure(
                 POLICY_NAMES[policy],
-                f"{finds:,.1f} finds",
+                f"{finds:,.{int(finds < 1000)}f} finds",
                 f"at {assumed.prevalence * 100:g}% prevalence" if policy == "random" else lift,
                 meaning + f" 95% band: {low:,.1f} to {high:,.1f}." * bool(high > low),
             )

@@ -13,7 +13,6 @@ from grazing_core.workflows.simulate_season import SeasonBudget
 
 
 def show_visited_fields(project: Project, season: SeasonBudget, visits: int) -> None:
-    picture = st.container()
     policy = st.radio(
         "Order of the visits on the map",
         season.places,
@@ -28,15 +27,19 @@ def show_visited_fields(project: Project, season: SeasonBudget, visits: int) -> 
         for name, colour, known, lit in (
             ("hit", f"{palette.ORANGE}ff", found == 1, visited),
             ("miss: in use", f"{palette.SKY}ff", found == 0, visited),
-            ("visited", f"{palette.YELLOW}ff", np.isnan(found), visited),
+            (
+                "visited" if np.isnan(found).all() else "outcome unknown",
+                f"{palette.YELLOW}ff",
+                np.isnan(found),
+                visited,
+            ),
             ("a find not reached", f"{palette.PURPLE}90", found == 1, ~visited),
         )
         if known.any()
     }
     codes = np.select([fields for _, fields in kinds.values()], range(len(kinds)), -1)
     colours = {name: colour for name, (colour, _) in kinds.items()}
-    with picture:
-        chosen = lit_map(project, season.year, season.table.index.to_numpy(), codes, colours, "budget")
+    chosen = lit_map(project, season.year, season.table.index.to_numpy(), codes, colours, "budget")
 
     words = f"{counted(visits, 'field')} visited."
     if known_visits := np.count_nonzero(visited & ~np.isnan(found)):

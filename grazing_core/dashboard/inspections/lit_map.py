@@ -9,7 +9,7 @@ from grazing_core.dashboard.field_map import field_map
 from grazing_core.project.field_index import field_index
 from grazing_core.project.folder import Project
 
-_DIMMED = {"not visited": "#4a5563c0", "not eligible": "#1b2028c0"}
+_DIMMED = {"not visited": "#39434fc8", "not eligible": "#14181ec8"}
 
 
 def lit_map(
@@ -25,4 +25,4 @@ def lit_map(
     frame = pd.DataFrame({"field_id": ids, "status": pd.Categorical.from_codes(everywhere, list(legend))})
     if len(rows) == len(ids):
         legend.popitem()
-    return field_map(project, frame, legend, key, year=year, height=400)
+    return field_map(project, frame, legend, key, year=year, height=360)

@@ -70,7 +70,10 @@ def choose_season(project: Project) -> Season | None:
         project.runs.ids("verdicts", "fields", "labels", "truth"),
         records.version(project),
     )
-    return Season(project, verdicts, scope, (*state, vars(scope)), not is_up_to_date(project, verdicts))
+    season = Season(project, verdicts, scope, (*state, vars(scope)), not is_up_to_date(project, verdicts))
+    if not (scores := season.budget.scores).validated_here:
+        row.badge("Not validated here", icon=":material/info:", color="gray", help=scores.provenance)
+    return season
 
 
 def user_columns(project: Project) -> list[str]:
