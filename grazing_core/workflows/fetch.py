@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from grazing_core.errors import InputError
 from grazing_core.execution import cores, map_tasks
 from grazing_core.project.folder import Project, ProjectLike
@@ -25,17 +27,17 @@ from grazing_core.workflows.fetch_records import Receipt
 # The size estimate is an upper one, and cloud leaves about this share of it.
 STORED_SHARE = 0.5
 BATCHES_LOST_IN_A_ROW = 2
-# Each batch has threads of its own, and may hold half a gigabyte.
+# Each batch has threads of its own, and may hold 600 MB.
 BATCHES_AT_ONCE = min(cores(), 4)
 
 
 def fetch(
     project: ProjectLike,
-    years: Sequence[int],
+    years: int | Sequence[int],
     *,
     provider: str | None = None,
     stac_url: str | None = None,
-    sensors: Sequence[str] = tuple(SENSOR_TITLES),
+    sensors: str | Sequence[str] = tuple(SENSOR_TITLES),
     resolution: int = 10,
     samples: Path | str | None = None,
     orbit: str | None = None,
@@ -47,7 +49,8 @@ def fetch(
     If some scenes cannot be read, the rest are stored before the error is raised.
     """
     project = Project.open(project)
-    request = Request(tuple(sorted(set(years))), tuple(dict.fromkeys(sensors)), resolution, orbit)
+    chosen = (sensors,) if isinstance(sensors, str) else tuple(dict.fromkeys(sensors))
+    request = Request(tuple(np.unique(years).tolist()), chosen, resolution, orbit)
     if project.simulated:
         raise InputError(
             f"{project.name} is simulated, and real imagery would not match it. Start a new project."

@@ -37,7 +37,8 @@ class Settled:
 
 def settle_offsets(batches: list[Batch]) -> Settled:
     scenes = list(dict.fromkeys(scene for batch in batches for scene in batch.scenes))
-    judged = _judge([scene for scene in scenes if scene.offset is None])
+    doubtful = [scene for scene in scenes if scene.offset is None]
+    judged = _judge(doubtful) if doubtful else {}
     settled = Settled([], downloaded=sum(judgement.downloaded for judgement in judged.values()))
     readable: dict[Scene, Scene] = {}
     for scene in scenes:

@@ -8,7 +8,7 @@ from support import builders, stac_items
 from support.stac_items import SCENE, earth_search, planetary
 from support.stac_server import Fault
 
-from grazing_core import InputError, check_catalogue, fetch
+from grazing_core import InputError, check_catalogue, detect, fetch, table
 from grazing_core.cli import main
 from grazing_core.project.folder import Project
 from grazing_core.sources.stac.catalogue import Catalogue
@@ -93,7 +93,7 @@ def test_scenes_can_be_sent_to_a_cluster(server):
 
 def test_case_8_a_year_that_is_nearly_absent_is_reported(project, server):
     first = planetary(server, "2021-01-02")
-    days = builders.pd.date_range("2021-01-07", periods=69, freq="5D").union(
+    days = builders.pd.date_range("2021-01-07", periods=23, freq="15D").union(
         builders.pd.date_range("2022-10-02", "2022-12-31", freq="15D")
     )
     for day in days.strftime("%Y-%m-%dT10:30:00Z"):
@@ -103,6 +103,10 @@ def test_case_8_a_year_that_is_nearly_absent_is_reported(project, server):
     (gap,) = [note for note in notes if "Coverage gap" in note]
     assert "between 2022-04-01 and 2022-10-02" in gap
     assert load_series(project, start="2022-01-01", end="2022-09-30").empty
+    detect(project)
+    verdicts = table(project, "verdicts", year=2022)
+    assert verdicts["status"].tolist() == ["not assessable"] * 2
+    assert verdicts["p_grazed"].isna().all()
 
 
 def test_items_without_a_cloud_mask_are_named_and_left_out(project, server):

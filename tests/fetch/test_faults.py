@@ -29,7 +29,7 @@ def days_held(project):
 def test_case_9_expired_links_are_renewed_and_tokens_kept_nowhere(project, server, caplog, signs_items):
     june(server, 3)
     server.reads_per_token, server.signs_items = 2, signs_items
-    with caplog.at_level(logging.INFO):
+    with caplog.at_level(logging.DEBUG):
         result = fetch(project, [2023], stac_url=server.url)
     assert load_series(project)["B04"].tolist() == pytest.approx([0.05] * 6)
     assert len(server.tokens) > 3
@@ -53,6 +53,14 @@ def test_links_are_renewed_at_the_catalogue_and_not_where_a_copied_item_points(p
     fetch(project, [2023], stac_url=server.url)
     assert days_held(project) == [1]
     assert not any("elsewhere" in request for request in server.requests)
+
+
+def test_one_search_renews_all_of_an_items_links(project, server):
+    june(server, 1)
+    server.reads_per_token, server.signs_items = 99, True
+    server.before_file = lambda path: server.tokens.update({next(iter(server.tokens)): 0})
+    fetch(project, [2023], stac_url=server.url)
+    assert len(server.tokens) == 2
 
 
 def test_open_storage_is_never_asked_for_a_token(project, server):

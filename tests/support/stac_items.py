@@ -108,3 +108,18 @@ def radar(server, moment, vv, vh=0.01, orbit="descending", geobox=SCENE):
 
 def elevation(server, heights, geobox=SCENE, name="Copernicus_DSM"):
     return add_item(server, "cop-dem-glo-30", name, "2021-04-22", geobox, {"data": (heights, "float32")})
+
+
+def grass_season(server, year, days=18):
+    """Meadow that is cut twice in the scene's west, and left standing in its east. Cloud comes and goes."""
+    west = np.arange(SCENE.width) < SCENE.width // 2
+    for number, day in enumerate(np.linspace(95, 300, days).astype(int)):
+        growth = 0.45 + 0.4 * np.sin(np.pi * (day - 70) / 270)
+        cut = sum(0.4 * np.exp((when - day) / 14) for when in (150, 215) if day >= when)
+        ndvi = growth - cut * west
+        red = 1000 + 2100 * (1 - ndvi)
+        scl = np.full(SCENE.shape, 4)
+        scl[(120, 120, 60, 120, 0)[number % 5] :] = 9
+        more = {"B02": (1350, "uint16"), "B03": (1650, "uint16")}
+        date = str(np.datetime64(f"{year}-01-01") + day)
+        planetary(server, date, red, 1000 + 2100 * (1 + ndvi), scl, more=more)

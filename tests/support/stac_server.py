@@ -159,7 +159,15 @@ class _Handler(BaseHTTPRequestHandler):
                 "id": "loopback",
                 "description": "Simulated scenes",
                 "conformsTo": [f"https://api.stacspec.org/v1.0.0/{part}" for part in ("core", "item-search")],
-                "links": [{"rel": "search", "type": "application/geo+json", "href": f"{stac.url}/search"}],
+                "links": [
+                    {
+                        "rel": "search",
+                        "type": "application/geo+json",
+                        "href": f"{stac.url}/search",
+                        "method": method,
+                    }
+                    for method in stac.methods
+                ],
             }
         if path == "/collections" and stac.lists_collections:
             names = dict.fromkeys(item["collection"] for item in stac.items)

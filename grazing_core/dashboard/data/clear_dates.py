@@ -92,6 +92,7 @@ def _refresh(project: Project) -> None:
     if has_series(project) and st.session_state.get("counted") != state and not jobs.running_jobs(project):
         st.session_state["counted"] = state
         Job.named(project.root, JOB).start([JOB, str(project.root)])
+        st.rerun()
 
 
 @st.cache_resource(max_entries=8, show_spinner="Counting clear dates")

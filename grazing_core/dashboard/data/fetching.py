@@ -86,7 +86,7 @@ def _choose_catalogue(column: st.delta_generator.DeltaGenerator, used: str | Non
         _CATALOGUES,
         list(_CATALOGUES).index(first),
         format_func=_CATALOGUES.__getitem__,
-        help="All are free and need no account. The catalogue learns the area's outer bounds, not its fields.",
+        help="All are free and need no account. The catalogue learns roughly where the fields lie.",
     )
     if name != OTHER:
         return f"--provider={name}"

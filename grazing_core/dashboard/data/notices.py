@@ -27,8 +27,9 @@ def show_notices(project: Project, preview: Preview | None) -> None:
 def _show_table(title: str, table: pd.DataFrame) -> None:
     st.subheader(title, anchor=False)
     counts = table["action"].value_counts()
-    action = st.pills(
-        "Show only", counts.index, format_func=lambda name: f"{counts[name]:,} {name}", key=title
+    names = {action: f"{count:,} {action}" for action, count in counts.items()}
+    action = (
+        st.pills("Show only", names, format_func=names.__getitem__, key=title) if len(names) > 1 else None
     )
     shown = table[table["action"] == action] if action else table
     st.dataframe(shown[list(HEADINGS)].head(MOST_ROWS).rename(columns=HEADINGS), hide_index=True)

@@ -27,7 +27,7 @@ def _show_next_step(project: Project) -> None:
     verdicts = project.runs.current("verdicts")
     if project.simulated:
         st.info(
-            "This project is simulated, and takes in no files. Your boundary file starts a project of its own."
+            "This project is simulated, and takes in no files. Your boundaries start a project of their own."
         )
     elif not any(project.runs.ids("area", *_HELD).values()):
         st.info("Step 1 of 3: add a boundary file. Imagery is free to fetch, and verdicts need no labels.")

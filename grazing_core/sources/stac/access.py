@@ -21,6 +21,7 @@ from grazing_core.sources.stac.providers import (
 )
 
 RENEWALS = 2
+KEPT_ITEMS = 200
 EXPIRY_MARGIN = pd.Timedelta(minutes=1)
 
 
@@ -60,6 +61,7 @@ class _Token:
 
 
 _tokens: dict[tuple[str, str], _Token] = {}
+_renewed_items: dict[tuple[str, ...], Item] = {}
 _renewing = threading.Lock()
 
 
@@ -130,9 +132,17 @@ class Link:
             raise ServiceError(f"the renewed link lacks {error}", 403) from error
 
     def _new_link(self) -> str:
+        """One search gives new links for all of an item's files."""
         origin = self._asset.origin
+        identity = (origin.collection, origin.item_id)
+        known = _renewed_items.get((origin.endpoint.url, *identity))
+        if known and (href := origin.address(known, self._asset.key)) != self._href:
+            return href
         for item in origin.endpoint.items(collections=origin.collection or None, ids=[origin.item_id]):
-            if (item.get("collection") or "", str(item["id"])) == (origin.collection, origin.item_id):
+            if (item.get("collection") or "", str(item["id"])) == identity:
+                if len(_renewed_items) >= KEPT_ITEMS:
+                    _renewed_items.clear()
+                _renewed_items[origin.endpoint.url, *identity] = item
                 return origin.address(item, self._asset.key)
         raise ServiceError(f"the catalogue no longer has {origin.item_id}", 404)
 

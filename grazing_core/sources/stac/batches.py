@@ -13,7 +13,7 @@ from grazing_core.sources.stac.scenes import Scene
 from grazing_core.sources.stac.windows import Window, outlines
 
 # A batch holds this many values, as 32-bit numbers, until it stores them.
-BATCH_VALUES = 90_000_000
+BATCH_VALUES = 150_000_000
 # Short batches lose little when a run is killed. With many windows, longer ones make fewer files.
 FEWEST_DAYS = 8
 DAYS_PER_WINDOW = 3

@@ -1,6 +1,8 @@
 """HTTP with one policy for timeouts and retries, and messages that never show a token."""
 
 import json
+import logging
+import re
 import time
 from functools import cache
 from typing import Any
@@ -106,6 +108,12 @@ def _body(response: requests.Response) -> bytes:
     return b"".join(chunks)
 
 
+def _hide_queries(record: logging.LogRecord) -> bool:
+    """The HTTP library logs whole addresses."""
+    record.msg, record.args = re.sub(r"\?\S+", "?...", record.getMessage()), ()
+    return True
+
+
 @cache
 def _computer_settings(scheme: str, host: str) -> dict[str, Any]:
     """Proxies and certificates. Looking them up costs more than a request does, so it is done once."""
@@ -116,6 +124,8 @@ def _computer_settings(scheme: str, host: str) -> dict[str, Any]:
 def _session() -> requests.Session:
     session = requests.Session()
     session.trust_env = False
+    for name in ("connection", "connectionpool"):
+        logging.getLogger(f"urllib3.{name}").addFilter(_hide_queries)
     session.headers["User-Agent"] = "grazing-monitor"
     for scheme in ("http://", "https://"):
         session.mount(scheme, HTTPAdapter(pool_maxsize=64))

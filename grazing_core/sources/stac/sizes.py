@@ -45,17 +45,19 @@ def planned_size(batches: Sequence[Batch]) -> Size:
     total = Size()
     for batch in batches:
         numbers = {number for readings in batch.days.values() for _, read in readings for number in read}
-        total += _size([batch.windows[number] for number in numbers], batch.sensor, len(batch.days))
+        grid = batch.scenes[0].grid
+        corner = (grid.transform.c, grid.transform.f) if grid and grid.crs.projected else (0, 0)
+        total += _size([batch.windows[number] for number in numbers], batch.sensor, len(batch.days), corner)
     return total
 
 
-def _size(windows: Sequence[Window], sensor: str, days: int) -> Size:
-    """A file is downloaded in whole blocks, however little of one a field takes up."""
+def _size(windows: Sequence[Window], sensor: str, days: int, corner: tuple[float, float] = (0, 0)) -> Size:
+    """A file is downloaded in whole blocks, counted from its `corner`, however little of one is needed."""
     blocks = set()
     for window in windows:
         side = block_metres(window.resolution)
         blocks |= {
-            (window.epsg, x // side, y // side)
+            (window.epsg, (x - corner[0]) // side, (y - corner[1]) // side)
             for x in (window.left, window.right - 1)
             for y in (window.bottom, window.top - 1)
         }
