@@ -27,7 +27,8 @@ def hectares(value: float) -> str:
 
 def extent_sentence(mapped: Summary) -> str:
     if mapped["mapped_ha"] is None:
-        return f"{mapped['grass_fields']:,} of {mapped['mapped_fields']:,} fields look like grass ({mapped['period']})."
+        grass, fields = mapped["grass_fields"], mapped["mapped_fields"]
+        return f"{grass:,} of {fields:,} fields look like grass ({mapped['period']})."
     return (
         f"The map shows {hectares(mapped['grass_ha'])} of grass in {hectares(mapped['mapped_ha'])} "
         f"({mapped['period']}). This is a count of pixels, not corrected for the map's errors."
@@ -58,7 +59,7 @@ def area_sentence(area: Summary) -> str:
 
 
 def model_table(scores: pd.DataFrame) -> pd.DataFrame:
-    """Each model's scores in spatial blocks, with its accuracy under the paper's random splits beside them."""
+    """Each model's scores in spatial blocks, and its accuracy under the paper's random splits."""
     return _score_table(scores, {kind: title(kind) for kind in CANDIDATES}, "Model")
 
 

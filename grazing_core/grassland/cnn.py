@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 from torch import nn
 from torch.nn import functional
 
@@ -39,6 +41,15 @@ def _convolve(layer: nn.Conv1d, maps: torch.Tensor) -> torch.Tensor:
     return result.contiguous(memory_format=torch.channels_last)
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Folds and tiles already have a thread each. This limit holds for the calling thread alone."""
+    torch.get_num_threads()  # A thread's first call sets its count, and would undo the limit.
+    with threadpool_limits(1, "openmp"):
+        yield
+
+
+@_one_thread()
 def train(columns: np.ndarray, grass: np.ndarray, seed: int) -> dict[str, np.ndarray]:
     generator = torch.Generator().manual_seed(seed)
     network = Network()
@@ -57,6 +68,7 @@ def train(columns: np.ndarray, grass: np.ndarray, seed: int) -> dict[str, np.nda
     return {name: tensor.numpy() for name, tensor in network.state_dict().items()}
 
 
+@_one_thread()
 def predict(weights: Mapping[str, np.ndarray], columns: np.ndarray) -> np.ndarray:
     network = Network()
     network.load_state_dict({name: torch.tensor(weights[name]) for name in network.state_dict()})

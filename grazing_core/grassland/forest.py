@@ -117,7 +117,7 @@ def _add_tree(
     lists: np.ndarray,
     waiting: np.ndarray,
 ) -> None:
-    """Each node divides its list of rows between its children, which takes no branch that can be mispredicted.
+    """Each node divides its list of rows between its children, with no branch to mispredict.
 
     `waiting` is a stack of nodes, each with one of the two `lists` and its stretch of that list.
     """

@@ -13,6 +13,7 @@ import pandas as pd
 import shapely
 from odc.geo.geobox import GeoBox
 from rasterio.features import geometry_mask
+from threadpoolctl import threadpool_limits
 
 from grazing_core.errors import InputError
 from grazing_core.execution import cores, map_tasks
@@ -28,6 +29,7 @@ from grazing_core.imagery.zarr_arrays import CHUNK_PIXELS
 LEVELS = 1024
 # Pixels times dates that a block holds for each band. With the threads, this bounds the memory.
 VALUES_PER_BLOCK = 8_000_000
+MOST_TILES_ACROSS = 4  # for a coarse map, whose blocks still read every stored pixel
 MOST_THREADS = 3
 MOST_PIXELS = 4_000_000_000
 PREVIEW_SIDE = 500
@@ -62,6 +64,7 @@ class _Classified:
     oddities: tuple[int, int, int]
 
 
+@threadpool_limits.wrap(limits=1)  # The tasks bring their own threads.
 def write_map(
     imagery: Imagery,
     model: GrassModel,
@@ -77,7 +80,7 @@ def write_map(
     grid = imagery.grid_over(area, resolution)
     if grid.height * grid.width > MOST_PIXELS:
         raise InputError(
-            f"The map would be {grid.width:,} by {grid.height:,} pixels, and the limit is {MOST_PIXELS:,} in all. "
+            f"The map would have {grid.height * grid.width:,} pixels, and the limit is {MOST_PIXELS:,}. "
             "Choose a coarser --resolution, or a smaller area with `grazing init PROJECT --area FILE`."
         )
     others = others or {}
@@ -115,10 +118,11 @@ def _blocks(imagery: Imagery, grid: GeoBox, area: gpd.GeoSeries | None, periods:
     dates = max(
         len(imagery.dates(s, periods.seasonal.start, periods.seasonal.end)) for s in ("optical", "radar")
     )
-    side = TILE_PIXELS
+    crs, tiles = crs_name(grid.crs), imagery.tiles
+    side, coarseness = TILE_PIXELS, grid.transform.a / tiles[0].transform.a
     while side > CHUNK_PIXELS and side**2 * dates > VALUES_PER_BLOCK:
         side //= 2
-    crs, tiles = crs_name(grid.crs), imagery.tiles
+    side = min(side, max(int(MOST_TILES_ACROSS * TILE_PIXELS / coarseness), 1))
     spans = []
     for tile in tiles:
         covering = window_over(

@@ -1,4 +1,4 @@
-"""A trained grassland model: a classifier, its stand-ins for places without radar or terrain, and its dates."""
+"""A trained model: a classifier, its stand-ins for places without radar or terrain, and its dates."""
 
 from __future__ import annotations
 
@@ -44,13 +44,13 @@ class GrassModel:
         if not usable:
             lacking = features.lacking(self.classifiers[-1].columns, measures)
             raise InputError(
-                f"The model needs {', '.join(lacking)}, which this project lacks. Add those bands, or train a "
-                "model here with --samples."
+                f"The model needs {', '.join(lacking)}, which this project lacks. Add those bands, or train "
+                "a model here with --samples."
             )
         return replace(self, classifiers=usable)
 
     def predict(self, table: np.ndarray, columns: Sequence[str]) -> Prediction:
-        """Each row goes to the fullest classifier for which it has every source. `columns` are the table's."""
+        """Each row goes to the fullest classifier whose sources it has. `columns` are the table's."""
         if tuple(columns) != self.columns:
             table = table[:, [columns.index(name) for name in self.columns]]
         p_grass = np.full(len(table), np.nan, np.float32)

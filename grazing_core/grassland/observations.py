@@ -48,7 +48,7 @@ class Observations:
     def features(
         self, columns: Sequence[str], periods: Periods, places: np.ndarray | None = None
     ) -> np.ndarray:
-        """The (place, column) table, for all places or those listed. NaN where a place was seen too seldom."""
+        """The (place, column) table, for all places or those listed. NaN where seen too seldom."""
         count = self.places if places is None else len(places)
         table = np.full((count, len(columns)), np.nan, np.float32, order="F")
         positions: dict[str, dict[str, int]] = {}

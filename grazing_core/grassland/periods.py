@@ -117,7 +117,7 @@ def check_same_season(trained: Period, applied: Period) -> None:
     if len(seen & given) < LEAST_SHARED_MONTHS * len(seen | given):
         raise InputError(
             f"The model was trained on {trained}, but the dates here are {applied}, which is another part of "
-            "the year. Add imagery or choose --from and --to so that the months match, or train on these dates."
+            "the year. Add imagery or choose --from and --to to match the months, or train on these dates."
         )
 
 

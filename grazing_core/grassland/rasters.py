@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -147,8 +146,3 @@ def draw_points(path: Path, counts: np.ndarray, seed: int) -> gpd.GeoDataFrame:
     strata = np.repeat(np.arange(len(counts)), [len(pool) for pool in kept])
     sample = gpd.GeoDataFrame({"mapped_as_grass": strata == 1}, geometry=points).to_crs(4326)
     return sample.iloc[generator.permutation(len(sample))].reset_index(drop=True)
-
-
-def copy_map(path: Path, target: Path) -> None:
-    with _opened(path):
-        shutil.copyfile(path, target)

@@ -54,8 +54,8 @@ def load_model(path: Path) -> GrassModel:
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if card["format"] > FORMAT:
             raise InputError(
-                f"{path} has model format {card['format']}, which is newer than this version reads ({FORMAT}). "
-                "Upgrade Grazing Monitor to use it."
+                f"{path} has model format {card['format']}, which is newer than this version reads "
+                f"({FORMAT}). Upgrade Grazing Monitor to use it."
             )
         if card.pop("checksum") != _checksum(card, arrays):
             raise ValueError("changed since it was saved")

@@ -34,7 +34,7 @@ def check_classes(grass: np.ndarray) -> None:
     if min(grass.sum(), (~grass).sum()) < LEAST_PER_CLASS:
         raise InputError(
             f"The usable samples are {grass.sum():,} of grass and {(~grass).sum():,} of other cover. A model "
-            f"needs at least {LEAST_PER_CLASS} of each, and a good one hundreds. Check --grass, or add samples."
+            f"needs at least {LEAST_PER_CLASS} of each, and a good one hundreds. Check --grass, or add some."
         )
 
 

@@ -12,10 +12,10 @@ from pyproj import Transformer
 from rasterio.windows import Window
 
 from grazing_core.errors import InputError
-from grazing_core.sources.archives import existing
 from grazing_core.sources.cells import NO_WORDS, YES_WORDS, as_text, convert_cells, plain_form
 from grazing_core.sources.columns import ID_NAMES, LABEL_NAMES, find_column, require_column
 from grazing_core.sources.crs import DEGREES, parse_crs
+from grazing_core.sources.images import open_image
 from grazing_core.sources.notices import IGNORED, Log, listed, reading
 from grazing_core.sources.table_shapes import shape_columns
 from grazing_core.sources.tables import TABLE_SUFFIXES, read_table
@@ -50,12 +50,13 @@ def read_samples(
     with reading(path):
         log = log or Log()
         if Path(path).suffix.lower() in RASTER_SUFFIXES:
-            rows, label_column = _raster_points(existing(path), crs, bounds, ignore, seed, log), "label"
+            rows, label_column = _raster_points(path, crs, bounds, ignore, seed, log), "label"
         else:
             rows = read_rows(path, crs, log)
         labels = as_text(rows[_label_column(rows, label_column, grass, log)])
         words = _words(labels)
-        id_column = find_column(rows, *ID_NAMES)
+        # A plain "id" beside coordinates numbers the samples, and would match fields by accident.
+        id_column = find_column(rows, *(ID_NAMES if rows.geometry.isna().all() else ["field_id"]))
         ids = as_text(rows[id_column]) if id_column else pd.Series(None, rows.index, "str")
         log.rows(ids[words.isna()], IGNORED, "the label is empty")
         samples = gpd.GeoDataFrame(
@@ -86,7 +87,7 @@ def read_reference(
             raise InputError(f"The column {labels.name!r} is empty. Write grass or other for each point.")
         if not grass and (unknown := known & ~words.isin(_GRASS_WORDS | _OTHER_WORDS)).any():
             raise InputError(
-                f"Row {unknown.idxmax()} and others like it have the cover {listed(labels[unknown].unique())}. "
+                f"The cover {listed(labels[unknown].unique())} (first in row {unknown.idxmax()}) is unknown. "
                 "Write grass, other or unsure, or name the words that mean grass with --grass."
             )
         is_grass = _is_grass(labels, grass, log) if grass else words.isin(_GRASS_WORDS)
@@ -110,7 +111,7 @@ def label_choices(path: Path | str, crs: str | None = None) -> dict[str, list[st
     """The columns that could hold labels, the likeliest first, each with its values by frequency."""
     with reading(path):
         is_raster = Path(path).suffix.lower() in RASTER_SUFFIXES
-        rows = _raster_points(existing(path), crs, None, (), 0, Log()) if is_raster else read_rows(path, crs)
+        rows = _raster_points(path, crs, None, (), 0, Log()) if is_raster else read_rows(path, crs)
         if not (columns := _class_columns(rows)):
             raise InputError("No column holds labels. Add one that says grass or other for each row.")
         likeliest = find_column(columns, *COVER_NAMES)
@@ -174,23 +175,25 @@ def _word(cell: object) -> str | None:
 
 
 def _raster_points(
-    path: Path, crs: str | None, bounds: Sequence[float] | None, ignore: Sequence[object], seed: int, log: Log
+    path: Path | str,
+    crs: str | None,
+    bounds: Sequence[float] | None,
+    ignore: Sequence[object],
+    seed: int,
+    log: Log,
 ) -> gpd.GeoDataFrame:
-    try:
-        # Overviews may hold averages of class codes.
-        with rasterio.open(path, driver="GTiff", OVERVIEW_LEVEL="NONE") as raster:
-            if not (crs or raster.crs) or raster.transform.is_identity:
-                raise InputError("It does not say where it lies. Save it as a GeoTIFF with a CRS.")
-            if raster.count != 1:
-                raise InputError(f"It has {raster.count} bands. A label raster has one, of class codes.")
-            system = parse_crs(crs or raster.crs.to_wkt())
-            window = _window_within(raster, system, bounds)
-            step = int(np.ceil(np.sqrt(window.width * window.height / MOST_CELLS_READ)))
-            shape = (-(-window.height // step), -(-window.width // step))
-            codes = np.ma.masked_invalid(raster.read(1, window=window, out_shape=shape, masked=True))
-            placing = raster.transform
-    except rasterio.errors.RasterioError as error:
-        raise InputError("It cannot be read as a GeoTIFF. Save or download it again.") from error
+    with open_image(path) as raster:
+        if not (crs or raster.crs) or raster.transform.is_identity:
+            raise InputError("It does not say where it lies. Save it as a GeoTIFF with a CRS.")
+        if raster.count != 1:
+            raise InputError(f"It has {raster.count} bands. A label raster has one, of class codes.")
+        system, placing = parse_crs(crs or raster.crs.to_wkt()), raster.transform
+        left, top, width, height = _window_within(raster, system, bounds)
+        step = int(np.ceil(np.sqrt(width * height / MOST_CELLS_READ)))
+        # Row by row, because a thinned read would use the overviews, which may hold averages of class codes.
+        strips = (Window(left, row, width, 1) for row in range(top, top + height, step))
+        thinned = [raster.read(1, window=strip, masked=True)[0, ::step].copy() for strip in strips]
+    codes = np.ma.masked_invalid(np.ma.stack(thinned))
     left_out = [code for code in np.unique(codes.compressed())[:1000] if _word(code) in map(_word, ignore)]
     cells = np.flatnonzero(~np.ma.getmaskarray(codes) & ~np.isin(codes.data, left_out))
     if not len(cells):
@@ -198,22 +201,20 @@ def _raster_points(
     if len(cells) > RASTER_SAMPLES:
         log.note(f"{RASTER_SAMPLES:,} of its pixels were drawn at random as samples.")
         cells = np.sort(np.random.default_rng(seed).choice(cells, RASTER_SAMPLES, replace=False))
-    rows, columns = np.unravel_index(cells, shape)
-    x, y = placing @ (
-        window.col_off + np.floor((columns + 0.5) * window.width / shape[1]) + 0.5,
-        window.row_off + np.floor((rows + 0.5) * window.height / shape[0]) + 0.5,
-    )
+    rows, columns = np.unravel_index(cells, codes.shape)
+    x, y = placing @ (left + columns * step + 0.5, top + rows * step + 0.5)
     points = gpd.points_from_xy(x, y, crs=system)
     return gpd.GeoDataFrame({"label": codes.data[rows, columns]}, geometry=points).to_crs(DEGREES)
 
 
-def _window_within(raster: rasterio.DatasetReader, crs: object, bounds: Sequence[float] | None) -> Window:
+def _window_within(raster: rasterio.DatasetReader, crs: object, bounds: Sequence[float] | None) -> list[int]:
+    """Left, top, width and height, in pixels."""
     if bounds is None:
-        return Window(0, 0, raster.width, raster.height)
+        return [0, 0, raster.width, raster.height]
     left, bottom, right, top = Transformer.from_crs(DEGREES, crs, always_xy=True).transform_bounds(*bounds)
     corners = ~raster.transform @ (np.array([left, left, right, right]), np.array([bottom, top, top, bottom]))
     first = np.maximum(np.floor(np.min(corners, axis=1)), 0)
     last = np.minimum(np.ceil(np.max(corners, axis=1)), [raster.width, raster.height])
     if not (last > first).all():
         raise InputError("It lies outside the project's imagery. Check its extent and its CRS.")
-    return Window(*map(int, first), *map(int, last - first))
+    return [*map(int, first), *map(int, last - first)]

@@ -1,5 +1,6 @@
 """The grassland map: train on samples or take a saved model, then map."""
 
+import shutil
 from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
@@ -124,7 +125,7 @@ def _own_model(training: Run, classifier: str | None) -> Path:
 def _model_in_use(project: Project, classifier: str | None) -> tuple[Path, Run | None]:
     """The model of the latest map, unless one has been trained since."""
     training, mapped = project.runs.current("grass_model"), project.runs.current("grassland")
-    if mapped and not (training and training.id != mapped.settings["training"] and training.id > mapped.id):
+    if mapped and mapped.summary["newest_training"] == (training and training.id):
         if not (training := training_of(project, mapped)):
             return model_path(mapped.path, mapped.summary["model"]), None
         classifier = classifier or mapped.summary["model"]
@@ -180,7 +181,8 @@ def _copy_map(project: Project, path: Path) -> None:
     run = grassland_run(project)
     if not has_raster(run):
         raise InputError("The project has series but no imagery, so there is no raster. Export it as .csv.")
-    rasters.copy_map(run.path / rasters.MAP, path)
+    run.verify()
+    shutil.copyfile(run.path / rasters.MAP, path)
 
 
 def _scores(project: Project) -> pd.DataFrame:

@@ -111,8 +111,8 @@ def _matched(project: Project, answers: pd.DataFrame) -> tuple[gpd.GeoDataFrame,
     )
     if run is None:
         raise InputError(
-            "Its point ids are not those of a sample drawn in this project. Use the sheet from `grazing export "
-            "PROJECT grass-sample`, or add --own-sample for points that you drew at random yourself."
+            "Its point ids are not those of a sample drawn in this project. Use the exported "
+            "grass-sample sheet, or add --own-sample for points that you drew at random yourself."
         )
     points = run.table("points")
     if len(strangers := answers.loc[~answers["point_id"].isin(points["point_id"]), "point_id"]):

@@ -15,7 +15,8 @@ from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
 from grazing_core.sources.cells import as_numbers
 from grazing_core.sources.columns import find_column
-from grazing_core.sources.notices import UNMATCHED, Log, listed
+from grazing_core.sources.matching import KnownFields, matched_ids
+from grazing_core.sources.notices import UNMATCHED, Log
 from grazing_core.workflows.series import read_series, series_run
 
 INPUTS = ("imagery", "imported_series", "fields", "area")
@@ -60,7 +61,7 @@ class FieldSeries:
         self.measures = [*self.run.summary["bands"], *(name for name in relief if relief[name].notna().any())]
 
     def locate(self, samples: gpd.GeoDataFrame, year: int, seed: int, log: Log) -> gpd.GeoDataFrame:
-        by_id = samples["field_id"].isin(self.fields["field_id"]).any() or samples.geometry.isna().all()
+        by_id = samples["field_id"].notna().any()
         joined = (
             _joined_by_id(samples, self.fields, log) if by_id else _joined_by_place(samples, self.fields, log)
         )
@@ -98,14 +99,10 @@ def _series_features(run: Run, columns: Sequence[str], periods: Periods, fields:
 
 def _joined_by_id(samples: gpd.GeoDataFrame, fields: gpd.GeoDataFrame, log: Log) -> gpd.GeoDataFrame:
     """The samples with their fields' shapes, or with their own where a field has none."""
-    known = samples["field_id"].isin(fields["field_id"])
-    if not known.any():
-        raise InputError(
-            f"None of the samples' ids ({listed(samples['field_id'].dropna())}) is a field of this project "
-            f"({listed(fields['field_id'])}). Use the same ids, or give the samples coordinates."
-        )
-    log.rows(samples.loc[~known, "field_id"], UNMATCHED, "no field has this id")
-    samples = samples[known]
+    if fields.empty:
+        raise InputError("The samples have no coordinates, and the project has no fields for them to name.")
+    ids = matched_ids(samples["field_id"], KnownFields(fields["field_id"]), log)
+    samples = samples.loc[ids.index].assign(field_id=ids)
     shapes = fields.set_index("field_id").geometry.loc[samples["field_id"]].set_axis(samples.index)
     samples = samples.set_geometry(shapes.where(shapes.notna() & ~shapes.is_empty, samples.geometry))
     if samples.geometry.isna().all():

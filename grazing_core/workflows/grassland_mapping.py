@@ -46,10 +46,13 @@ def apply_model(project: Project, inputs: Inputs, model: GrassModel, request: Ma
             "measured with all of its features."
         )
     period = request.periods.behind(usable.columns)
-    check_same_season(model.periods.behind(usable.columns), period)
+    check_same_season(trained := model.periods.behind(usable.columns), period)
+    if trained != period:
+        notes.append(f"The model was trained and scored on other dates: {trained}.")
     with project.runs.create("grassland", project.runs.ids(*INPUTS), asdict(request)) as draft:
         save_model(model, model_path(draft.path, model.kind))
         draft.summary = {"model": model.kind, "period": str(period), "scores": model.scores, "notes": notes}
+        draft.summary["newest_training"] = project.runs.ids("grass_model")["grass_model"]
         rivals = _rivals(project, inputs, request.training, model.kind)
         if isinstance(inputs, Pixels):
             counts = _map_pixels(project, inputs, usable, rivals, request, draft)
@@ -129,8 +132,8 @@ def _map_fields(
 def _caveats(mapped: int, unseen: int, narrowed: int, unfamiliar: int, whole: str, period: str) -> list[str]:
     if not mapped:
         raise InputError(
-            f"None of {whole} has enough clear dates from {period} inside the project's area. Add imagery, or "
-            "choose other dates with --from and --to."
+            f"None of {whole} has enough clear dates from {period} inside the project's area. Add imagery, "
+            "or choose other dates with --from and --to."
         )
     if unfamiliar > MOST_UNFAMILIAR_SHARE * mapped:
         raise InputError(

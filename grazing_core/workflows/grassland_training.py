@@ -8,6 +8,7 @@ from typing import Any
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from grazing_core.errors import InputError
 from grazing_core.execution import map_tasks
@@ -29,6 +30,7 @@ MOST_COMPARED = 2000
 MOST_SAMPLES = 20_000
 
 
+@threadpool_limits.wrap(limits=1)  # The tasks bring their own threads.
 def train_models(
     project: Project,
     inputs: Inputs,

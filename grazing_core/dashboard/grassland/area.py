@@ -21,8 +21,8 @@ def show_area(project: Project, mapped: Run) -> None:
         st.plotly_chart(drawing.area_figure(area.summary), config={"displayModeBar": False})
         st.dataframe(words.area_table(area.summary), hide_index=True)
         st.caption(
-            "Stratified estimation (Olofsson et al. 2014). User's accuracy is how much of a class on the map is "
-            "right; producer's is how much of a class on the ground the map finds."
+            "Stratified estimation (Olofsson et al. 2014). User's accuracy is how much of a class on the "
+            "map is right; producer's is how much of a class on the ground the map finds."
         )
         for note in area.summary["notes"]:
             st.caption(plain(note))

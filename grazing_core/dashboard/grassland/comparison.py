@@ -31,9 +31,9 @@ def show_models(project: Project, mapped: Run, training: Run) -> None:
     table = words.model_table(scores)
     st.dataframe(table.style.format(precision=3, na_rep=""), hide_index=True)
     st.caption(
-        f"The first five scores are from {training.summary['blocks']:,} blocks of land, each predicted by a model "
-        "that never saw it. The random splits are the paper's: they test next to the training samples, which "
-        "tends to flatter."
+        f"The first five scores are from {training.summary['blocks']:,} blocks of land, each predicted by a "
+        "model that never saw it. The last two are accuracies in the paper's random splits, which test "
+        "next to the training samples and so tend to flatter."
     )
     if len(kinds) > 1:
         _show_two_maps(project, mapped, kinds)
@@ -49,8 +49,8 @@ def show_models(project: Project, mapped: Run, training: Run) -> None:
         st.subheader("Are the differences real?", anchor=False)
         st.dataframe(words.mcnemar_table(cache.table(training, "mcnemar")), hide_index=True)
         st.caption(
-            "McNemar's test. A p under 0.05 is unlikely to be chance, if the samples are far enough apart to be "
-            "independent. Pixels of one field are not."
+            "McNemar's test. A p under 0.05 is unlikely to be chance, if the samples are far enough apart "
+            "to be independent. Pixels of one field are not."
         )
     export_menu(project, "grass-scores", [".xlsx", ".csv"], "Export the scores")
     for note in training.summary["notes"]:
@@ -99,6 +99,6 @@ def show_features(mapped: Run, training: Run) -> None:
         figure = drawing.importance_figure(importance[importance["model"] == kind])
         st.plotly_chart(figure, config={"displayModeBar": False})
         st.caption(
-            "Measured on held-out blocks, with the standard error across folds. Features that can stand in for "
-            "each other all score low."
+            "Measured on held-out blocks, with the standard error across folds. Features that can stand in "
+            "for each other all score low."
         )

@@ -1,0 +1,111 @@
+"""Accuracy of the grassland map on real data, by default settings: `python -m benchmarks.grassland_accuracy`.
+
+Data: ESA WorldCereal, with the Flemish and French parcel registers; Sinergise's eo-learn example; INPE.
+"""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+import rasterio
+
+import grazing_core as grazing
+from benchmarks.shared_data import DATA
+from grazing_core.display.grassland_text import title
+from grazing_core.evaluation.metrics import binary_metrics, confusion
+from grazing_core.workflows.grassland_results import model_path
+
+CHIPS = ("a-2018", "b-2019")
+FLEMISH_GRASS = 13
+QUARTER_DEGREE_M = 25_000
+
+
+def flanders_projects(data: Path, folder: Path) -> None:
+    for chip in CHIPS:
+        grazing.init(folder / chip)
+        files = data / "flanders" / chip
+        grazing.import_data(folder / chip, [*files.glob("*.nc"), files / "dem.tif"])
+
+
+def on_other_chip(data: Path, folder: Path, chip: str, model: Path | str) -> dict[str, float]:
+    """The scores of a saved model over every pixel of a chip. A pixel without a class counts as wrong."""
+    mapped = grazing.map_grassland(folder / chip, model=model)
+    with (
+        rasterio.open(mapped["map_path"]) as ours,
+        rasterio.open(data / "flanders" / chip / "land_cover.tif") as theirs,
+    ):
+        p_grass, truth = ours.read(1), theirs.read(1) == FLEMISH_GRASS
+    return binary_metrics(confusion(truth, np.where(np.isnan(p_grass), ~truth, p_grass >= 0.5)))
+
+
+def _flanders(folder: Path) -> list[dict]:
+    flanders_projects(DATA, folder)
+    rows = []
+    for known, other in (CHIPS, CHIPS[::-1]):
+        samples = DATA / "flanders" / known / "land_cover.tif"
+        trained = grazing.map_grassland(folder / known, samples, grass=FLEMISH_GRASS, make_map=False)
+        rows += _rows(f"flanders {known}, in blocks", trained, trained["models"])
+        saved = Path(trained["model_path"]).parent
+        scores = {
+            kind: on_other_chip(DATA, folder, other, model_path(saved, kind)) for kind in trained["models"]
+        }
+        rows += _rows(f"flanders {known} to {other}", trained, scores)
+    return rows
+
+
+def _rows(test: str, trained: grazing.Result, scores: dict) -> list[dict]:
+    return [
+        {"test": test, "model": title(kind) + " (chosen)" * (kind == trained["chosen"]), **own}
+        for kind, own in scores.items()
+    ]
+
+
+def _france(folder: Path) -> list[dict]:
+    points = DATA / "france-points" / "points.gpkg"
+    grazing.init(folder, fields=points)
+    grazing.import_data(folder, [DATA / "france-points" / "series.parquet"])
+    trained = grazing.map_grassland(folder, points, label_column="cover", grass="grass", make_map=False)
+    for block_m in (None, QUARTER_DEGREE_M):
+        accuracies = [
+            grazing.map_grassland(
+                folder, points, grass="grass", compare=False, make_map=False, block_m=block_m, seed=seed
+            )["models"]["seasonal"]["accuracy"]
+            for seed in range(10)
+        ]
+        print(
+            f"france-points, default model, blocks of {block_m or trained['block_m']:,.0f} m, ten draws of the "
+            f"folds: mean {np.mean(accuracies):.3f}, from {min(accuracies):.3f} to {max(accuracies):.3f}"
+        )
+    return _rows("france-points, in blocks", trained, trained["models"])
+
+
+def _others(folder: Path) -> list[dict]:
+    """NDVI alone, and four bands of another satellite over another continent."""
+    slovenia, cerrado = DATA / "slovenia", DATA / "cerrado-types"
+    grazing.init(folder / "slovenia")
+    grazing.import_data(folder / "slovenia", [slovenia / "ndvi.nc", slovenia / "dem.tif"])
+    grazing.init(folder / "cerrado", fields=cerrado / "fields.gpkg")
+    grazing.import_data(folder / "cerrado", [cerrado / "series.parquet"])
+    rows = []
+    for name, samples, grass in (
+        ("slovenia", slovenia / "land_use.tif", "3"),
+        ("cerrado", cerrado / "fields.gpkg", "Pasture"),
+    ):
+        trained = grazing.map_grassland(folder / name, samples, grass=grass, make_map=False)
+        rows += _rows(f"{name}, in blocks", trained, trained["models"])
+    return rows
+
+
+def main() -> None:
+    with TemporaryDirectory() as scratch:
+        for measure in (_flanders, _france, _others):
+            table = pd.DataFrame(measure(Path(scratch) / measure.__name__))
+            print(
+                table[["test", "model", "accuracy", "kappa", "f1"]].round(3).to_string(index=False),
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
