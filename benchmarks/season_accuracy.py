@@ -15,7 +15,9 @@ CUT_OFFS = {"July": "07-31", "August": "08-31", "September": "09-30"}
 
 
 def scores(rows: pd.DataFrame, events: pd.DataFrame | None, data: Grassland) -> dict[str, float]:
-    found = {"assessed": (rows["problem"] == "").mean(), **within_region_aucs(rows)}
+    # As users get them: at the default prevalence, and with the rule for detected cuts.
+    restated = Judge.from_validation(rows.dropna(subset="p_grazed"), Policy()).restate(rows)
+    found = {"assessed": (rows["problem"] == "").mean(), **within_region_aucs(restated)}
     return found if events is None else found | {"cut_f1": cut_scores(rows, events, data.events)["f1"]}
 
 

@@ -14,10 +14,11 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--require",
         choices=("activity", "grazing"),
-        help="what a field must show: grazing or mowing, or grazing itself (default: as last time, or activity)",
+        help="what a field must show: grazing or mowing, or grazing itself "
+        "(default: as last time, or activity)",
     )
     parser.add_argument(
         "--prevalence",
         metavar="P",
-        help="the share of fields that you expect to be unused, as 5%% or 0.05 (default: as last time, or 5%%)",
+        help="the share of fields expected to be unused, as 5%% or 0.05 (default: as last time, or 5%%)",
     )

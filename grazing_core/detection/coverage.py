@@ -12,19 +12,23 @@ LONGEST_GAP_DAYS = 55
 WATCHED = (0.21, 0.855)
 # The end of June. Until then most fields have not been used, so an idle one does not stand out.
 EARLIEST = 0.42
+# Data that stop no longer than this before a day count as reaching it.
+USUAL_WAIT_DAYS = 16
 
 NO_CLEAR_DATE = "Too cloudy or not observed: there is no clear date in this season."
 TOO_EARLY = "Too early in the season to tell an unused field from one that has not been used yet."
 
 
 def coverage(observations: Observations, elapsed: np.ndarray) -> pd.DataFrame:
-    """`clear_dates`, `longest_gap_days` and a `problem` ("" for none), given the share of each season so far."""
+    """Given the share of each season that has passed: the share `seen`, `clear_dates`, `longest_gap_days`
+    and a `problem` ("" for none)."""
     first, last = (np.rint(np.minimum(share, elapsed) * (observations.length - 1)) for share in WATCHED)
     owner = observations.owner
     day = np.clip(observations.day, first[owner], last[owner])
     gaps = np.diff(day, prepend=0)
     gaps[observations.starts] = day[observations.starts] - first
-    closing = last - day[observations.starts + observations.counts - 1]
+    ends = observations.starts + observations.counts - 1
+    closing = last - day[ends]
     longest = np.maximum(np.maximum.reduceat(gaps, observations.starts), closing).astype(int)
     needed = np.maximum(np.ceil(FEWEST_DATES * elapsed), 4).astype(int)
 
@@ -40,5 +44,11 @@ def coverage(observations: Observations, elapsed: np.ndarray) -> pd.DataFrame:
             f"{needed[row]} are needed)."
         )
     problem[elapsed < EARLIEST] = TOO_EARLY
-    found = {"clear_dates": observations.counts, "longest_gap_days": longest, "problem": problem}
+    seen = np.minimum(elapsed, (observations.day[ends] + USUAL_WAIT_DAYS) / observations.length)
+    found = {
+        "seen": seen,
+        "clear_dates": observations.counts,
+        "longest_gap_days": longest,
+        "problem": problem,
+    }
     return pd.DataFrame(found, observations.keys.index)

@@ -22,8 +22,8 @@ REGROWTH_DAYS = 24
 CUT_REACH_DAYS = 12
 DAYS_BETWEEN_CUTS = 16
 MOST_CUTS = 8
-# For calibrated chances, F1 is highest at a threshold of half that F1.
-CUT_THRESHOLD = 0.4
+# For calibrated chances, F1 is highest at a threshold of half that F1. A window loses some at its edges.
+CUT_THRESHOLD = 0.35
 GRAZING_THRESHOLD = 0.2
 GRAZING_SMOOTHING_DAYS = 9
 

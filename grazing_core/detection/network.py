@@ -11,7 +11,7 @@ STEPS = 1500
 BATCH = 256
 LEARNING_RATE = 0.01
 WEIGHT_DECAY = 5e-4
-# In standard deviations. With a few hundred events, noise on the inputs is the main guard against overfitting.
+# In standard deviations. With a few hundred events, input noise is the main guard against overfitting.
 INPUT_NOISE = 0.5
 INPUT_LIMIT = 5.0
 

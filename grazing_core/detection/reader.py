@@ -57,8 +57,8 @@ class Reader:
     heads: tuple[Heads, ...]
 
     def probabilities(self, traits: pd.DataFrame, seasons: pd.DataFrame) -> np.ndarray:
-        """Each season is judged by the heads of the horizon nearest to how much of it has `elapsed`."""
-        horizon = np.abs(seasons["elapsed"].to_numpy()[:, None] - HORIZONS).argmin(axis=1)
+        """Each season is judged by the heads of the horizon nearest to how much of it was `seen`."""
+        horizon = np.abs(seasons["seen"].to_numpy()[:, None] - HORIZONS).argmin(axis=1)
         scaled, context = self.scaling(traits), Context.of(seasons, horizon == len(HORIZONS) - 1)
         found = np.empty((len(traits), len(PROBABILITIES)))
         for index in np.unique(horizon):

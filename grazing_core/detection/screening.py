@@ -17,7 +17,7 @@ from grazing_core.seasons import Season
 class Screened:
     """`seasons` has a row for each field-season with a clear date, and shares its index with `usable.keys`.
 
-    Its columns: field_id, year, longitude, latitude, elapsed, clear_dates, longest_gap_days, and a
+    Its columns: field_id, year, longitude, latitude, seen, clear_dates, longest_gap_days, and a
     problem ("" for none).
     """
 
@@ -47,7 +47,7 @@ def screen(
     elapsed = years.map({year: _elapsed(year, calendar, season, as_of) for year in years.unique()}).to_numpy(
         float
     )
-    seasons = observations.keys.assign(elapsed=elapsed).join(coverage(observations, elapsed))
+    seasons = observations.keys.join(coverage(observations, elapsed))
     if not fits:
         seasons["problem"] = (
             f"{UNLIKE}: the season runs from {season.start} to {season.end}, and the model knows "

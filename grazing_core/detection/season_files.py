@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields, is_dataclass
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,11 @@ from grazing_core.detection.events import Detector
 from grazing_core.detection.familiarity import Familiarity
 from grazing_core.detection.heads import Head
 from grazing_core.detection.network import Network
-from grazing_core.detection.observations import BAND_SETS
+from grazing_core.detection.observations import BAND_SETS, BANDS, Observations, season_length
 from grazing_core.detection.reader import HORIZONS, Heads, Reader, Scaling
 from grazing_core.detection.season_model import SeasonModel
 from grazing_core.detection.sites import TrainingSites
+from grazing_core.detection.traits import season_traits
 from grazing_core.errors import InputError
 from grazing_core.labels import LABELS
 from grazing_core.seasons import Season
@@ -39,6 +41,7 @@ class Starter:
     model: SeasonModel
     scores: pd.DataFrame
     sites: TrainingSites
+    checksum: str
 
 
 @cache
@@ -51,7 +54,9 @@ def load_starter() -> Starter:
         scores = {name: np.interp(at, levels, values) for name, values in stored["quantiles"][label].items()}
         parts.append(pd.DataFrame(scores).assign(label=label))
     sites = TrainingSites(frozenset(stored["site_cells"].split()))
-    return Starter(load_model(STARTER), pd.concat(parts, ignore_index=True), sites)
+    weights = (STARTER / WEIGHTS_FILE).read_bytes()
+    model = _assemble(json.loads((STARTER / SETTINGS_FILE).read_text(encoding="utf-8")), load(weights))
+    return Starter(model, pd.concat(parts, ignore_index=True), sites, sha256(weights).hexdigest()[:12])
 
 
 def save_model(model: SeasonModel, folder: Path) -> None:
@@ -70,13 +75,28 @@ def load_model(folder: Path) -> SeasonModel:
     try:
         settings = json.loads((folder / SETTINGS_FILE).read_text(encoding="utf-8"))
         if settings["format"] <= FORMAT:
-            return _assemble(settings, load((folder / WEIGHTS_FILE).read_bytes()))
+            return _tried(_assemble(settings, load((folder / WEIGHTS_FILE).read_bytes())))
     except (OSError, ValueError, KeyError, TypeError, IndexError, SafetensorError) as error:
         raise InputError(f"The season model in {folder} is damaged. Run `grazing train` again.") from error
     raise InputError(
         f"The season model in {folder} has format {settings['format']}, which is newer than this version "
         f"reads ({FORMAT}). Upgrade Grazing Monitor, or run `grazing train` again."
     )
+
+
+def _tried(model: SeasonModel) -> SeasonModel:
+    """Run every part once, so that weights of the wrong shape fail here and not in the middle of a job."""
+    keys = pd.DataFrame({"field_id": ["probe"], "year": 2001, "longitude": 0.0, "latitude": 0.0})
+    values = dict.fromkeys(("NDVI", *BANDS), np.full(2, 0.5, np.float32))
+    probe = Observations(keys, np.zeros(2, int), np.array([0, 1]), values, season_length(model.season))
+    model.familiarity.problems(probe, np.ones(1))
+    for name in {*model.readers, "NDVI"}:
+        reader, bands = model.readers[name], BAND_SETS[name]
+        traits = season_traits(probe, bands, reader.detector.activity(probe, bands))
+        reader.probabilities(
+            traits.iloc[[0] * len(HORIZONS)], keys.merge(pd.Series(HORIZONS, name="seen"), "cross")
+        )
+    return model
 
 
 def _arrays(part: Any, path: str) -> Iterator[tuple[str, np.ndarray]]:
@@ -105,6 +125,8 @@ def _assemble(settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> Season
         detector = Detector(network(f"{path}/detector/mowing"), network(f"{path}/detector/grazing"))
         return Reader(detector, part(Scaling, f"{path}/scaling"), tuple(heads))
 
+    if not all(np.isfinite(array).all() for name, array in arrays.items() if "familiarity" not in name):
+        raise ValueError("A stored number is not finite.")
     readers = {name: reader(f"readers/{name}") for name in settings["band_sets"]}
     return SeasonModel(
         readers, part(Familiarity, "familiarity"), Season(**settings["season"]), bool(settings["simulated"])

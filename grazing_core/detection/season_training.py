@@ -57,10 +57,10 @@ def fit_season_model(
     rows = _with_sample_columns(gpd.GeoDataFrame(rows, crs=labelled.crs), seed)
     readers = {}
     for name in band_sets or {name for name, _ in by_bands(usable, list(BAND_SETS))} | {"NDVI"}:
-        observations = next(by_bands(usable, [name]))[1]
-        if len(observations) >= FEWEST_SEASONS:
+        observations = dict(by_bands(usable, [name])).get(name)
+        if observations and len(observations) >= FEWEST_SEASONS:
             bands, own = BAND_SETS[name], rows.loc[observations.keys.index]
-            lender = borrowed.readers[name].detector if borrowed else None
+            lender = borrowed.readers[name].detector if borrowed and name in borrowed.readers else None
             detector = fit_detector(observations, bands, own, events, season, lender, seed)
             readers[name] = fit_reader(observations, bands, own, detector)
     return SeasonModel(readers, Familiarity.fit(usable), season, simulated)

@@ -7,10 +7,12 @@ from typing import Self
 import pandas as pd
 
 from grazing_core import labels, progress
+from grazing_core.detection.coverage import USUAL_WAIT_DAYS
+from grazing_core.detection.events import MOWING
 from grazing_core.detection.observations import KEY
 from grazing_core.detection.reader import PROBABILITIES
 from grazing_core.detection.season_files import load_starter
-from grazing_core.detection.verdicts import TARGETS, Judge, Policy
+from grazing_core.detection.verdicts import LIKELY, TARGETS, Judge, Policy
 from grazing_core.errors import InputError
 from grazing_core.inspection.shares import Share, parse_prevalence
 from grazing_core.project.folder import Project, ProjectLike
@@ -83,12 +85,20 @@ def detect(
         request = replace(
             request, years=tuple(sorted({year, *(previous.summary["years"] if previous else ())}))
         )
-    return describe(project, _up_to_date(project, request), year)
+    run = _up_to_date(project, request)
+    if run.settings.get("starter") != load_starter().checksum:
+        run = _judge(project, request)
+    return describe(project, run, year)
 
 
 def verdicts_run(project: Project) -> Run:
     """The up-to-date "verdicts" run, made now if need be, with the settings of the last one."""
-    return _up_to_date(project, _Request.of(_previous_run(project)))
+    run = _previous_run(project)
+    request = _Request.of(run)
+    if run and not is_up_to_date(project, run) and run.inputs["series"] != series_run(project).id:
+        # A year or a day that was asked for must not hide data that has arrived since.
+        request = _Request(request.policy)
+    return _up_to_date(project, request)
 
 
 def is_up_to_date(project: Project, run: Run) -> bool:
@@ -134,15 +144,13 @@ def _judge(project: Project, request: _Request) -> Run:
         rows.loc[rows["provisional"] & assessed, "reason"] += f" Provisional, as of {as_of:%Y-%m-%d}."
     counts = pd.crosstab(rows["year"], rows["status"]).reindex(columns=labels.STATUSES, fill_value=0)
 
-    settings = {**asdict(request), "season": [season.start, season.end]}
+    settings = {**asdict(request), "season": [season.start, season.end], "starter": load_starter().checksum}
     with project.runs.create("verdicts", inputs, settings) as draft:
         draft.write_table("verdicts", rows[_COLUMNS].astype({"cuts": "Int64", "longest_gap_days": "Int64"}))
-        draft.write_table(
-            "events", _of_assessed(prediction.events, rows[assessed]).sort_values([*KEY, "date"])
-        )
+        draft.write_table("events", _events_to_report(prediction.events, rows[assessed]))
         draft.write_table("scores", judge.scores(model.validation))
         if votes is not None:
-            draft.write_table("votes", _of_assessed(votes, rows[assessed]))
+            draft.write_table("votes", votes.merge(rows.loc[assessed, KEY], on=KEY))
         draft.summary = {
             "model": model.kind,
             "validated_here": model.run is not None,
@@ -176,11 +184,14 @@ def _seasons(project: Project, request: _Request) -> list[int]:
 
 
 def _last_day_seen(project: Project, request: _Request) -> pd.Timestamp | None:
-    """The day asked for; or, for a season that is still running, the day of its latest data."""
-    latest, today = pd.Timestamp(series_run(project).summary["dates"][-1]), pd.Timestamp(date.today())
-    running = project.season.year_of([latest])[0] == project.season.year_of([today])[0] >= 0
-    days = [pd.Timestamp(request.as_of)] * bool(request.as_of) + [latest] * bool(running)
-    return min(days, default=None)
+    """The day asked for; or the day on which the data stop, if that is well before it or their season's end."""
+    asked = pd.Timestamp(request.as_of) if request.as_of else None
+    latest = pd.Timestamp(series_run(project).summary["dates"][-1])
+    if (year := project.season.year_of([latest])[0]) >= 0:
+        end = project.season.bounds(year)[1]
+        if (min(end, asked or end) - latest).days > USUAL_WAIT_DAYS:
+            return latest
+    return asked
 
 
 def _parse_day(day: str | date) -> str:
@@ -190,8 +201,11 @@ def _parse_day(day: str | date) -> str:
         raise InputError(f"{day!r} is not a day. Write it as YYYY-MM-DD, such as 2024-07-31.") from error
 
 
-def _of_assessed(table: pd.DataFrame, assessed: pd.DataFrame) -> pd.DataFrame:
-    return table.merge(assessed[KEY], on=KEY)
+def _events_to_report(events: pd.DataFrame, assessed: pd.DataFrame) -> pd.DataFrame:
+    """A hint of grazing that the season as a whole outweighs is not reported as an event."""
+    status = events[KEY].merge(assessed[[*KEY, "status"]], "left", KEY)["status"]
+    outweighed = (status == labels.SUSPECT) & (events["event"] != MOWING) & (events["confidence"] < LIKELY)
+    return events[status.notna() & ~outweighed].sort_values([*KEY, "date"])
 
 
 def _verdicts(project: Project) -> pd.DataFrame:

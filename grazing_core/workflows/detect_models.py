@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from grazing_core.detection.events import MOWING
 from grazing_core.detection.familiarity import Familiarity
 from grazing_core.detection.observations import KEY
 from grazing_core.detection.screening import screen
@@ -97,7 +98,10 @@ class ActiveModel:
         seasons = reading.seasons.merge(voted[[*KEY, "p_grazed", "p_no_activity"]], "left", KEY)
         unseen = seasons[KEY].merge(voted, "left", KEY)["problem"].fillna(NOT_SEEN_BY_ENSEMBLE)
         problem = seasons["problem"].where(seasons["problem"] != "", unseen)
-        return Prediction(seasons.assign(problem=problem, p_mown=np.nan), reading.events), votes
+        cuts = reading.events[reading.events["event"] == MOWING].groupby(KEY)["confidence"].max()
+        idle = seasons["p_no_activity"] * (1 - seasons.join(cuts, on=KEY)["confidence"].fillna(0))
+        seasons = seasons.assign(problem=problem, p_mown=np.nan, p_no_activity=idle)
+        return Prediction(seasons, reading.events), votes
 
 
 def _read(model: SeasonModel, subject: Subject, season: Season) -> Reading:
