@@ -41,11 +41,8 @@ class Evidence:
     @property
     def measures(self) -> list[str]:
         """The indices and bands that the field has values for."""
-        bands = [
-            name
-            for name in (*OPTICAL, "NDVI", *RADAR)
-            if name in self.series and self.series[name].notna().any()
-        ]
+        counts = self.series.count().to_dict()
+        bands = [name for name in (*OPTICAL, "NDVI", *RADAR) if counts.get(name)]
         return list(dict.fromkeys([*indices.available(bands), *bands]))
 
     def observed(self, measure: str) -> pd.Series:
@@ -54,9 +51,11 @@ class Evidence:
 
     def masked_dates(self) -> pd.Series:
         """Days lost to cloud, shadow or snow. A day with radar alone is not one of them."""
-        radar = self.series.filter(RADAR).notna().any(axis=1)
-        optical = self.series.filter([*OPTICAL, "NDVI"]).notna().any(axis=1)
-        return self.series.loc[~self.series["clear"] & (optical | ~radar), "date"]
+        radar, optical = (
+            np.isfinite(self.series.filter(bands).to_numpy("float32")).any(axis=1)
+            for bands in (RADAR, [*OPTICAL, "NDVI"])
+        )
+        return self.series["date"][~self.series["clear"].to_numpy() & (optical | ~radar)]
 
     def neighbour_range(self, measure: str) -> pd.DataFrame:
         """By date, the `low` and `high` ends of the middle 80% of the neighbours."""
@@ -135,6 +134,6 @@ def votes_figure(votes: pd.DataFrame) -> go.Figure:
 
 
 def _usable(series: pd.DataFrame, measure: str) -> pd.Series:
-    rows = series if measure in RADAR else series[series["clear"]]
-    values = rows[measure].to_numpy() if measure in rows else indices.compute(measure, rows)
-    return pd.Series(values, index=pd.DatetimeIndex(rows["date"])).dropna()
+    values = np.asarray(series[measure] if measure in series else indices.compute(measure, series))
+    usable = np.isfinite(values) & (series["clear"].to_numpy() | (measure in RADAR))
+    return pd.Series(values[usable], pd.DatetimeIndex(series["date"].to_numpy()[usable], name="date"))

@@ -45,7 +45,7 @@ def binary_metrics(counts: Confusion) -> dict[str, float]:
 
 
 def paper_metrics(counts: Confusion) -> dict[str, float]:
-    """The grazing paper's eight, with grazed as the positive class. F1, precision and recall are class means."""
+    """The grazing paper's eight. Grazed is the positive class. F1, precision and recall are class means."""
     grazed, idle = binary_metrics(counts), binary_metrics(counts.swapped())
     return {
         "accuracy": grazed["accuracy"],

@@ -41,7 +41,7 @@ def series_run(project: Project) -> Run:
         raise InputError(
             "The project has imagery but no fields. Add boundaries with `grazing init PROJECT --fields FILE`."
             if inputs["imagery"]
-            else "The project has no imagery or series yet. Add some with `grazing fetch` or `grazing import`."
+            else "The project has no imagery or series. Add some with `grazing fetch` or `grazing import`."
         )
     fields, imagery, imported = (project.runs.get(k, i) if i else None for k, i in inputs.items())
     frames, coverage = (

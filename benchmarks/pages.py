@@ -1,0 +1,117 @@
+"""How soon the dashboard answers in Chromium, on the simulated demo and on 100,000 simulated fields.
+
+A map counts as shown once a field on it answers the mouse. An answer counts once the page has changed
+and the browser has drawn its next frame.
+"""
+
+import argparse
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from benchmarks import national
+from benchmarks.measuring import command, timed
+from grazing_core.workflows.demo import demo_built
+from tests.support import browser
+
+REPEATS = 7
+_WATCH = """selector => {
+    const read = () => [...document.querySelectorAll(selector)].map(e => e.innerHTML).join();
+    const before = read();
+    window.answered = new Promise(done => {
+        const check = () => requestAnimationFrame(read() == before ? check : () => done(performance.now()));
+        check();
+    });
+    for (const type of ["keydown", "pointerdown"])
+        addEventListener(type, event => { window.asked = event.timeStamp }, {capture: true, once: true});
+}"""
+_SERIES = ".js-plotly-plot .scatterlayer"
+_FIELD = 'input[aria-label*="Field: click the map"]'
+
+
+def answer_seconds(tab: Any, selector: str, act: Callable[[], object]) -> float:
+    tab.evaluate(_WATCH, selector)
+    act()
+    seconds = tab.evaluate("window.answered.then(at => (at - window.asked) / 1000)")
+    browser.settle(tab)
+    return float(seconds)
+
+
+def open_map(tab: Any, address: str) -> None:
+    tab.goto(address)
+    tab.wait_for_selector(f"{browser.MAP} canvas")
+    browser.spot_with_field(tab)
+
+
+def slider_seconds(tab: Any, address: str) -> float:
+    open_map(tab, f"{address}/inspections")
+    browser.settle(tab)
+    tab.get_by_role("slider").first.focus()
+    moves = (
+        answer_seconds(tab, '[data-testid="stMetricValue"]', lambda: tab.keyboard.press("ArrowRight"))
+        for _ in range(REPEATS)
+    )
+    return statistics.median(moves)
+
+
+def click_seconds(tab: Any, selector: str = _SERIES) -> float:
+    spot = browser.spot_with_field(tab, tab.locator(_FIELD).input_value())
+    return answer_seconds(tab, selector, lambda: browser.click_map(tab, *spot))
+
+
+def report(name: str, seconds: float) -> None:
+    print(f"{name:<58}{seconds:6.2f} s", flush=True)
+
+
+def time_demo(chromium: Any, home: Path) -> None:
+    for start in ["later start"] if demo_built(home / "demo") else ["first start", "later start"]:
+        tab, began = browser.new_tab(chromium), time.perf_counter()
+        with browser.server(GRAZING_HOME=str(home)) as address:
+            open_map(tab, address)
+            report(f"Demo, {start}: from the command to the map", time.perf_counter() - began)
+            if start == "first start":
+                while demo_built(home / "demo") != "all":
+                    time.sleep(1)
+                report("Demo, first start: until every page is filled in", time.perf_counter() - began)
+            else:
+                report("Demo: a slider move", slider_seconds(tab, address))
+                open_map(tab, f"{address}/fields")
+                browser.settle(tab)
+                report(
+                    "Demo: a click on a field", statistics.median(click_seconds(tab) for _ in range(REPEATS))
+                )
+        tab.close()
+
+
+def time_country(chromium: Any, project: Path) -> None:
+    with browser.server(project, GRAZING_HOME=str(project.parent)) as address:
+        time.sleep(3)
+        for visit in ("first visit to a fresh server", "a later visit"):
+            tab = browser.new_tab(chromium)
+            report(f"100,000 fields: the map, {visit}", timed(lambda: open_map(tab, f"{address}/fields"))[0])  # noqa: B023
+            browser.settle(tab)
+        report("100,000 fields: a click to look closer", click_seconds(tab, ".legend"))
+        report(
+            "100,000 fields: a click on a field",
+            statistics.median(click_seconds(tab) for _ in range(REPEATS)),
+        )
+        report("100,000 fields: a slider move", slider_seconds(tab, address))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--keep", type=Path, help="a folder in which the projects are kept for the next run")
+    with TemporaryDirectory() as scratch, browser.chromium() as chromium:
+        folder = parser.parse_args().keep or Path(scratch)
+        report("grazing --help", min(command("--help").seconds for _ in range(3)))
+        time_demo(chromium, folder)
+        if not (folder / "project").exists():
+            national.build(folder, 100_000)
+        time_country(chromium, folder / "project")
+
+
+if __name__ == "__main__":
+    main()
