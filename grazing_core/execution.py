@@ -142,7 +142,8 @@ def _check_versions(client: Any) -> None:
     """Workers import the code by name, so another version would give other results without an error."""
     for worker, found in client.run(_installed_version, on_error="return").items():
         if found != __version__:
+            theirs = found if isinstance(found, str) else "none that loads"
             raise InputError(
                 f"This computer has Grazing Monitor {__version__}, and the Dask worker {worker} has "
-                f"{found if isinstance(found, str) else 'none that loads'}. Install the same version on every worker."
+                f"{theirs}. Install the same version on every worker."
             )

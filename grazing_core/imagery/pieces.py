@@ -18,7 +18,7 @@ from grazing_core.errors import InputError
 from grazing_core.execution import map_tasks
 from grazing_core.imagery.bands import RADAR, SENSOR_BANDS
 from grazing_core.imagery.grids import crs_name, lonlat_bounds
-from grazing_core.imagery.zarr_arrays import read_array, write_array
+from grazing_core.imagery.zarr_arrays import read_array, write_array, write_group
 
 TILE_PIXELS = 256
 DATES_PER_PIECE = 64
@@ -94,12 +94,11 @@ def write_pieces(cube: xr.Dataset, folder: Path, source: str = "") -> list[Piece
     cube = cube[[name for name in (*SENSOR_BANDS[sensor], "clear") if name in cube]]
     batches = [cube]
     if sensor != "elevation":
-        cube = cube.sortby("time")
+        cube = cube if cube.indexes["time"].is_monotonic_increasing else cube.sortby("time")
         years = cube.time.dt.year.values
-        in_year = (np.flatnonzero(years == year) for year in np.unique(years))
-        batches = [
-            cube.isel(time=days[part]) for days in in_year for part in _split(len(days), DATES_PER_PIECE)
-        ]
+        # Slices are views, where lists of days would copy the cube.
+        in_year = (cube.isel(time=slice(*years.searchsorted([year, year + 1]))) for year in np.unique(years))
+        batches = [one.isel(time=part) for one in in_year for part in _split(len(one.time), DATES_PER_PIECE)]
     parts = [
         (batch.isel(y=rows, x=columns), geobox[rows, columns])
         for rows in _split(geobox.height, TILE_PIXELS)
@@ -120,12 +119,8 @@ def _write_piece(part: tuple[xr.Dataset, GeoBox], folder: Path, sensor: str, sou
     cube, geobox = part
     dimensions = ("y", "x") if sensor == "elevation" else ("time", "y", "x")
     # On a Dask worker, a lazy cube would otherwise wait for the very threads that are waiting for it.
-    stored = {
-        str(name): _encode(
-            str(name), cube[name].transpose(*dimensions).compute(scheduler="synchronous").values
-        )
-        for name in cube
-    }
+    loaded = (cube.variables[name].transpose(*dimensions).compute(scheduler="synchronous") for name in cube)
+    stored = {str(name): _encode(str(name), variable.values) for name, variable in zip(cube, loaded)}
     measured = [values for name, values in stored.items() if name != "clear"]
     has_values = any(((values != NO_DATA) & np.isfinite(values)).any() for values in measured)
     # A mask without values still records that those days were looked at.
@@ -187,12 +182,12 @@ def _encode(name: str, values: np.ndarray) -> np.ndarray:
 def _write_zarr(
     path: Path, stored: dict[str, np.ndarray], dimensions: tuple[str, ...], dates: np.ndarray, geobox: GeoBox
 ) -> None:
-    """With the CF attributes that let xarray and GDAL open the piece as it is."""
-    coordinates = odc.geo.xr.xr_coords(geobox, always_yx=True)
-    frame = xr.Dataset(
-        coords={**coordinates, **({"time": dates.astype("datetime64[ns]")} if len(dates) else {})}
-    )
-    frame.to_zarr(path, zarr_format=3, consolidated=False)
+    """With the CF attributes that let xarray open the piece as it is."""
+    write_group(path)
+    for name, coordinate in odc.geo.xr.xr_coords(geobox, always_yx=True).items():
+        write_array(path / str(name), coordinate.values, [*map(str, coordinate.dims)], 0, coordinate.attrs)
+    if len(dates):
+        write_array(path / "time", dates.astype(np.int32), ["time"], 0, {"units": "days since 1970-01-01"})
     for name, values in stored.items():
         scaled = values.dtype == np.int16
         scaling = {"scale_factor": step(name), "_FillValue": NO_DATA} if scaled else {}

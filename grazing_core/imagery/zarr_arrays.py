@@ -1,4 +1,4 @@
-"""One array of a piece, as Zarr 3 files that any Zarr reader opens.
+"""The arrays of a piece, as Zarr 3 files that any Zarr reader opens.
 
 The chunks are packed and unpacked here. That takes less than half the time of the Zarr library, never
 loads a codec that someone else's project names, and notices a lost or altered chunk, which the library
@@ -17,16 +17,24 @@ from numcodecs import blosc
 
 # Small, so that a field or a sample is read without unpacking its whole tile.
 CHUNK_PIXELS = 64
-_TYPES = {"uint8": "u1", "int16": "<i2", "float32": "<f4"}
+_TYPES = {"uint8": "u1", "int16": "<i2", "int32": "<i4", "float32": "<f4", "float64": "<f8"}
 
 blosc.use_threads = False  # Tasks bring their own threads.
+
+
+def write_group(folder: Path) -> None:
+    folder.mkdir()
+    (folder / "zarr.json").write_text(json.dumps({"zarr_format": 3, "node_type": "group"}), encoding="utf-8")
 
 
 def write_array(
     folder: Path, values: np.ndarray, dimensions: Sequence[str], fill: Any, attributes: Mapping[str, Any]
 ) -> None:
-    """The last two dimensions are cut into chunks. Each chunk's checksum goes into the attributes."""
-    shape = (*values.shape[:-2], *(min(CHUNK_PIXELS, size) for size in values.shape[-2:]))
+    """Images are cut into chunks. Each chunk's checksum goes into the attributes."""
+    shape = [
+        min(CHUNK_PIXELS, size) if name != "time" and values.ndim > 1 else size
+        for name, size in zip(dimensions, values.shape)
+    ]
     checksums = {}
     for key, in_chunk, in_window in _chunks([slice(0, size) for size in values.shape], shape):
         chunk = np.zeros(shape, _TYPES[values.dtype.name])
@@ -84,7 +92,7 @@ def _chunks(
 ) -> Iterator[tuple[str, tuple[slice, ...], tuple[slice, ...]]]:
     """Each chunk that the window touches: its file, and their common part in the chunk and in the window."""
     for axes in product(*map(_chunks_along, window, shape)):
-        numbers, in_chunk, in_window = zip(*axes)
+        numbers, in_chunk, in_window = zip(*axes) if axes else ((), (), ())
         yield "/".join(["c", *map(str, numbers)]), in_chunk, in_window
 
 
