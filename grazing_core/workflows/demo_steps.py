@@ -18,6 +18,7 @@ from grazing_core.demo.satellites import Satellites
 from grazing_core.project.folder import Project
 
 VISITED_SHARE = 0.1
+COST_PER_VISIT = 250
 
 
 @dataclass
@@ -96,7 +97,11 @@ class DemoSteps:
         # A build that was killed just after this step must not issue a second plan.
         if not self.project.runs.current("plan"):
             verbs.plan(
-                self.project, visit=VISITED_SHARE, eligible_column="declared_use", eligible=["pasture"]
+                self.project,
+                visit=VISITED_SHARE,
+                eligible_column="declared_use",
+                eligible=["pasture"],
+                cost_per_visit=COST_PER_VISIT,
             )
 
     @contextmanager

@@ -12,6 +12,7 @@ from grazing_core.imagery.pieces import Piece
 from grazing_core.project.folder import SETTINGS_FILE, Project, ProjectLike
 from grazing_core.result import Result
 from grazing_core.storage import DamageError
+from grazing_core.workflows.fetch_records import forget_pieces
 
 SET_ASIDE = "set-aside"
 
@@ -107,7 +108,7 @@ def _withdraw_pieces(project: Project) -> list[_Finding]:
     for piece in damaged.values():
         _set_aside(project, piece.path(project.tiles_folder))
     with project.runs.transaction():
-        _forget_downloads(project)
+        forget_pieces(project, damaged.values())
         rest = [piece for piece in project.imagery().pieces if piece.name not in damaged]
         with project.runs.create("imagery") as draft:
             draft.write_table("pieces", Imagery(project.tiles_folder, rest).index())
