@@ -56,7 +56,7 @@ def measured(stored: np.ndarray, layer: Layer) -> np.ndarray:
 
 
 def _fill(layer: Layer) -> tuple[float, ...]:
-    """Sentinel products are 0 outside the image, declared or not. In values packed about an offset, 0 is data."""
+    """Sentinel products are 0 outside the image, declared or not. Packed about an offset, 0 is data."""
     if layer.band in MASKS or (layer.offset and not _declares_offset(layer)):
         return ()
     if layer.band in RADAR:

@@ -8,7 +8,7 @@ from grazing_core.sources.notices import listed
 
 ID_NAMES = (
     *("field_id", "parcel_id", "plot_id", "paddock_id", "point_id", "sample_id", "polygon_id"),
-    *("field", "parcel", "plot", "paddock", "id"),
+    *("field", "parcel", "plot", "paddock", "id", "field_name", "paddock_name", "plot_name"),
 )
 DATE_NAMES = (
     *("date", "datetime", "time", "timestamp", "t", "acquisition_date", "image_date", "observation_date"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -46,11 +47,9 @@ def cube_layers(path: Path, bands: Sequence[str] | None, crs: str | None) -> lis
             check_chunks(variable)
             grid, tags = _grid(cube, variable, crs), variable.attrs
             scale, offset = float(tags.get("scale_factor", 1)), float(tags.get("add_offset", 0))
+            details = (scale, offset, _missing(variable), _chunk_pixels(variable))
             for moment, step in _steps(cube, variable.isel(dict(chosen)), band, path):
-                position = (*chosen, *step)
-                layers.append(
-                    Layer(path, _read, name, position, grid, band, moment, scale, offset, _missing(variable))
-                )
+                layers.append(Layer(path, _read, name, (*chosen, *step), grid, band, moment, *details))
         return layers
 
 
@@ -164,6 +163,13 @@ def _declared_crs(cube: xr.Dataset, variable: xr.DataArray) -> CRS | None:
         with suppress(CRSError, KeyError):
             return CRS.from_cf(attributes)
     return parse_crs(int(cube["epsg"])) if "epsg" in cube.variables else None
+
+
+def _chunk_pixels(variable: xr.DataArray) -> int:
+    """Zero for chunks that span several layers, since unpacking one layer at a time would not help."""
+    chunks = dict(variable.encoding.get("preferred_chunks", {}))
+    pixels = prod(chunks.pop(axis, 0) for axis in _axes(variable))
+    return pixels if prod(chunks.values()) == 1 else 0
 
 
 def _missing(variable: xr.DataArray) -> tuple[float, ...]:

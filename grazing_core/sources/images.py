@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +38,7 @@ def open_image(path: Path | str) -> Iterator[rasterio.DatasetReader]:
             yield image
     except RasterioError as error:
         raise InputError(
-            f"It cannot be read as an image ({error.__cause__ or error}). Export or download it again as GeoTIFF."
+            f"It cannot be read as an image ({error.__cause__ or error}). Export it again as GeoTIFF."
         ) from error
 
 
@@ -56,7 +57,7 @@ def image_layers(path: Path, bands: Sequence[str] | None, crs: str | None) -> li
         declared = crs or image.crs
         grid = checked_grid(image.shape, image.transform, parse_crs(declared) if declared else None)
         file_moment = _file_moment(path, image.tags())
-        layers = []
+        layers, chunk = [], prod(image.block_shapes[0])
         for at, ((moment, _), band) in enumerate(zip(descriptions, names)):
             if band is None:
                 continue
@@ -71,7 +72,7 @@ def image_layers(path: Path, bands: Sequence[str] | None, crs: str | None) -> li
             when = None if band == "elevation" else moment or file_moment
             missing = () if image.nodata is None else (image.nodata,)
             layers.append(
-                Layer(path, _read, "", (("band", at + 1),), grid, band, when, scale, offset, missing)
+                Layer(path, _read, "", (("band", at + 1),), grid, band, when, scale, offset, missing, chunk)
             )
         return layers
 

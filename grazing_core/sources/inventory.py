@@ -8,11 +8,14 @@ from pathlib import Path
 from grazing_core.errors import InputError
 from grazing_core.sources.archives import existing, unpacked, visible_entries
 from grazing_core.sources.notices import Log, listed, reading
-from grazing_core.sources.tables import TABLE_SUFFIXES
+from grazing_core.sources.series_layouts import names_values
+from grazing_core.sources.service_exports import NETCDF_SUFFIXES, holds_features
+from grazing_core.sources.tables import TABLE_SUFFIXES, table_columns
 
-NETCDF_SUFFIXES = (".nc", ".nc4", ".cdf", ".netcdf")
 IMAGE_SUFFIXES = (".tif", ".tiff", ".jp2")
-IMPORT_SUFFIXES = (*NETCDF_SUFFIXES, *IMAGE_SUFFIXES, *TABLE_SUFFIXES, ".json", ".zip")
+# Inside a folder these are more likely boundaries or metadata, so they are read only when named.
+EXPORT_SUFFIXES = (".json", ".geojson", ".gpkg", ".shp")
+IMPORT_SUFFIXES = (*NETCDF_SUFFIXES, *IMAGE_SUFFIXES, *TABLE_SUFFIXES, *EXPORT_SUFFIXES, ".zip")
 
 
 @dataclass
@@ -30,7 +33,7 @@ def take_inventory(paths: Sequence[Path | str], stack: ExitStack, log: Log) -> I
     for given in paths:
         with reading(given):
             path, found = existing(given), Inventory()
-            if path.suffix.lower() == ".json":
+            if path.suffix.lower() in EXPORT_SUFFIXES:
                 found.series.append(path)
             else:
                 _add(stack.enter_context(unpacked(path)) if path.suffix.lower() == ".zip" else path, found)
@@ -39,24 +42,39 @@ def take_inventory(paths: Sequence[Path | str], stack: ExitStack, log: Log) -> I
                     "It holds nothing to import. Give NetCDF, Zarr, GeoTIFF, or a series table as CSV, Excel "
                     "or Parquet. Boundaries go in with `grazing init PROJECT --fields FILE`."
                 )
-        if found.rasters:
-            # Tables that lie among images describe them.
-            found.others += found.series
-            found.series = []
+        if len(found.series) + len(found.rasters) > 1:
+            strays = [file for file in found.series if not _may_hold_series(file)]
+            if found.rasters or strays != found.series:
+                found.others += strays
+                found.series = [file for file in found.series if file not in strays]
         if found.others:
             log.about(path.name).note(f"Not read: {listed([other.name for other in found.others])}.")
-        total.series += [file for file in found.series if file not in total.series]
-        total.rasters += [file for file in found.rasters if file not in total.rasters]
+        total.series = list(dict.fromkeys(total.series + found.series))
+        total.rasters = list(dict.fromkeys(total.rasters + found.rasters))
     return total
 
 
-def is_zarr(path: Path) -> bool:
+def _is_zarr(path: Path) -> bool:
     return any((path / name).is_file() for name in ("zarr.json", ".zgroup"))
+
+
+def _may_hold_series(path: Path) -> bool:
+    """False for the notes, scene lists and label tables that lie in a folder beside the data."""
+    if path.suffix.lower() in NETCDF_SUFFIXES:
+        return True
+    try:
+        names = table_columns(path)
+    except InputError:
+        return path.suffix.lower() != ".txt"
+    return names_values(names)
 
 
 def _add(path: Path, found: Inventory) -> None:
     suffix = path.suffix.lower()
-    if is_zarr(path) or (path.is_file() and suffix in (*NETCDF_SUFFIXES, *IMAGE_SUFFIXES)):
+    if path.is_file() and suffix in NETCDF_SUFFIXES:
+        with reading(path):
+            (found.series if holds_features(existing(path)) else found.rasters).append(path)
+    elif _is_zarr(path) or (path.is_file() and suffix in IMAGE_SUFFIXES):
         found.rasters.append(path)
     elif path.is_dir():
         for entry in visible_entries(path):

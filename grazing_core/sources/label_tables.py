@@ -17,8 +17,7 @@ from grazing_core.sources.hints import Hints
 from grazing_core.sources.label_words import EVENT_WORDS, IGNORE, LABEL_WORDS, translate
 from grazing_core.sources.matching import KnownFields, matched_ids, row_ids
 from grazing_core.sources.notices import IGNORED, REJECTED, REPAIRED, Log, listed, reading
-from grazing_core.sources.tables import TABLE_SUFFIXES, read_table
-from grazing_core.sources.vector_files import open_vector
+from grazing_core.sources.vector_files import read_attributes
 
 _YEAR_COLUMN = re.compile(r"(?:(?:label|management|use)[\W_]*)?((?:19|20)\d\d(?:/\d\d)?)", re.IGNORECASE)
 
@@ -28,10 +27,7 @@ def read_labels(
 ) -> tuple[str, pd.DataFrame]:
     """Either "labels" (`field_id`, `year`, `label`) or "events" (`field_id`, `event`, `start`, `end`)."""
     with reading(path):
-        if Path(path).suffix.lower() in TABLE_SUFFIXES:
-            table = read_table(path, sheet=hints.sheet, log=log)
-        else:
-            table = pd.DataFrame(open_vector(path, hints.sheet, log)).drop(columns="geometry")
+        table = read_attributes(path, hints.sheet, log)
         if table.empty:
             raise InputError("It has column names but no rows. Export it again.")
         ids = matched_ids(row_ids(table, hints.id_columns, known, log), known, log)
@@ -40,6 +36,13 @@ def read_labels(
         if holds_events and find_column(table, *columns.START_NAMES):
             return "events", _events(table, ids, hints, log)
         return "labels", _one_label_a_season(_label_rows(table, ids, season, hints, log), log)
+
+
+def is_visit_sheet(path: Path | str, sheet: str | None) -> bool:
+    """Whether the file is an exported plan, filled in."""
+    with reading(path):
+        table = read_attributes(path, sheet, Log())
+    return bool(find_column(table, "plan_id") and find_column(table, "outcome"))
 
 
 def _events(table: pd.DataFrame, ids: pd.Series, hints: Hints, log: Log) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Users' words for what happened on a field, turned into the project's."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
@@ -47,9 +48,9 @@ def translate(words: pd.Series, vocabulary: Mapping[str, str], mapping: WordMap 
             raise InputError(
                 f"--map gives {quoted(word)} the meaning {quoted(meaning)}. Use {listed(meanings)}."
             )
-        own[word.strip().casefold()] = known
+        own[_plain(word)] = known
     counts = words.value_counts()
-    found = {word: own.get(word.casefold()) or vocabulary.get(_key(word)) for word in counts.index}
+    found = {word: own.get(_plain(word)) or vocabulary.get(_key(word)) for word in counts.index}
     if unknown := [word for word, meaning in found.items() if meaning is None]:
         error = UnknownWords(
             f"The column {quoted(words.name)} has words without a known meaning: {listed(unknown, 20)}. "
@@ -70,6 +71,10 @@ def _pairs(mapping: WordMap) -> list[tuple[str, str]]:
     return [(word, meaning) for word, _, meaning in (entry.rpartition("=") for entry in entries)]
 
 
+def _plain(word: str) -> str:
+    return unicodedata.normalize("NFKC", word).strip().casefold()
+
+
 def _key(word: str) -> str:
     """Without case, joining marks and "and". A question mark or a slash leaves the word in doubt."""
-    return " ".join(part for part in re.split(r"[\s_+&,-]+", word.casefold()) if part and part != "and")
+    return " ".join(part for part in re.split(r"[\s_+&,.-]+", _plain(word)) if part and part != "and")

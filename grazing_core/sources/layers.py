@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 
@@ -24,7 +25,10 @@ Window = tuple[slice, slice]
 
 @dataclass(frozen=True)
 class Layer:
-    """`variable` and `position` say where `reader` finds it. Elevation has no `moment`."""
+    """`variable` and `position` say where `reader` finds it. Elevation has no `moment`.
+
+    `chunk_pixels` are unpacked together, and `linear` marks radar that is not in decibels.
+    """
 
     path: Path
     reader: Callable[[Sequence["Layer"], Window], np.ndarray]
@@ -36,9 +40,11 @@ class Layer:
     scale: float = 1.0
     offset: float = 0.0
     missing: tuple[float, ...] = ()
+    chunk_pixels: int = 0
     linear: bool = False
 
 
+@lru_cache(maxsize=64)
 def checked_grid(shape: tuple[int, int], transform: Affine, crs: CRS | None) -> GeoBox:
     """The grid of a file, refused if it is too large, rotated, or not where its CRS can be."""
     limits.check(shape[0] * shape[1], limits.LAYER_PIXELS, "A layer has {} pixels", "Cut it into tiles.")
@@ -50,7 +56,7 @@ def checked_grid(shape: tuple[int, int], transform: Affine, crs: CRS | None) -> 
 
 
 def read_layers(layers: Sequence[Layer], target: GeoBox) -> np.ndarray:
-    """The layers' stored values at the nearest pixels to `target`'s, as (layer, y, x) with NaN for missing."""
+    """Stored values at the pixels nearest to `target`'s, as (layer, y, x) with NaN for missing."""
     result = np.full((len(layers), target.height, target.width), np.nan, np.float32)
     first = 0
     for _, group in groupby(layers, lambda layer: (layer.path, layer.variable)):

@@ -7,6 +7,7 @@ from collections import Counter
 import pandas as pd
 
 from grazing_core.errors import InputError
+from grazing_core.sources import limits
 from grazing_core.sources.band_names import band_of
 from grazing_core.sources.columns import KNOWN_KEYS, column_key
 from grazing_core.sources.notices import IGNORED, Log
@@ -55,6 +56,9 @@ def find_header(rows: list[list[str]]) -> int:
 
 def column_names(header: list[str]) -> list[str]:
     """Distinct names: an empty one becomes "column 3", and a repeated one "name (2)"."""
+    limits.check(
+        len(header), limits.TABLE_COLUMNS, "It has {} columns", "Save it with a row per field and date."
+    )
     seen: Counter[str] = Counter()
     names = []
     for position, cell in enumerate(header, 1):

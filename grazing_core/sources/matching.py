@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from grazing_core.errors import InputError
 from grazing_core.sources.cells import as_numbers, as_text
@@ -21,6 +24,13 @@ class KnownFields:
 
     ids: pd.Series = field(default_factory=lambda: pd.Series(dtype="str"))
     id_columns: Sequence[str] = ()
+
+
+def among(ids: pd.Series, others: pd.Series) -> np.ndarray:
+    """`isin` for text. That of pandas turns each of `others` into a Python object first."""
+    return pc.is_in(pa.array(ids, pa.large_string()), pa.array(others, pa.large_string())).to_numpy(
+        zero_copy_only=False
+    )
 
 
 def named_id_columns(names: Sequence[str], wanted: Sequence[str] | None, known: KnownFields) -> list[str]:
@@ -42,8 +52,8 @@ def row_ids(table: pd.DataFrame, wanted: Sequence[str] | None, known: KnownField
         return pd.Series(known.ids.iloc[0], index=table.index, dtype="str", name="field_id")
     if not columns:
         raise InputError(
-            "There is no column for the field id. Name one 'field_id', or choose one with --id-column "
-            f"from {listed(list(table), 40)}."
+            "There is no column for the field id. Name one 'field_id', or choose one with --id-column."
+            + (f" There are {listed(list(table), 40)}." if table.shape[1] else "")
         )
     if find_column(columns, POSITION) and len(known.ids):
         log.note(f"{POSITION!r} is taken as the place of each field in the boundary file, from 0.")
@@ -61,7 +71,7 @@ def matched_ids(ids: pd.Series, known: KnownFields, log: Log) -> pd.Series:
     if known.ids.empty:
         return ids
     distinct = ids.drop_duplicates()
-    strangers = distinct[~distinct.isin(known.ids)]
+    strangers = distinct[~among(distinct, known.ids)]
     if strangers.empty:
         return ids
     respelled = _same_but_for(strangers, known.ids, r"\s+|[.,]0+$")
@@ -77,7 +87,7 @@ def matched_ids(ids: pd.Series, known: KnownFields, log: Log) -> pd.Series:
             f"{listed(known.ids)}. Correct the ids, or choose the column with --id-column."
         )
     log.rows(strangers, UNMATCHED, f"no field has the id, so all rows with it were left out{hint}")
-    ids = ids[~ids.isin(strangers)]
+    ids = ids[~among(ids, strangers)]
     return ids.map(corrected).astype("str").fillna(ids) if len(corrected) else ids
 
 
@@ -93,11 +103,13 @@ def _same_but_for(strangers: pd.Series, known: pd.Series, pattern: str) -> pd.Se
 
 
 def _column_of_known_ids(table: pd.DataFrame, known: KnownFields) -> list[str]:
+    """Short numbers prove nothing: days of the year would match fields that are numbered."""
     matches = {}
     for name in table:
         if not pd.api.types.is_float_dtype(table[name]):
             distinct = as_text(table[name].drop_duplicates()).dropna()
-            if 2 * (found := distinct.isin(known.ids).sum()) > len(distinct):
+            found = (among(distinct, known.ids) & ~distinct.str.fullmatch(r"0|[1-9]\d{0,5}")).sum()
+            if 2 * found > len(distinct):
                 matches[name] = found
     best = [name for name in matches if matches[name] == max(matches.values())]
     return best if len(best) == 1 else []

@@ -21,6 +21,7 @@ from grazing_core.sources.inventory import IMAGE_SUFFIXES
 from grazing_core.sources.layers import Layer, read_layers
 from grazing_core.sources.notices import Log, listed, reading
 from grazing_core.sources.scenes import Scene, batches_of, sort_into_scenes, stored_grid
+from grazing_core.sources.spooling import spooled
 
 # Values that one task holds. Few dates make a wide block, which suits files stored row by row.
 BLOCK_VALUES = 40_000_000
@@ -63,8 +64,8 @@ class Block:
         return stack
 
 
-def read_scenes(paths: Sequence[Path], hints: Hints, log: Log) -> list[Scene]:
-    """What the files hold, with its units settled. Only a sample of the pixels is read."""
+def read_scenes(paths: Sequence[Path], hints: Hints, scratch: Path, log: Log) -> list[Scene]:
+    """What the files hold, with its units settled. The folder `scratch` must last until it is read."""
     layers: list[Layer] = []
     unnamed = []
     for done, path in enumerate(paths):
@@ -80,7 +81,7 @@ def read_scenes(paths: Sequence[Path], hints: Hints, log: Log) -> list[Scene]:
         )
     if unnamed:
         log.note(f"Not read, since no known band is named: {listed(unnamed)}.")
-    return calibrated(sort_into_scenes(layers), hints.units, log)
+    return calibrated(sort_into_scenes(spooled(layers, scratch)), hints.units, log)
 
 
 def blocks_of(scenes: Sequence[Scene]) -> Iterator[Block]:

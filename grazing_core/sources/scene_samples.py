@@ -12,7 +12,7 @@ from grazing_core.sources.scenes import Scene, batches_of
 
 WINDOW_PIXELS = 512
 WINDOW_POINTS = 64
-WINDOWS = 4
+WINDOWS = 2
 POINTS = 1024
 
 # Stored values by band, at the same points in each.

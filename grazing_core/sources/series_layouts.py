@@ -44,6 +44,12 @@ class Layout:
         return {**keys, **numeric, **dict.fromkeys(self.field_columns, float)}
 
 
+def names_values(names: list[str]) -> bool:
+    """Whether any column is named like measurements."""
+    has_band = any(band_of(name) in MEASURES or _NUMBERED_BAND.fullmatch(name) for name in names)
+    return bool(has_band or _dated_columns(names) or find_column(names, *VALUE_NAMES))
+
+
 def find_layout(names: list[str], given_bands: Sequence[str] | None, known: KnownFields) -> Layout:
     band_column = find_column(names, *BAND_NAMES)
     named = {name: band for band, name in bands_among(names).items() if band in (*MEASURES, *MASKS)}

@@ -16,8 +16,9 @@ from grazing_core.sources.matching import KnownFields, matched_ids, named_id_col
 from grazing_core.sources.notices import REJECTED, Log, reading
 from grazing_core.sources.series_layouts import UNNAMED, Layout, find_layout, long_rows
 from grazing_core.sources.series_values import standard_series
+from grazing_core.sources.service_exports import export_table
 from grazing_core.sources.table_shapes import shape_columns, table_shapes
-from grazing_core.sources.tables import read_table
+from grazing_core.sources.tables import TABLE_SUFFIXES, read_table, tidy_table
 from grazing_core.sources.vector_files import geoparquet_geometry
 from grazing_core.sources.vectors import as_fields
 
@@ -45,7 +46,11 @@ def read_series_table(
         return dict.fromkeys([*others, *(shape_columns(names) if with_shapes else [])], str) | layout.kinds()
 
     with reading(path):
-        table = read_table(path, sheet=hints.sheet, choose=choose, log=log)
+        if path.suffix.lower() in TABLE_SUFFIXES:
+            table = read_table(path, sheet=hints.sheet, choose=choose, log=log)
+        else:
+            table = export_table(path, hints.sheet, log)
+            table = tidy_table(table, choose(list(table)))
         if table.empty:
             raise InputError("It has column names but no rows. Export it again.")
         layout, fields = layouts[0], None

@@ -26,7 +26,7 @@ def standard_series(rows: pd.DataFrame, units: Units, log: Log) -> pd.DataFrame:
         raise InputError("Its band columns hold no values. Export it again.")
     optical = {band: values for band, values in bands.items() if band in OPTICAL}
     clear = _stated_clear(rows, optical, log)
-    sample = np.random.default_rng(0).permutation(len(rows))[:SAMPLE_ROWS]
+    sample = np.sort(np.random.default_rng(0).choice(len(rows), min(len(rows), SAMPLE_ROWS), replace=False))
     if "NDVI" in bands:
         scaled = bands["NDVI"] * np.float32(unit_rules.ndvi_scale(bands["NDVI"][sample], units))
         bands["NDVI"] = unit_rules.valid_ndvi(scaled)
@@ -41,7 +41,7 @@ def standard_series(rows: pd.DataFrame, units: Units, log: Log) -> pd.DataFrame:
         if unit_rules.is_linear_power(bands[band][sample]):
             bands[band] = unit_rules.decibels(bands[band])
     series = pd.DataFrame({"field_id": rows["field_id"], "date": rows["date"], **bands}, copy=False)
-    series["clear"] = has_optical(series) & (True if clear is None else clear)
+    series["clear"] = _has_optical(series) & (True if clear is None else clear)
     seen = series["clear"].sum()
     series = _completed(series)
     if snowy := seen - series["clear"].sum():
@@ -51,21 +51,40 @@ def standard_series(rows: pd.DataFrame, units: Units, log: Log) -> pd.DataFrame:
 
 def updated_series(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     """`old` with the values of `new`. Where `new` adds other bands to a day, both must call it clear."""
-    keys = ["field_id", "date"]
-    stated = new.loc[has_optical(new), [*keys, "clear"]]
-    later = old[keys].merge(stated, how="left", on=keys)["clear"].astype("boolean")
-    keeps_bands = has_optical(old.drop(columns=new.columns, errors="ignore"))
-    flags = (later & (old["clear"] | ~keeps_bands)).where(later.notna(), old["clear"]).astype(bool)
-    old = old.assign(clear=flags)
-    earlier = new[keys].merge(old[[*keys, "clear"]], how="left", on=keys)["clear"].astype("boolean")
-    return _completed(merge_series([old, new.assign(clear=earlier.fillna(new["clear"]).astype(bool))]))
+    keys = _day_keys(pd.concat([old[["field_id", "date"]], new[["field_id", "date"]]]))
+    rows = pd.Index(keys[: len(old)]).get_indexer(keys[len(old) :])
+    known = rows >= 0
+    rows, changes = rows[known], {}
+    for band in new.columns.intersection(MEASURES):
+        values = (
+            old[band].to_numpy("float32", copy=True) if band in old else np.full(len(old), np.nan, "float32")
+        )
+        given = new[band].to_numpy("float32")[known]
+        values[rows] = np.where(np.isnan(given), values[rows], given)
+        changes[band] = values
+    optical = _has_optical(new)[known]
+    rows, clear = rows[optical], old["clear"].to_numpy(copy=True)
+    keeps_bands = _has_optical(
+        old.drop(columns=[*new.columns.intersection(MEASURES), "NDVI"], errors="ignore")
+    )
+    clear[rows] = new["clear"].to_numpy()[known][optical] & (clear | ~keeps_bands)[rows]
+    if "NDVI" in old and "NDVI" not in new and {"B04", "B08"} <= set(old) and {"B04", "B08"} & set(new):
+        changes["NDVI"] = old["NDVI"].to_numpy("float32", copy=True)
+        changes["NDVI"][rows] = np.nan
+    return _completed(merge_series([old.assign(**changes, clear=clear), new[~known]]))
 
 
-def has_optical(series: pd.DataFrame) -> np.ndarray:
+def _has_optical(series: pd.DataFrame) -> np.ndarray:
     found = np.zeros(len(series), bool)
     for band in series.columns.intersection(OPTICAL_MEASURES):
         found |= series[band].notna().to_numpy()
     return found
+
+
+def _day_keys(series: pd.DataFrame) -> np.ndarray:
+    fields, _ = pd.factorize(series["field_id"])
+    days, distinct = pd.factorize(series["date"].to_numpy("datetime64[D]").view(np.int64))
+    return fields * len(distinct) + days
 
 
 def _numbers(column: pd.Series) -> np.ndarray:
@@ -77,7 +96,7 @@ def _completed(series: pd.DataFrame) -> pd.DataFrame:
     if "NDVI" in indices.available(series.columns):
         series["NDVI"] = indices.compute("NDVI", series)
     series["clear"] &= ~masks.snow(series)
-    return series
+    return series[["field_id", "date", *(band for band in MEASURES if band in series), "clear"]]
 
 
 def _stated_clear(rows: pd.DataFrame, optical: dict[str, np.ndarray], log: Log) -> np.ndarray | None:
@@ -101,7 +120,9 @@ def _scale(optical: dict[str, np.ndarray], units: Units, sample: np.ndarray, log
     scale = units.scale or unit_rules.counts_scale(brightest[sample])
     if scale == 1 and units.scale is None and counted_rows.any():
         scale = unit_rules.counts_scale(brightest[counted_rows])
-    for values in optical.values():
+    for band, values in optical.items():
+        if scale != 1:
+            _refuse_thousands_points(band, values[sample][counted_rows[sample]])
         if len(optical) > 1:
             values[brightest == 0] = np.nan  # Every band at zero is a pixel outside the image.
         if scale != 1 and (units.scale or (values[counted_rows] > unit_rules.BRIGHTEST).any()):
@@ -109,6 +130,17 @@ def _scale(optical: dict[str, np.ndarray], units: Units, sample: np.ndarray, log
     if scale != 1 and (others := int((brightest[~counted_rows] > 0).sum())):
         log.note(f"It mixes reflectance from 0 to 10,000 with {counted(others, 'row')} from 0 to 1.")
     return scale != 1
+
+
+def _refuse_thousands_points(band: str, counts: np.ndarray) -> None:
+    """Among counts, 3.512 is far more likely 3512 written with a point than a band that is nearly black."""
+    doubtful = counts[(counts > 1) & (counts < 20) & (counts % 1 > 0)]
+    beside_counts = len(doubtful) > 0.05 * len(counts) and (counts >= 100).any()
+    if beside_counts or len(doubtful) > 0.5 * len(counts):
+        raise InputError(
+            f"{band} has {doubtful[0]:g} among values from 0 to 10,000, so the point could be a thousands "
+            "separator. Save the numbers without one."
+        )
 
 
 def _remove_offset(
@@ -137,8 +169,7 @@ def _remove_offset(
 
 def _one_row_a_day(series: pd.DataFrame, log: Log) -> pd.DataFrame:
     """Rows of one field and day, as overlapping tiles give, are averaged: the clear ones, if any is."""
-    days = series["date"].to_numpy().astype("datetime64[D]").astype(np.int64)
-    key = (pd.factorize(series["field_id"])[0].astype(np.int64) << 20) + days
+    key = _day_keys(series)
     ordered = np.sort(key)
     repeats = ordered[1:][ordered[1:] == ordered[:-1]]
     if not len(repeats):

@@ -74,7 +74,7 @@ def _parse_shapes(cells: pd.Series) -> tuple[np.ndarray, CRS | None]:
     codes = cells.str.extract(_SRID, expand=False).dropna().unique()
     if len(codes) > 1:
         raise InputError(f"Its shapes are in several CRSs: {listed(codes)}. Export them in one.")
-    text = cells.str.replace(_SRID, "", regex=True)
+    text = cells.str.replace(_SRID, "", regex=True).str.replace("\xa0", " ")
     shapes = np.full(len(text), None)
     is_json, is_hex = text.str.startswith("{"), text.str.fullmatch("0[01][0-9A-Fa-f]+")
     for rows, parse, mode in (

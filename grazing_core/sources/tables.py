@@ -59,6 +59,21 @@ def read_table(
         raise InputError("It is not a known kind of table. Save it as CSV, Excel (.xlsx) or Parquet.")
 
 
+def table_columns(path: Path) -> list[str]:
+    """The column names, without reading the rows of a large file."""
+
+    class Found(Exception):
+        pass
+
+    def stop(names: list[str]) -> Mapping[str, type]:
+        raise Found(*names)
+
+    try:
+        return list(read_table(path, choose=stop))
+    except Found as found:
+        return list(found.args)
+
+
 def tidy_table(table: pd.DataFrame, kinds: Mapping[str, type]) -> pd.DataFrame:
     """The chosen columns, with text stripped and measurements as numbers, and no empty rows."""
     columns = {}
@@ -67,10 +82,9 @@ def tidy_table(table: pd.DataFrame, kinds: Mapping[str, type]) -> pd.DataFrame:
         if pd.api.types.is_string_dtype(cells) and not isinstance(cells.dtype, pd.CategoricalDtype):
             cells = cells.astype("str").str.strip()
             cells = cells.mask(cells == "")
-            if cells.str.startswith("'").any():
-                cells = cells.str.replace(PROTECTED_TEXT, r"\1", regex=True)
         columns[name] = as_numbers(cells).astype("float32") if kind is float else cells
-    return pd.DataFrame(columns, index=table.index).dropna(how="all")
+    tidy = pd.DataFrame(columns, index=table.index, copy=False)
+    return tidy if any(cells.notna().all() for cells in columns.values()) else tidy.dropna(how="all")
 
 
 def _parquet_chunks(path: Path, choose: Chooser) -> Iterator[pd.DataFrame]:
@@ -127,7 +141,7 @@ def _text_chunks(path: Path, choose: Chooser, log: Log) -> Iterator[pd.DataFrame
             )
             for chunk in chunks:
                 chunk.index += start + 1
-                yield tidy_table(_named(chunk, names), kinds)
+                yield _unprotected(tidy_table(_named(chunk, names), kinds))
     except UnicodeDecodeError as error:
         raise InputError(
             'Its text is not in UTF-8. Save it as "CSV UTF-8" or as an Excel workbook.'
@@ -138,6 +152,13 @@ def _text_chunks(path: Path, choose: Chooser, log: Log) -> Iterator[pd.DataFrame
             f"Its rows do not fit its header ({cause}, counting from the first row of data). "
             "Look there for an unclosed quote or a stray separator."
         ) from error
+
+
+def _unprotected(table: pd.DataFrame) -> pd.DataFrame:
+    for name in table.select_dtypes("str"):
+        if table[name].str.startswith("'").any():
+            table[name] = table[name].str.replace(PROTECTED_TEXT, r"\1", regex=True)
+    return table
 
 
 def _shows_decimal_commas(rows: list[list[str]]) -> bool:
@@ -184,14 +205,25 @@ def _sheet_rows(path: Path, sheet: str | None, log: Log) -> list[list[str]]:
             if sheet is not None and sheet not in book.sheet_names:
                 raise InputError(f"It has no sheet {sheet!r}. Its sheets are {listed(book.sheet_names, 20)}.")
             visible = [meta.name for meta in book.sheets_metadata if meta.visible == SheetVisibleEnum.Visible]
+            can_merge = path.suffix.lower() != ".ods"
             sheets = {
-                name: [[cell_text(cell) for cell in row] for row in cells]
+                name: rows
                 for name in ([sheet] if sheet else visible)
-                if (cells := book.get_sheet_by_name(name).to_python(skip_empty_area=False))
+                if any(map(any, rows := _cells(book, name, can_merge)))
             }
     except CalamineError as error:
         raise InputError(f"It cannot be read as a workbook ({error}). Save it again as .xlsx.") from error
     return sheets[_data_sheet(sheets, log)]
+
+
+def _cells(book: CalamineWorkbook, name: str, can_merge: bool) -> list[list[str]]:
+    """A sheet as text. A cell merged down a column, as a field's name over its years, fills its rows."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=can_merge)
+    rows = [[cell_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges if can_merge else ():
+        for row in rows[top + 1 : bottom + 1] if left == right and rows and left < len(rows[0]) else ():
+            row[left] = rows[top][left]
+    return rows
 
 
 def _data_sheet(sheets: dict[str, list[list[str]]], log: Log) -> str:

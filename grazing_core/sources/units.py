@@ -63,8 +63,8 @@ def counts_scale(brightest: np.ndarray) -> float:
         return 1.0
     if np.quantile(brightest, 0.95) <= 255:
         raise InputError(
-            f"Its bands hold values around {np.median(brightest):.3g}, which is neither reflectance from 0 to 1 "
-            "nor from 0 to 10,000. Give the factor with --scale, such as 0.01 for percent."
+            f"Its bands hold values around {np.median(brightest):.3g}, which is neither reflectance "
+            "from 0 to 1 nor from 0 to 10,000. Give the factor with --scale, such as 0.01 for percent."
         )
     return COUNTS_SCALE
 
@@ -137,7 +137,7 @@ def scenes_with_offset(
         if is_lifted[era].sum() > is_dark[era].sum():
             carries |= era | (recent & ~is_dark[recent].any())
     if clear is not None:
-        carries |= is_lifted & (lifted_count >= MANY) & (lifted_count == lush_count) & (dark == 0)
+        carries |= is_lifted & (lifted_count >= np.maximum(MANY, 0.98 * lush_count)) & (dark == 0)
     carries &= ~is_dark
 
     _say(log, days[carries & ~declared], "still had ESA's offset of 1000 in their values, and it was removed")

@@ -1,10 +1,12 @@
 """Opening vector files and tables with coordinates, as they are: no repair and no reprojection."""
 
+import html
 import json
+import re
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,7 +21,7 @@ from pyogrio.errors import CRSError, DataLayerError, DataSourceError
 
 from grazing_core.errors import InputError
 from grazing_core.sources import limits
-from grazing_core.sources.archives import existing, unpacked, visible_entries
+from grazing_core.sources.archives import ARCHIVE_SUFFIXES, existing, files_in, unpacked
 from grazing_core.sources.cells import LARGEST_EXACT_FLOAT
 from grazing_core.sources.columns import ID_NAMES, find_column
 from grazing_core.sources.crs import parse_crs
@@ -28,7 +30,6 @@ from grazing_core.sources.notices import Log, listed
 from grazing_core.sources.table_shapes import table_shapes
 from grazing_core.sources.tables import PARQUET_SUFFIXES, TABLE_SUFFIXES, read_table
 
-ARCHIVE_SUFFIXES = (".zip", ".kmz")
 GDAL_SUFFIXES = (
     *(".gpkg", ".shp", ".geojson", ".json", ".geojsonl", ".kml", ".gml", ".xml"),
     *(".fgb", ".gdb", ".tab", ".mif", ".gpx"),
@@ -90,32 +91,41 @@ def open_vector(
     path: Path | str, layer: str | None, log: Log, id_columns: Sequence[str] = ()
 ) -> gpd.GeoDataFrame:
     """The features, indexed by row number, in the CRS that the file declares, if any."""
-    path = existing(path)
-    if path.suffix.lower() in TABLE_SUFFIXES and path.is_file():
-        return _open_table(path, layer, log)
-    with _layers(path) as layers:
-        chosen = _choose(layers, layer, log)
-        shapes = sum(max(each.info["features"], 0) for each in chosen)
-        limits.check(shapes, limits.SHAPES, "It holds {} shapes", "Split it by region.")
-        frames = [_read_layer(each, id_columns) for each in chosen]
+    with _data_files(path) as files:
+        if files[0].suffix.lower() in TABLE_SUFFIXES:
+            return _open_table(files[0], layer, log)
+        with _confined_gdal():
+            chosen = _choose(_layers(files), layer, log)
+            shapes = sum(max(each.info["features"], 0) for each in chosen)
+            limits.check(shapes, limits.SHAPES, "It holds {} shapes", "Split it by region.")
+            frames = _with_years([_read_layer(each, id_columns) for each in chosen], chosen)
     if len({frame.crs for frame in frames}) > 1:
         raise InputError("Its layers differ in coordinate reference system (CRS). Choose one with --layer.")
     features = pd.concat(frames, ignore_index=True)
     return features.set_axis(range(1, len(features) + 1))
 
 
+def read_attributes(path: Path | str, layer: str | None, log: Log) -> pd.DataFrame:
+    """A table, or the columns of a vector file."""
+    if Path(path).suffix.lower() in TABLE_SUFFIXES:
+        return read_table(path, sheet=layer, log=log)
+    return pd.DataFrame(open_vector(path, layer, log)).drop(columns="geometry")
+
+
 def layer_names(path: Path | str) -> list[str]:
-    path = existing(path)
-    if path.suffix.lower() in TABLE_SUFFIXES:
-        return []
-    with _layers(path) as layers:
-        return [layer.name for layer in layers]
+    with _data_files(path) as files, _confined_gdal():
+        return [] if files[0].suffix.lower() in TABLE_SUFFIXES else [layer.name for layer in _layers(files)]
 
 
 def _open_table(path: Path, sheet: str | None, log: Log) -> gpd.GeoDataFrame:
     table = read_table(path, sheet=sheet, log=log)
     limits.check(len(table), limits.SHAPES, "It holds {} shapes", "Split it by region.")
     column, crs = geoparquet_geometry(path)
+    if column and pd.api.types.infer_dtype(table[column]) not in (
+        "bytes",
+        "empty",
+    ):  # GeoArrow's nested lists
+        table[column] = gpd.read_parquet(path, columns=[column]).geometry.to_wkb().to_numpy()[table.index - 1]
     return table_shapes(table, column, crs)
 
 
@@ -125,37 +135,54 @@ def geoparquet_geometry(path: Path) -> tuple[str | None, Any]:
         metadata := pq.read_schema(path).metadata or {}
     ):
         return None, None
-    described = json.loads(metadata[b"geo"])
-    column = described["primary_column"]
-    crs = described["columns"][column].get("crs", "OGC:CRS84")
+    try:
+        described = json.loads(metadata[b"geo"])
+        column = described["primary_column"]
+        crs = described["columns"][column].get("crs", "OGC:CRS84")
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError("Its GeoParquet metadata is damaged. Export it again.") from error
     return column, crs and parse_crs(json.dumps(crs) if isinstance(crs, dict) else crs)
 
 
 @contextmanager
-def _layers(path: Path) -> Iterator[list[Layer]]:
-    """Every layer with geometry in a file, folder or archive, readable while the context lasts."""
-    with ExitStack() as stack:
-        if path.suffix.lower() in ARCHIVE_SUFFIXES:
-            path = stack.enter_context(unpacked(path))
-        elif path.is_file() and path.suffix.lower() not in GDAL_SUFFIXES:
-            raise InputError(
-                "It is not a known kind of boundary file. Use a GeoPackage, a shapefile (.shp or zipped), "
-                "GeoJSON, KML, KMZ, GML, GeoParquet, or a table with WKT or coordinates."
-            )
-        stack.enter_context(_confined_gdal())
-        files = _vector_files(path)
-        # Archives carry metadata as .xml and .json, which counts as data only when there is nothing else.
-        files = [file for file in files if file.suffix.lower() not in (".xml", ".json")] or files
-        layers = [layer for file in files for layer in _describe(file)]
-        if not layers:
-            raise InputError("It holds no shapes. Export the fields again, with their geometry.")
-        yield layers
+def _data_files(path: Path | str) -> Iterator[list[Path]]:
+    """The vector files of a path, folder or archive, or its one table, readable while the context lasts."""
+    path = existing(path)
+    if path.is_file() and path.suffix.lower() not in VECTOR_SUFFIXES:
+        raise InputError(
+            "It is not a known kind of boundary file. Use a GeoPackage, a shapefile (.shp or zipped), "
+            "GeoJSON, KML, KMZ, GML, GeoParquet, or a table with WKT or coordinates."
+        )
+    with unpacked(path) if path.suffix.lower() in ARCHIVE_SUFFIXES else nullcontext(path) as root:
+        # Archives carry their metadata and code lists in the later kinds.
+        for suffixes in (
+            set(GDAL_SUFFIXES) - {".xml", ".json"},
+            PARQUET_SUFFIXES,
+            (".json",),
+            TABLE_SUFFIXES,
+            (".xml",),
+        ):
+            files = files_in(root, suffixes)
+            if files and (len(files) == 1 or files[0].suffix.lower() not in TABLE_SUFFIXES):
+                yield files
+                return
+    raise InputError(
+        "It holds no vector file, nor a single table. Unpack it, and give the file with the fields."
+    )
 
 
-def _vector_files(path: Path) -> list[Path]:
-    if path.suffix.lower() in GDAL_SUFFIXES:
-        return [path]
-    return [file for entry in visible_entries(path) for file in _vector_files(entry)] if path.is_dir() else []
+def _layers(files: list[Path]) -> list[Layer]:
+    if not (layers := [layer for file in files for layer in _describe(file)]):
+        raise InputError("It holds no shapes. Export the fields again, with their geometry.")
+    return layers
+
+
+def _with_years(frames: list[gpd.GeoDataFrame], layers: list[Layer]) -> list[gpd.GeoDataFrame]:
+    """Layers named after different years hold each year's boundaries."""
+    years = [re.findall(r"(?<!\d)20\d\d(?!\d)", layer.name) for layer in layers]
+    if any(len(found) != 1 for found in years) or len({found[0] for found in years}) == 1:
+        return frames
+    return [frame.assign(boundary_year=int(found[0])) for frame, found in zip(frames, years)]
 
 
 @contextmanager
@@ -215,8 +242,16 @@ def _choose(layers: list[Layer], wanted: str | None, log: Log) -> list[Layer]:
 
 def _read_layer(layer: Layer, id_columns: Sequence[str]) -> gpd.GeoDataFrame:
     options = {"layer": layer.name, **DRIVER_OPTIONS[layer.info["driver"]]}
-    meta, numbers, shapes, values = pyogrio.raw.read(layer.path, return_fids=True, force_2d=True, **options)
+    # dBase cuts long text by bytes, even inside a letter, which would make the whole file unreadable.
+    bytewise = layer.info["driver"] == "ESRI Shapefile" and _declares_utf8(layer.path)
+    meta, numbers, shapes, values = pyogrio.raw.read(
+        layer.path, return_fids=True, force_2d=True, encoding="latin1" if bytewise else None, **options
+    )
     table = pd.DataFrame(dict(zip(column_names(list(meta["fields"])), values)), index=range(len(numbers)))
+    if bytewise:
+        table.columns = table.columns.str.encode("latin1").str.decode("utf-8", "replace")
+        for name in table.select_dtypes("str"):
+            table[name] = table[name].str.encode("latin1").str.decode("utf-8", "replace")
     for name, stored in zip(table, meta["dtypes"]):
         # Integers with gaps arrive as floats, which would round long ids.
         if stored.startswith("int") and table[name].dtype.kind == "f":
@@ -227,9 +262,36 @@ def _read_layer(layer: Layer, id_columns: Sequence[str]) -> gpd.GeoDataFrame:
         table[key] = numbers
     if layer.is_kml:
         table = table.drop(columns=list(KML_STYLING), errors="ignore").dropna(axis=1, how="all")
+        table = _with_described_columns(table)
     table = table.rename(columns={"geometry": "geometry (2)"})
     geometry = shapely.from_wkb(shapes, on_invalid="fix")
     return gpd.GeoDataFrame(table, geometry=geometry, crs=meta["crs"] and parse_crs(meta["crs"]))
+
+
+def _declares_utf8(shapefile: Path) -> bool:
+    return any(
+        side.is_file() and b"UTF" in side.read_bytes().upper()
+        for side in map(shapefile.with_suffix, (".cpg", ".CPG"))
+    )
+
+
+def _with_described_columns(table: pd.DataFrame) -> pd.DataFrame:
+    """ArcGIS saves a placemark's attributes only as an HTML table in its description."""
+    if (column := find_column(table, "description")) is None:
+        return table
+    pairs = re.compile(r"<t[dh][^<>]*>([^<>]+)</t[dh]>\s*<td[^<>]*>([^<>]*)</td>", re.IGNORECASE)
+    rows = [
+        {html.unescape(name).strip(): html.unescape(cell) for name, cell in pairs.findall(str(text))}
+        for text in table[column]
+    ]
+    limits.check(
+        len(set().union(*rows)),
+        limits.TABLE_COLUMNS // 100,
+        "Its descriptions hold {} attributes",
+        "Export fewer.",
+    )
+    described = pd.DataFrame(rows, index=table.index).drop(columns=list(table), errors="ignore")
+    return table.drop(columns=column).join(described) if described.shape[1] else table
 
 
 def _exact_integers(layer: Layer, column: str, options: dict[str, str]) -> pd.Series:

@@ -86,20 +86,23 @@ def read_boundaries(
         if id_columns:
             columns = id_columns_named(list(attributes), id_columns)
         else:
-            columns = default_id_columns(attributes, Path(path))
+            columns = default_id_columns(features, Path(path))
         fields = as_fields(features, columns, crs, log)
         return Boundaries(fields.set_axis(features.index.get_indexer(fields.index)), columns)
 
 
-def default_id_columns(attributes: pd.DataFrame, path: Path) -> list[str]:
-    """`field_id` if it has values; otherwise a column with a like name, if it is unique and complete."""
-    if (column := find_column(attributes, "field_id")) and as_text(attributes[column]).notna().any():
+def default_id_columns(features: gpd.GeoDataFrame, path: Path) -> list[str]:
+    """`field_id` if it has values; otherwise a column with a like name that tells all fields apart."""
+    if (column := find_column(features, "field_id")) and as_text(features[column]).notna().any():
         return [column]
     placemark_name = ("name",) if path.suffix.lower() in (".kml", ".kmz") else ()
+    year = find_column(features, "boundary_year", *YEAR_NAMES)
     for name in (*placemark_name, *ID_NAMES):
-        if column := find_column(attributes, name):
-            ids = as_text(attributes[column])
-            if ids.notna().all() and ids.is_unique:
+        if (column := find_column(features, name)) and (ids := as_text(features[column])).notna().all():
+            repeated = ids.duplicated(keep=False)
+            rows = pd.DataFrame({"id": ids, "year": features[year] if year else 0})[repeated]
+            distinct = rows.assign(shape=features.geometry[repeated].to_wkb()).drop_duplicates()
+            if not distinct.duplicated(["id", "year"]).any():
                 return [column]
     return []
 
@@ -178,8 +181,8 @@ def _without_repeats(fields: gpd.GeoDataFrame, attributes: pd.DataFrame, log: Lo
     """Drop rows that are given twice; refuse different fields that share an id."""
     key = [name for name in ("field_id", "boundary_year") if name in fields]
     repeated = fields[fields.duplicated(key, keep=False)]
-    copies = repeated.index[repeated.to_wkb().duplicated()]
-    log.rows(fields.loc[copies, "field_id"], REJECTED, "it is a copy of an earlier row")
+    copies = repeated.index[repeated[[*key, "geometry"]].to_wkb().duplicated()]
+    log.rows(fields.loc[copies, "field_id"], REJECTED, "an earlier row has the same id and shape")
     fields = fields.drop(index=copies)
     if (clashing := fields.duplicated(key)).any():
         raise InputError(

@@ -14,8 +14,9 @@ from grazing_core.result import Result
 from grazing_core.seasons import Season
 from grazing_core.sources.hints import Hints
 from grazing_core.sources.inventory import take_inventory
-from grazing_core.sources.label_tables import read_labels
+from grazing_core.sources.label_tables import is_visit_sheet, read_labels
 from grazing_core.sources.label_words import WordMap
+from grazing_core.sources.matching import among
 from grazing_core.sources.notices import Log, counted, listed
 from grazing_core.sources.units import Units
 from grazing_core.sources.vectors import read_area, read_boundaries
@@ -35,6 +36,7 @@ def init(
     crs: str | None = None,
     layer: str | None = None,
     season: Sequence[str] | None = None,
+    simulated: bool = False,
 ) -> Result:
     """Start a project. On an existing one, replace the fields, area or season that are given."""
     log = Log()
@@ -46,7 +48,7 @@ def init(
     )
     outline = read_area(area, crs, log=area_log) if area else None
 
-    opened = project if isinstance(project, Project) else Project.create(project)
+    opened = project if isinstance(project, Project) else Project.create(project, simulated=simulated)
     facts: dict[str, Any] = {"project": str(opened.root), "fields": 0, "changed": False}
     holds = []
     with opened.runs.transaction():
@@ -140,6 +142,11 @@ def label(
 ) -> Result:
     """Add labels or dated events. They take the place of earlier ones of the same field and year."""
     project, log = Project.open(project), Log(Path(file).name)
+    if project.runs.current("plan") and is_visit_sheet(file, sheet):
+        # As plain labels, the outcomes would lose their probabilities of selection.
+        from grazing_core.workflows.outcomes_sheet import outcomes
+
+        return outcomes(project, file, mapping=mapping, date_order=date_order)
     hints = Hints(
         id_columns=_as_list(id_columns),
         date_order=date_order,
@@ -163,7 +170,8 @@ def label(
     counts = rows[name[:-1]].value_counts().to_dict()
     facts = {name: len(rows), "counts": counts, "changed": changed, **stored.notice_counts(log)}
     kinds = ", ".join(f"{number:,} {word}" for word, number in counts.items())
-    summary = f"Imported {counted(len(rows), name[:-1])} on {counted(rows['field_id'].nunique(), 'field')}: {kinds}."
+    fields = counted(rows["field_id"].nunique(), "field")
+    summary = f"Imported {counted(len(rows), name[:-1])} on {fields}: {kinds}."
     return Result(summary + ("" if changed else UNCHANGED), facts, log.notes)
 
 
@@ -182,7 +190,7 @@ def _note_orphans(project: Project, ids: pd.Series, log: Log) -> None:
     for kind, name in (("imported_series", "series"), ("labels", "labels")):
         if (run := project.runs.current(kind)) and run.has(name):
             held = run.table(name, ["field_id"])["field_id"].drop_duplicates()
-            if len(orphans := held[~held.isin(ids)]):
+            if len(orphans := held[~among(held, ids)]):
                 log.note(f"The project has {name} for ids that match no field: {listed(orphans)}.")
 
 

@@ -64,7 +64,7 @@ class StagedImagery:
 def stage_imagery(
     project: Project, paths: Sequence[Path], hints: Hints, folder: Path, log: Log
 ) -> StagedImagery:
-    scenes = read_scenes(paths, hints, log)
+    scenes = read_scenes(paths, hints, folder, log)
     written = map_tasks(partial(_write_block, folder=folder), blocks_of(scenes), "Storing the imagery")
     imagery = Imagery(folder, [piece for pieces in written for piece in pieces])
     if not imagery:

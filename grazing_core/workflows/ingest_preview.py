@@ -18,7 +18,7 @@ from grazing_core.workflows.ingest_store import known_fields
 
 @dataclass(frozen=True)
 class BoundaryPreview:
-    """`unique_ids` lists the columns, or pairs, that could be the id. `crs` is None if the file names none."""
+    """`unique_ids` has the columns, or pairs, that could be the id. `crs` is None if none is named."""
 
     layers: list[str]
     columns: list[str]
@@ -30,12 +30,13 @@ class BoundaryPreview:
 
 def preview_boundaries(path: Path | str, layer: str | None = None) -> BoundaryPreview:
     with reading(path):
+        layers = layer_names(path)
         features = open_vector(path, layer, Log())
         attributes = features.drop(columns="geometry")
         return BoundaryPreview(
-            layers=layer_names(path),
+            layers=layers,
             columns=list(attributes),
-            default_id=default_id_columns(attributes, Path(path)),
+            default_id=default_id_columns(features, Path(path)),
             unique_ids=unique_columns(attributes),
             crs=features.crs.name if is_usable(features.crs) else None,
             rows=len(features),

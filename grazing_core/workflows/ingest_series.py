@@ -1,7 +1,6 @@
 """The series half of an import."""
 
 from collections.abc import Sequence
-from functools import reduce
 from pathlib import Path
 
 import pandas as pd
@@ -54,5 +53,7 @@ def _combined(frames: list[pd.DataFrame]) -> pd.DataFrame:
     """A later frame corrects an earlier one. Frames of different fields, the usual case, are just joined."""
     if len(frames) == 1:
         return frames[0]
-    joined = merge_series(frames)
-    return joined if len(joined) == sum(map(len, frames)) else reduce(updated_series, frames)
+    if len(frames) > 2 and len(joined := merge_series(frames)) == sum(map(len, frames)):
+        return joined
+    half = len(frames) // 2
+    return updated_series(_combined(frames[:half]), _combined(frames[half:]))

@@ -1,0 +1,270 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from support import builders
+from support.user_files import PLOTS, contents, imported, series_rows, text_file
+
+import grazing_core as grazing
+from grazing_core import InputError
+from grazing_core.project.folder import Project
+from grazing_core.sources.hints import Hints
+from grazing_core.sources.matching import KnownFields
+from grazing_core.sources.notices import Log
+from grazing_core.sources.series_tables import read_series_table
+from grazing_core.sources.units import Units
+from grazing_core.workflows.ingest_store import notices
+
+ROWS = series_rows()
+NDVI = (ROWS.B08 - ROWS.B04) / (ROWS.B08 + ROWS.B04)
+
+
+def read(path, log=None, **hints):
+    known = KnownFields(pd.Series(list(PLOTS)))
+    series = read_series_table(path, known, Hints(**hints), log or Log()).series
+    return series.set_index(["field_id", "date"])
+
+
+def read_rows(folder, rows, log=None, **hints):
+    rows.to_csv(folder / "series.csv", index=False)
+    return read(folder / "series.csv", log, **hints)
+
+
+def assert_clean(series, bands=("B04", "B08", "NDVI")):
+    expected = ROWS.assign(NDVI=NDVI).set_index(["field_id", "date"])
+    assert len(series) == len(expected) and series["clear"].all()
+    np.testing.assert_allclose(series.loc[expected.index, list(bands)], expected[list(bands)], atol=1e-6)
+
+
+def dated(spelling):
+    return ROWS.assign(date=ROWS.date.dt.strftime(spelling))
+
+
+def wide(values, name):
+    table = ROWS.assign(value=values).pivot(index="field_id", columns="date", values="value")
+    return table.rename(columns=lambda day: day.strftime(name))
+
+
+SPELLINGS = {
+    "semicolons and decimal commas": ROWS.to_csv(index=False, sep=";", decimal=","),
+    "quoted decimal commas": ROWS.to_csv(index=False, decimal=","),
+    "tabs, a byte order mark and CRLF": "\ufeff" + ROWS.to_csv(index=False, sep="\t", lineterminator="\r\n"),
+    "title and empty rows": "Sentinel-2 export\n\n" + ROWS.to_csv(index=False).replace("\n", "\n,,,\n"),
+    "other names": ROWS.set_axis(["Field ID", "DATE", "red", "b8"], axis=1).to_csv(index=False),
+    "an id column of any name": ROWS.rename(columns={"field_id": "Skifte"}).to_csv(),
+    "counts": ROWS.assign(B04=ROWS.B04 * 1e4, B08=ROWS.B08 * 1e4).to_csv(index=False),
+    "one band in counts": ROWS.assign(B08=ROWS.B08 * 1e4).to_csv(index=False),
+    "some rows in counts": pd.concat([ROWS[:4], ROWS[4:].assign(B04=[833, 300], B08=[2500, 5000])]).to_csv(),
+    "days first": dated("%d/%m/%Y").to_csv(index=False),
+    "months first": dated("%m/%d/%y").to_csv(index=False),
+    "month names": dated("%d %b %Y").to_csv(index=False),
+    "times and zones": dated("%Y-%m-%dT23:30:00+02:00").to_csv(index=False),
+    "compact dates": dated("%Y%m%d").to_csv(index=False),
+    "spreadsheet days": ROWS.assign(date=[44319, 44368] * 3).to_csv(index=False),
+    "year and day of year": ROWS.drop(columns="date").assign(year=2021, doy=[123, 172] * 3).to_csv(),
+    "year, month and day": ROWS.drop(columns="date")
+    .assign(year=2021, month=[5, 6] * 3, day=[3, 21] * 3)
+    .to_csv(),
+    "a row per band": ROWS.melt(["field_id", "date"], var_name="band").to_csv(index=False),
+    "a column per band and date": wide(ROWS.B04, "B4_%Y%m%d").join(wide(ROWS.B08, "%Y-%m-%d nir")).to_csv(),
+    "a band and a day-first date": wide(ROWS.B04, "B4 %d.%m.%Y").join(wide(ROWS.B08, "B8_%d.%m.%Y")).to_csv(),
+    "a column per date and a row per band": pd.concat(
+        [wide(ROWS[band], "%d/%m/%Y").assign(band=band) for band in ("B04", "B08")]
+    ).to_csv(),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_every_spelling_gives_the_clean_result(tmp_path, spelling):
+    assert_clean(read(text_file(tmp_path / "series.csv", SPELLINGS[spelling])))
+
+
+def test_workbooks_and_parquet_give_the_clean_result(tmp_path):
+    text = {"engine": "xlsxwriter", "engine_kwargs": {"options": {"strings_to_formulas": False}}}
+    ROWS.set_index(["field_id", "date"]).to_excel(tmp_path / "s.xlsx", startrow=2, merge_cells=True, **text)
+    ROWS.astype({"field_id": "category"}).set_index("date").to_parquet(tmp_path / "s.parquet")
+    assert_clean(read(tmp_path / "s.xlsx"))
+    assert_clean(read(tmp_path / "s.parquet"))
+
+
+def test_unnamed_values_are_ndvi_only_if_they_look_like_it(tmp_path):
+    wide(NDVI, "%Y-%m-%d").to_csv(tmp_path / "dates.csv")
+    wide(NDVI, "%Y-%m-%d").T.to_csv(tmp_path / "fields.csv")
+    wide(ROWS.B08, "%Y-%m-%d").to_csv(tmp_path / "other.csv")
+    assert_clean(read(tmp_path / "dates.csv"), ["NDVI"])
+    assert_clean(read(tmp_path / "fields.csv"), ["NDVI"])
+    with pytest.raises(InputError, match="--bands"):
+        read(tmp_path / "other.csv")
+    assert_clean(read(tmp_path / "other.csv", bands=["B08"]), ["B08"])
+
+
+def test_openeo_exports_name_fields_by_position(tmp_path):
+    counts = ROWS.assign(place=np.repeat([0, 1, 2], 2), B04=ROWS.B04 * 1e4, B08=ROWS.B08 * 1e4)
+    counts[["date", "place", "B04", "B08"]].set_axis(
+        ["date", "feature_index", "avg(band_0)", "avg(band_1)"], axis=1
+    ).to_csv(tmp_path / "s.csv", index=False, date_format="%Y-%m-%dT00:00:00.000Z")
+    document = {
+        f"{day:%Y-%m-%d}T00:00:00Z": rows[["B04", "B08"]].to_numpy().tolist()
+        for day, rows in counts.groupby("date")
+    }
+    text_file(tmp_path / "s.json", json.dumps(document))
+    variables = {band: (("feature", "t"), counts[band].to_numpy().reshape(3, 2)) for band in ("B04", "B08")}
+    xr.Dataset(variables, {"t": ROWS.date[:2].to_numpy()}).to_netcdf(tmp_path / "s.nc")
+    with pytest.raises(InputError, match="--bands"):
+        read(tmp_path / "s.csv")
+    assert_clean(read(tmp_path / "s.csv", bands=["B04", "B08"]))
+    assert_clean(read(tmp_path / "s.json", bands=["red", "nir"]))
+    assert_clean(read(tmp_path / "s.nc"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("field_id,date,NDVI\n007,01/02/2021,0.5", "Row 2 .*ambiguous.*--date-order"),
+        ("field_id,01/02/2021,03/04/2021\n007,0.7,0.8", "column is named '01/02/2021'.*ambiguous"),
+        ("field_id,date,NDVI\n007,2021-02-30,0.5", "Row 2 .*not a date"),
+        ("field_id,date,NDVI\n007,2021-05-01,0.5\n007,2021-05-02,high", "Row 3 has 'high'"),
+        ('field_id,date,B08\n007,2021-05-01,"3,512"', "decimal comma or a thousands"),
+        ("field_id;date;B04;B08\n007;2021-05-01;512;3.512", "B08 has 3.512 .*thousands"),
+        ("field_id,date,B04,B08\n007,2021-05-01,5,40", "--scale"),
+        ("field_id,date,B04,red\n007,2021-05-01,0.1,0.2", "all name the band B04"),
+        ("field_id,date,VV\n007,2021-05-01,5200", "neither decibels"),
+        ("field_id,date,NDVI\n7,2021-05-01,0.5", "'7' may be the field '007'"),
+        ("field_id,year,label\n007,2021,mown", "grazing label"),
+        ("field_id,date,NDVI\n", "no rows"),
+        ("field_id,date,NDVI\n007,2021-05-01,", "no values"),
+        ("field_id,date,NDVI\n007,2021-05-01,0,5", "Row 2 has more cells"),
+    ],
+)
+def test_what_is_ambiguous_or_wrong_is_named(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text_file(tmp_path / "series.csv", text))
+
+
+def test_options_settle_what_is_ambiguous(tmp_path):
+    path = text_file(tmp_path / "s.csv", "field_id,date,B04,B08\n007,01/02/2021,5,40")
+    series = read(path, date_order="mdy", units=Units(scale=0.01))
+    assert series.loc[("007", "2021-01-02"), "B04"] == pytest.approx(0.05)
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [
+        ("clear", ["yes", "NO", "", "TRUE", "1", "0"]),
+        ("SCL", [4, 9, 5, 6, 4.1, 3]),
+        ("cloud", [0, 1, 0, 0, 0.05, 0.6]),
+        ("cloud_probability", [1, 80, 0, 20, 3, 55]),
+        ("cs_cdf", [0.9, 0.2, 0.8, 0.7, 0.95, 0.5]),
+    ],
+)
+def test_cloud_columns(tmp_path, column, values):
+    series = read_rows(tmp_path, ROWS.assign(**{column: values}))
+    assert series.loc[list(PLOTS), "clear"].tolist() == [True, False, True, True, True, False]
+
+
+def test_snow_gaps_and_fill_values_are_not_clear(tmp_path):
+    text = """field_id,date,B03,B04,B08,B11,VV
+        007,2021-05-01,0.08,0.05,0.4,0.2,0.1
+        007,2021-05-02,0.8,0.8,0.7,0.05,
+        007,2021-05-03,,,,,0.01
+        007,2021-05-04,-9999,-9999,-9999,-9999,-9999
+        007,2021-05-05,0,0,0,0,0"""
+    series = read(text_file(tmp_path / "s.csv", text))
+    assert series["clear"].tolist() == [True, False, False, False, False]
+    np.testing.assert_allclose(series["VV"], [-10, np.nan, -20, np.nan, np.nan], atol=1e-4)
+
+
+def test_rows_of_one_day_are_averaged_in_any_order(tmp_path):
+    day = pd.DataFrame({"NDVI": [0.6, 0.1, 0.8], "VV": [-10, -20, None], "clear": [1, 0, 1]})
+    for rows in (day, day[::-1]):
+        (row,) = read_rows(tmp_path, rows.assign(field_id="007", date="2021-05-01")).itertuples()
+        assert (row.NDVI, row.VV, row.clear) == pytest.approx((0.7, 10 * np.log10(0.055), True))
+
+
+def seasons_in_counts():
+    rng = np.random.default_rng(0)
+    days = pd.date_range("2021-04-01", "2022-10-01", freq="10D")
+    red, nir = rng.integers(250, 800, len(days)), rng.integers(2500, 5000, len(days))
+    return pd.DataFrame({"field_id": "007", "date": days, "B04": red, "B08": nir})
+
+
+@pytest.mark.parametrize("since", ["2021-01-01", "2022-01-25", "2030-01-01"])
+@pytest.mark.parametrize("divisor", [1, 10_000])
+def test_case_3_the_offset_in_a_table_is_found_from_its_values(tmp_path, since, divisor):
+    true, log = seasons_in_counts(), Log()
+    lift = 1000 * (true.date >= since)
+    series = read_rows(
+        tmp_path, true.assign(B04=(true.B04 + lift) / divisor, B08=(true.B08 + lift) / divisor), log
+    )
+    np.testing.assert_allclose(series[["B04", "B08"]], true[["B04", "B08"]] / 1e4, atol=1e-6)
+    assert any("offset" in note for note in log.notes) == lift.any()
+
+
+def test_bright_ground_keeps_its_values_and_the_user_can_overrule(tmp_path):
+    dry, log = seasons_in_counts().assign(B04=1900, B08=2900), Log()
+    assert read_rows(tmp_path, dry, log)["B04"].tolist() == pytest.approx([0.19] * len(dry))
+    assert "cannot prove" in log.notes[0]
+    assert read_rows(tmp_path, dry, units=Units(offset=1000))["B04"].iloc[0] == pytest.approx(0.09)
+    lush = dry.assign(B08=5000)
+    assert read_rows(tmp_path, lush, units=Units(offset=0))["B04"].iloc[-1] == pytest.approx(0.19)
+
+
+def test_importing_twice_changes_nothing(project, tmp_path):
+    rows = pd.concat([ROWS, ROWS[:1].assign(field_id="stranger")])
+    rows.to_csv(path := tmp_path / "series.csv", index=False)
+    assert grazing.import_data(project, path)["unmatched_ids"] == ["stranger"]
+    before = contents(project)
+    assert not grazing.import_data(project, path)["changed"]
+    assert contents(project) == before
+    assert notices(project)[["row", "field_id", "action"]].to_numpy().tolist() == [
+        [8, "stranger", "unmatched"]
+    ]
+    ROWS.to_csv(path, index=False)
+    assert_clean(imported(project, path))
+    assert notices(project).empty
+
+
+def test_later_files_add_bands_and_correct_values(project, tmp_path):
+    ROWS.drop(columns="B08").assign(clear=[0, 1, 1, 1, 1, 1]).to_csv(tmp_path / "red.csv")
+    ROWS.drop(columns="B04").to_csv(tmp_path / "nir.csv")
+    series = imported(project, tmp_path / "red.csv", tmp_path / "nir.csv")
+    assert series.loc["007", "clear"].tolist() == [False, True]
+    assert series.loc["007", "NDVI"].tolist() == pytest.approx(NDVI[:2].tolist())
+    ROWS[:2].assign(B04=0.02, clear=[1, 0]).to_csv(tmp_path / "corrected.csv")
+    series = imported(project, tmp_path / "corrected.csv")
+    assert series.loc["007", "clear"].tolist() == [True, False]
+    assert series.loc["007", "NDVI"].iloc[0] == pytest.approx(0.38 / 0.42)
+    ROWS[:1].drop(columns="B08").assign(B04=0.04).to_csv(tmp_path / "red.csv")
+    assert imported(project, tmp_path / "red.csv").loc["007", "NDVI"].iloc[0] == pytest.approx(0.36 / 0.44)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet"])
+def test_our_own_exports_read_back_the_same(project, tmp_path, suffix):
+    ROWS.to_parquet(tmp_path / "in.parquet")
+    grazing.import_data(project, tmp_path / "in.parquet")
+    for what in ("fields", "series"):
+        grazing.export(project, what, tmp_path / f"{what}{suffix}")
+    grazing.init(tmp_path / "copy", tmp_path / f"fields{suffix}")
+    copy = Project.open(tmp_path / "copy")
+    assert copy.fields()["field_id"].tolist() == list(PLOTS)
+    assert_clean(imported(copy, tmp_path / f"series{suffix}"))
+
+
+def test_a_folder_of_exports_with_shapes_brings_its_fields(tmp_path):
+    folder = tmp_path / "exports"
+    folder.mkdir()
+    shapes = builders.fields(PLOTS).set_index("field_id").geometry
+    for number, (name, rows) in enumerate(ROWS.groupby("field_id")):
+        rows.assign(**{".geo": json.dumps(shapes[name].__geo_interface__)}).to_csv(folder / f"{number}.csv")
+    text_file(folder / "labels.csv", "field_id,year,label\n007,2021,mown")
+    grazing.init(tmp_path / "project")
+    project = Project.open(tmp_path / "project")
+    grazing.import_data(project, folder / "0.csv")
+    assert_clean(imported(project, folder))
+    assert project.fields().set_index("field_id")["area_ha"].round(1).to_dict() == {
+        "007": 1,
+        "NA": 1,
+        "=A1": 2,
+    }
