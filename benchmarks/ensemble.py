@@ -109,7 +109,8 @@ def time_recipe(fields: list[RawField], device: torch.device, epochs: int) -> No
     print(f"{device}: the paper's recipe takes {seconds / epochs * whole / 60:.1f} minutes{scaled}")
 
 
-def check_gpu(fields: list[RawField], device: torch.device) -> None:
+def gpu_differences(fields: list[RawField], device: torch.device) -> tuple[float, float]:
+    """How far the outputs, and the worst gradient, lie from the CPU's, relative to their size."""
     fitted, results = untrained(fields), []
     chips = [
         augment(sample, CHIP_SIZE, True, np.random.default_rng(i))
@@ -122,8 +123,13 @@ def check_gpu(fields: list[RawField], device: torch.device) -> None:
             gradients = torch.autograd.grad(logits.square().sum(), list(network.parameters()))
         results.append([tensor.detach().cpu() for tensor in (logits, *gradients)])
     output, *gradient = (float((found - cpu).norm() / cpu.norm()) for cpu, found in zip(*results))
-    print(f"{device}: differs from the CPU by {output:.0e} in outputs, {max(gradient):.0e} in gradients")
-    np.testing.assert_array_less([output, *gradient], 1e-3)
+    return output, max(gradient)
+
+
+def check_gpu(fields: list[RawField], device: torch.device) -> None:
+    output, gradient = gpu_differences(fields, device)
+    print(f"{device}: differs from the CPU by {output:.0e} in outputs, {gradient:.0e} in gradients")
+    np.testing.assert_array_less([output, gradient], 1e-3)
 
 
 def time_gpu_inference(fields: list[RawField], device: torch.device) -> None:

@@ -14,7 +14,7 @@ import pandas as pd
 import grazing_core
 from benchmarks.shared_data import DATA
 from grazing_core.project.folder import Project
-from grazing_core.workflows.train_labels import NO_ACTIVITY_TARGET, TARGETS
+from grazing_core.workflows.train_labels import NO_ACTIVITY_TARGET
 from grazing_core.workflows.train_scores import ranking_auc
 
 
@@ -37,7 +37,6 @@ def score(project: Project, recipe: str, seed: int) -> dict[str, float]:
         "AUC: no activity against grazed": ranking_auc(
             rows[NO_ACTIVITY_TARGET.in_paper_metrics(rows)], NO_ACTIVITY_TARGET
         ),
-        "AUC: grazed or not": ranking_auc(rows, TARGETS["grazed"]),
         **{name: value for name, value in scores.items() if name not in ("rule", "labels", "auc")},
         "CPU seconds": seconds,
     }
@@ -54,6 +53,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         project = import_grassland(Path(folder))
         table = pd.DataFrame({f"seed {seed}": score(project, "quick", seed) for seed in options.seeds})
+        table.loc["AUC: grazed or not, trained for that"] = [
+            grazing_core.train(project, "cnn-lstm", target="grazed", seed=seed)["models"]["cnn-lstm"]["auc"]
+            for seed in options.seeds
+        ]
         table["mean"] = table.mean(axis=1)
         if options.paper:
             table["paper's recipe"] = score(project, "paper", options.seeds[0])

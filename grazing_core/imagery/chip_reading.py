@@ -145,8 +145,10 @@ def chip_blocks(
         if round(pixel) != PIXEL_METRES:
             grid = grid.zoom_out(PIXEL_METRES / pixel)
         nearby = imagery.within(grid.pad(CHIP_SIZE))
-        corners = window.fields.bounds[["minx", "miny"]] // (_BLOCK_PIXELS * PIXEL_METRES)
-        for rows in corners.groupby(["minx", "miny"]).indices.values():
+        boxes = window.fields.bounds.to_numpy() / (_BLOCK_PIXELS * PIXEL_METRES)
+        # A field longer than a block is read alone, or its neighbours would stretch the window.
+        alone = np.arange(1, len(boxes) + 1) * ((boxes[:, 2:] - boxes[:, :2]).max(axis=1) > 1)
+        for rows in window.fields.groupby([*np.floor(boxes[:, :2]).T, alone]).indices.values():
             yield ChipBlock(nearby, grid, window.fields.iloc[rows], tuple(bands), start, end, surroundings)
 
 

@@ -135,6 +135,8 @@ def _result(run: Run) -> Result:
     headline = metrics[metrics["rule"] == metrics.groupby("model")["rule"].transform("first")]
     overall = headline[headline["fold"] == ALL_FOLDS].drop(columns="fold").set_index("model")
     notes = list(summary["notes"])
+    if run.settings["target"] == "grazed":
+        notes.append("To require grazing in the verdicts too, run `grazing detect --require grazing`.")
     if summary["simulated"]:
         notes.append("The project is simulated: these scores are no evidence about real fields.")
     facts = {

@@ -22,7 +22,15 @@ from grazing_core.project.folder import Project
 from grazing_core.project.runs import Draft
 from grazing_core.workflows.chips import ChipSource
 from grazing_core.workflows.train_candidate import Candidate
-from grazing_core.workflows.train_labels import FINAL_FIT, Folds, Split, check_classes, within_budget
+from grazing_core.workflows.train_labels import (
+    FINAL_FIT,
+    TARGETS,
+    Folds,
+    Split,
+    Target,
+    check_classes,
+    within_budget,
+)
 from grazing_core.workflows.train_options import Options
 
 CHIP_BYTES = 2e9
@@ -35,24 +43,25 @@ class Trainer:
     samples: Mapping[int, Sample]
     chip_size: int
     recipe: Recipe
+    target: Target
     seed: int
 
     def usable(self, rows: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
         return rows[rows.index.isin(self.samples)]
 
     def learnable(self, rows: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
-        """As in the paper: grazed, whether mown or not, against no activity."""
-        return self.usable(rows[rows["label"] != labels.MOWN])
+        """Grazed, whether mown or not, against the target's finds: by default no activity, as in the paper."""
+        return self.usable(rows[self.target.in_paper_metrics(rows)])
 
     def check(self, rows: gpd.GeoDataFrame) -> None:
         rows = self.learnable(rows)
-        check_classes(rows, labels.is_grazed(rows["label"]), labels.GRAZED, labels.NO_ACTIVITY)
+        check_classes(rows, labels.is_grazed(rows["label"]), labels.GRAZED, self.target.find)
 
     def fit(self, rows: gpd.GeoDataFrame, stage: str) -> Fitted:
         rows = self.learnable(rows)
         grazed = labels.is_grazed(rows["label"]).to_numpy()
         if grazed.all() or not grazed.any():
-            lacking = labels.NO_ACTIVITY if grazed.any() else labels.GRAZED
+            lacking = self.target.find if grazed.any() else labels.GRAZED
             raise InputError(
                 f"Every usable '{lacking}' label lies in or beside one fold, so the CNN-LSTM cannot be "
                 "checked there. Add such labels at other sites."
@@ -93,8 +102,10 @@ class EnsembleCandidate(Candidate):
             rows = within_budget(rows, _chip_bytes(rows, source, surroundings), CHIP_BYTES, options.seed)
         recipe = Recipe.named(options.recipe, source.chip_size)
         recipe = replace(recipe, epochs=options.epochs or recipe.epochs)
-        trainer = Trainer(source.samples(rows, surroundings), source.chip_size, recipe, options.seed)
-        return cls(source, trainer), rows
+        samples = source.samples(rows, surroundings)
+        return cls(
+            source, Trainer(samples, source.chip_size, recipe, TARGETS[options.target], options.seed)
+        ), rows
 
     def validate(self, folds: Folds) -> pd.DataFrame:
         self.trainer.check(folds.rows)

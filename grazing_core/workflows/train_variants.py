@@ -21,6 +21,7 @@ _CHIP_FOLDS = 2
 
 
 def score_variants(project: Project, labels: Labels, options: Options) -> Result:
+    options = replace(options, target=NO_ACTIVITY_TARGET.name)
     compared = labels.at_most(options.max_labels, options.seed)
     main, compared = EnsembleCandidate.prepare(project, compared, options, surroundings=True)
     main.trainer.check(compared)

@@ -80,6 +80,14 @@ def test_a_huge_field_is_refused_unread(project):
     assert [field.problem for field in block.read()] == [chip_reading.TOO_LARGE]
 
 
+def test_two_long_fields_from_one_corner_do_not_stretch_a_block(project):
+    arms = fields(
+        {"east": plot(0, 0, 20_000, 50), "north": plot(0, -19_950, 50, 20_000), "small": plot(0, 0, 50, 50)}
+    )
+    blocks = chip_blocks(project.imagery(), arms, ["B04"], *SEASON)
+    assert [len(block.fields) for block in blocks] == [1, 1, 1]
+
+
 def test_coarser_imagery_is_cut_at_ten_metres(tmp_path):
     pictures = cube(grid(20, 20, resolution=20), DATES, B04=0.1, B08=0.4, clear=True)
     coarse = project_with(tmp_path, fields({"square": plot(100, 200, 100, 100)}), [pictures])

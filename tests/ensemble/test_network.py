@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 import torch
 
+from benchmarks.ensemble import gpu_differences, raw_fields
 from benchmarks.ensemble_plain import member_tensors, plain_members, random_field, whole_frames
 from grazing_core.detection.ensemble.batches import Collator, Scaling
-from grazing_core.detection.ensemble.devices import CPU
+from grazing_core.detection.ensemble.devices import CPU, choose_device
 from grazing_core.detection.ensemble.network import Architecture, FusedEnsemble
 from grazing_core.imagery.chips import CHIP_SIZE, Chip, cut_chips, point_chip
 from grazing_core.resources import ROOT
@@ -69,6 +70,11 @@ def test_outputs_and_gradients_equal_those_of_ten_plain_members(make_chips, chip
         found = member_tensors(gradients, index)
         for name, weight in member.named_parameters():
             assert (found[name] - weight.grad).norm() <= 1e-3 * weight.grad.norm(), (index, name)
+
+
+@pytest.mark.skipif(choose_device(CHIP_SIZE) == CPU, reason="there is no GPU")
+def test_a_gpu_agrees_with_the_cpu():
+    assert max(gpu_differences(raw_fields(10), choose_device(CHIP_SIZE))) < 1e-3
 
 
 def test_a_member_has_the_papers_layers():

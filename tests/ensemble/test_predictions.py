@@ -6,6 +6,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 import torch
+from distributed.protocol.pickle import dumps, loads
 from support.labelled_farms import YEAR, labels_table
 
 import grazing_core
@@ -14,6 +15,7 @@ from grazing_core.detection.ensemble.model import SETTINGS_FILE, WEIGHTS_FILE, E
 from grazing_core.imagery import chip_reading
 from grazing_core.project.folder import Project
 from grazing_core.seasons import Season
+from grazing_core.workflows import chips
 from grazing_core.workflows.chips import ensemble_predictions
 
 
@@ -46,6 +48,17 @@ def test_the_size_of_the_blocks_changes_nothing(on_chips, monkeypatch):
     pd.testing.assert_frame_equal(
         *(rows.set_index("field_id").sort_index() for rows in (whole, predict(on_chips)[0])), atol=1e-5
     )
+
+
+def test_a_block_gives_the_same_votes_after_being_sent_to_a_worker(on_chips, monkeypatch):
+    here = predict(on_chips)[1]
+
+    def as_on_a_cluster(function, tasks, stage):
+        sent = (loads(dumps((function, task))) for task in tasks)
+        return [work(task) for work, task in sent]
+
+    monkeypatch.setattr(chips, "map_tasks", as_on_a_cluster)
+    pd.testing.assert_frame_equal(predict(on_chips)[1], here)
 
 
 def test_later_dates_are_not_seen(on_chips):

@@ -41,13 +41,17 @@ def test_auto_compares_three_models_on_the_same_folds_and_keeps_the_best(compare
     )
 
 
-def test_no_model_learns_from_the_fold_that_it_is_scored_on_or_from_mown_fields(labelled, monkeypatch):
+def test_the_cnn_lstm_learns_from_other_folds_and_from_mown_fields_only_for_the_grazing_target(
+    labelled, monkeypatch
+):
     taught, fit = [], train_ensemble.fit
     monkeypatch.setattr(
         train_ensemble, "fit", lambda samples, *a, **k: taught.append(len(samples)) or fit(samples, *a, **k)
     )
     grazing_core.train(labelled, "cnn-lstm", folds=3, epochs=1)
     assert taught == [24, 24, 24, 36]
+    grazing_core.train(labelled, "cnn-lstm", target="grazed", folds=3, epochs=1)
+    assert taught[4:] == [32, 32, 32, 48]
 
 
 def test_the_starter_is_not_scored_on_its_own_sites(labelled, monkeypatch):

@@ -49,7 +49,7 @@ def series_project(folder):
 
 
 def chip_project(folder):
-    """With four unlabelled fields: "tiny", "elsewhere", "roof", and "hazy", with one pixel cloudy all summer."""
+    """With four unlabelled fields: "tiny", "elsewhere", "roof", and "hazy" (a pixel cloudy all summer)."""
     rng, cubes = np.random.default_rng(0), []
     for site in range(SITES):
         by_field = np.stack([_greenness(label, rng) for label in [*LABELS_AT_A_SITE, labels.GRAZED]], axis=1)

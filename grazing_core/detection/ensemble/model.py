@@ -29,8 +29,8 @@ WEIGHTS_FILE = "ensemble.safetensors"
 
 @dataclass(frozen=True)
 class Calibration:
-    """From the vote to probabilities. The network never learns from fields that were only mown, but
-    they are calibrated on, so its two probabilities leave room for them."""
+    """From the vote to probabilities. Fields that were only mown are calibrated on even where the network
+    did not learn from them, so the two probabilities leave room for them."""
 
     grazed: Platt
     no_activity: Platt

@@ -8,13 +8,14 @@ import torch
 
 from grazing_core.detection.ensemble.augmentation import pixel_shares
 from grazing_core.detection.ensemble.batches import Collator
-from grazing_core.detection.ensemble.devices import choose_device, full_precision
+from grazing_core.detection.ensemble.devices import CPU, choose_device, full_precision
 from grazing_core.detection.ensemble.network import VOTING_STEPS
 from grazing_core.detection.ensemble.training import Fitted
 from grazing_core.imagery.chips import Sample
 
-_CHIPS_PER_BATCH = 64
-_SERIES_PER_BATCH = 256
+_CPU_BATCH = 16
+_GPU_BATCH = 128
+_SERIES_BATCH = 256
 
 
 def step_probabilities(
@@ -25,10 +26,10 @@ def step_probabilities(
     if not samples:
         return np.empty((0, architecture.members, VOTING_STEPS))
     device = device or choose_device(architecture.chip_size)
-    network = fitted.network if device.type == "cpu" else copy.deepcopy(fitted.network).to(device)
+    network = fitted.network if device == CPU else copy.deepcopy(fitted.network).to(device)
     collate = Collator(architecture, fitted.scaling, device)
     chips = [chip for sample in samples for chip in sample]
-    size = _SERIES_PER_BATCH if architecture.chip_size == 1 else _CHIPS_PER_BATCH
+    size = _SERIES_BATCH if architecture.chip_size == 1 else _CPU_BATCH if device == CPU else _GPU_BATCH
     # Chips of like size go together, which keeps a GPU's stacks small.
     order = np.argsort([chip.margin(architecture.chip_size) for chip in chips], kind="stable")
     batches = ([chips[i] for i in order[first : first + size]] for first in range(0, len(chips), size))
