@@ -1,4 +1,4 @@
-"""The season model on five folds by site of the managed-grassland data: `python -m benchmarks.season_accuracy`."""
+"""The season model on five folds by site of real fields: `python -m benchmarks.season_accuracy`."""
 
 from argparse import ArgumentParser
 
@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.season_folds import Grassland, cut_scores, out_of_fold, within_region_aucs
-from grazing_core import labels
 from grazing_core.detection.observations import BAND_SETS, BANDS, clear_rows
+from grazing_core.detection.season_training import QUESTIONS
 from grazing_core.detection.verdicts import Judge, Policy
 from grazing_core.evaluation.metrics import auc
 
@@ -46,14 +46,9 @@ def one_seed(
 
 
 def details(rows: pd.DataFrame) -> None:
-    truths = {
-        "no_activity": rows["label"] == labels.NO_ACTIVITY,
-        "grazed": labels.is_grazed(rows["label"]),
-        "mown": labels.is_mown(rows["label"]),
-    }
     table = {}
-    for name, truth in truths.items():
-        chance = rows[f"p_{name}"]
+    for name, asked in QUESTIONS.items():
+        truth, chance = asked.truth(rows["label"]), rows[f"p_{name}"]
         table[name] = {
             region: auc(truth[part.index], chance[part.index]) for region, part in rows.groupby("region")
         }

@@ -14,7 +14,7 @@ from grazing_core import labels
 from grazing_core.detection.events import MOWING
 from grazing_core.detection.observations import KEY
 from grazing_core.detection.season_model import SeasonModel
-from grazing_core.detection.season_training import fit_season_model
+from grazing_core.detection.season_training import QUESTIONS, fit_season_model
 from grazing_core.evaluation.folds import spatial_folds
 from grazing_core.evaluation.metrics import Confusion, binary_metrics, grouped_auc
 from grazing_core.seasons import Season
@@ -86,12 +86,10 @@ def starter_scores(seed: int = 0) -> pd.DataFrame:
 
 
 def within_region_aucs(rows: pd.DataFrame) -> dict[str, float]:
-    truths = {
-        "no_activity": rows["label"] == labels.NO_ACTIVITY,
-        "grazed": labels.is_grazed(rows["label"]),
-        "mown": labels.is_mown(rows["label"]),
+    return {
+        name: grouped_auc(asked.truth(rows["label"]), rows[f"p_{name}"], rows["region"])
+        for name, asked in QUESTIONS.items()
     }
-    return {name: grouped_auc(truth, rows[f"p_{name}"], rows["region"]) for name, truth in truths.items()}
 
 
 def cut_scores(rows: pd.DataFrame, found: pd.DataFrame, recorded: pd.DataFrame) -> dict[str, float]:

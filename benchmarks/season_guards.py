@@ -1,4 +1,4 @@
-"""How much real grassland the starter judges, and how much else it refuses: `python -m benchmarks.season_guards`."""
+"""What the starter judges and what it refuses: `python -m benchmarks.season_guards`."""
 
 from collections.abc import Iterator
 

@@ -1,6 +1,7 @@
 """Fits the season model to labels and dated events."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import geopandas as gpd
 import numpy as np
@@ -16,13 +17,28 @@ from grazing_core.detection.observations import BAND_SETS, KEY, Observations
 from grazing_core.detection.reader import HORIZONS, Heads, Reader, Scaling
 from grazing_core.detection.screening import screen
 from grazing_core.detection.season_model import SeasonModel, by_bands
-from grazing_core.detection.traits import GRAZING_TRAITS, MOWING_TRAITS, USE_TRAITS, season_traits
+from grazing_core.detection.traits import season_traits
 from grazing_core.errors import InputError
 from grazing_core.evaluation.folds import spatial_folds
 from grazing_core.seasons import Season
 
 FEWEST_SEASONS = 10
-GRAZING_PENALTY, MOWING_PENALTY, USE_PENALTY = 4.0, 30.0, 20.0
+
+
+@dataclass(frozen=True)
+class Question:
+    """What a head answers, the prefixes of the traits that it reads, and its ridge penalty."""
+
+    truth: Callable[[pd.Series], pd.Series]
+    traits: tuple[str, ...]
+    penalty: float
+
+
+QUESTIONS = {
+    "grazed": Question(labels.is_grazed, ("event", "cut", "shape", "tone", "swing", "colour"), 4),
+    "mown": Question(labels.is_mown, ("event", "cut", "shape", "tone"), 30),
+    "no_activity": Question(lambda label: label == labels.NO_ACTIVITY, ("event", "shape", "tone"), 20),
+}
 
 
 def fit_season_model(
@@ -54,7 +70,7 @@ def fit_season_model(
             f"(or B04 and B08), and the season model needs {FEWEST_SEASONS}. Add labels or imagery."
         )
     usable = usable.where(usable.keys.index.isin(rows.index)[usable.owner])
-    rows = _with_sample_columns(gpd.GeoDataFrame(rows, crs=labelled.crs), seed)
+    rows = with_sample_columns(gpd.GeoDataFrame(rows, crs=labelled.crs), seed)
     readers = {}
     for name in band_sets or {name for name, _ in by_bands(usable, list(BAND_SETS))} | {"NDVI"}:
         observations = dict(by_bands(usable, [name])).get(name)
@@ -62,11 +78,12 @@ def fit_season_model(
             bands, own = BAND_SETS[name], rows.loc[observations.keys.index]
             lender = borrowed.readers[name].detector if borrowed and name in borrowed.readers else None
             detector = fit_detector(observations, bands, own, events, season, lender, seed)
-            readers[name] = fit_reader(observations, bands, own, detector)
+            readers[name] = _fit_reader(observations, bands, own, detector)
     return SeasonModel(readers, Familiarity.fit(usable), season, simulated)
 
 
-def _with_sample_columns(rows: gpd.GeoDataFrame, seed: int) -> gpd.GeoDataFrame:
+def with_sample_columns(rows: gpd.GeoDataFrame, seed: int) -> gpd.GeoDataFrame:
+    """With the inner `fold`, `region` and `weight` that a head is fitted with."""
     groups = rows["group"] if "group" in rows else rows["field_id"]
     several = groups.nunique() > 1
     return rows.assign(
@@ -76,7 +93,7 @@ def _with_sample_columns(rows: gpd.GeoDataFrame, seed: int) -> gpd.GeoDataFrame:
     )
 
 
-def fit_reader(
+def _fit_reader(
     observations: Observations, bands: Sequence[str], rows: pd.DataFrame, detector: Detector
 ) -> Reader:
     """`rows` follows `observations.keys`, with label, region, fold and weight."""
@@ -91,17 +108,14 @@ def fit_reader(
     traits = [traits_until(horizon) for horizon in HORIZONS]
     scaling, context = Scaling.fit(traits[-1]), Context.of(observations.keys, np.ones(len(rows), bool))
     label, names = rows["label"], traits[-1].columns
-    questions = [
-        (GRAZING_TRAITS, labels.is_grazed(label), GRAZING_PENALTY),
-        (MOWING_TRAITS, labels.is_mown(label), MOWING_PENALTY),
-        (USE_TRAITS, label == labels.NO_ACTIVITY, USE_PENALTY),
-    ]
     heads = []
     for table in traits:
         terms = in_context(scaling(table), scaling(traits[-1]), context)
-        fitted = (
-            Head.fit(terms, names.str.startswith(read), truth.to_numpy(), rows, penalty)
-            for read, truth, penalty in questions
-        )
-        heads.append(Heads(*fitted))
+        fitted = {
+            name: Head.fit(
+                terms, names.str.startswith(asked.traits), asked.truth(label).to_numpy(), rows, asked.penalty
+            )
+            for name, asked in QUESTIONS.items()
+        }
+        heads.append(Heads(**fitted))
     return Reader(detector, scaling, tuple(heads))

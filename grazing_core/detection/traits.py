@@ -16,15 +16,14 @@ SHARES = np.linspace(0, 1, STEPS)
 MAY, HIGH_SUMMER, AUTUMN = (0.09, 0.28), (0.39, 0.61), (0.79, 1.0)
 COLOUR_PERIODS = {"spring": (0.07, 0.28), "summer": (0.28, 0.7), "autumn": (0.7, 1.0)}
 
-# Each head of the model reads the traits with these prefixes.
-MOWING_TRAITS = ("event", "cut", "shape", "tone")
-USE_TRAITS = ("event", "shape", "tone")
-GRAZING_TRAITS = ("event", "cut", "shape", "tone", "swing", "colour")
 SWING_SPAN = (0.37, 0.93)
 
 
 def season_traits(observations: Observations, bands: Sequence[str], activity: Activity) -> pd.DataFrame:
-    """One row per field-season. After its last clear date a series is taken to stay level."""
+    """One row per field-season. The first word of a trait's name says which heads read it.
+
+    After its last clear date a series is taken to stay level.
+    """
     named = signals(observations, bands)
     days = np.rint(SHARES * (observations.length - 1)).astype(int)
     grid = observations.on_days(np.column_stack(list(named.values())), days)

@@ -62,7 +62,7 @@ def detect(
     require: str | None = None,
     prevalence: Share | None = None,
 ) -> Result:
-    """Judge every field in one season, or in all that have data, with the project's model or else the starter.
+    """Judge every field in one season, or in all that have data, with the project's model or the starter.
 
     `as_of` leaves out later dates and gives that season a provisional ranking. `require` is "activity"
     (grazing or mowing) or "grazing", and `prevalence` is the share of fields expected to be unused.
@@ -178,13 +178,13 @@ def _seasons(project: Project, request: _Request) -> list[int]:
     ]
     if not begun:
         raise InputError(
-            f"{request.as_of} is before the first season with data, {season.name(years[0])}. Give a later day."
+            f"{request.as_of} is before the first season, {season.name(years[0])}. Give a later day."
         )
     return begun
 
 
 def _last_day_seen(project: Project, request: _Request) -> pd.Timestamp | None:
-    """The day asked for; or the day on which the data stop, if that is well before it or their season's end."""
+    """The day asked for; or the day on which the data stop, if well before it or their season's end."""
     asked = pd.Timestamp(request.as_of) if request.as_of else None
     latest = pd.Timestamp(series_run(project).summary["dates"][-1])
     if (year := project.season.year_of([latest])[0]) >= 0:

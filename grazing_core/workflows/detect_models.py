@@ -82,7 +82,7 @@ class ActiveModel:
         if "NDVI" not in indices.available(bands := subject.series.summary["bands"]):
             raise InputError(
                 "Detection needs NDVI, or the bands B04 and B08, but the series have "
-                f"{', '.join(bands) or 'no bands'}. Add optical data with `grazing fetch` or `grazing import`."
+                f"{', '.join(bands) or 'no bands'}. Add them with `grazing fetch` or `grazing import`."
             )
         return model.conclude(_read(model, subject, project.season)), None
 

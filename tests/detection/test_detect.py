@@ -54,10 +54,12 @@ def test_probabilities_do_not_contradict_each_other(project):
 
 
 @pytest.mark.parametrize("bands", [["B04", "B08"], ["B02", "B03", "B04", "B08"], ["NDVI"]])
-def test_fewer_bands_give_the_same_verdicts(tmp_path, bands):
+def test_fewer_bands_still_tell_a_meadow_from_a_fallow(tmp_path, bands):
     series = meadow_and_fallow().eval("NDVI = (B08 - B04) / (B08 + B04)")
     rows = verdicts(series_project(tmp_path, series[["field_id", "date", *bands, "clear"]]))
-    assert rows["status"].to_dict() == {"fallow": "suspect", "meadow": "ok"}
+    assert (rows["status"] == "ok").to_dict() == {"fallow": False, "meadow": True}
+    assert rows.loc["fallow", "risk"] > 0.15
+    assert rows["cuts"].tolist() == [0, 2]
 
 
 def test_series_without_optical_bands_are_refused(tmp_path):
