@@ -30,20 +30,20 @@ SCORED = ("grazed", "no_activity")
 
 @dataclass(frozen=True)
 class Variant:
-    without: str = "nothing"
-    adding: str = "nothing"
+    without: tuple[str, ...] = ()
+    adding: tuple[str, ...] = ()
     terms: tuple[int, ...] = (0, 1, 2, 3)
 
 
 VARIANTS = {
     "as shipped": Variant(),
-    "without the dated grazing periods": Variant(without="event share grazed"),
+    "without the dated grazing periods": Variant(without=("event share grazed", "timing grazed")),
     "without the neighbours": Variant(terms=(0, 2)),
     "without the field's other seasons": Variant(terms=(0, 1)),
     "without either": Variant(terms=(0,)),
-    "without the two tone traits": Variant(without="tone"),
-    "with each date's departure from the neighbours": Variant(adding="daily"),
-    "with a score pretrained on simulated seasons": Variant(adding="pretrained"),
+    "without the two tone traits": Variant(without=("tone",)),
+    "with each date's departure from the neighbours": Variant(adding=("daily",)),
+    "with a score pretrained on simulated seasons": Variant(adding=("pretrained",)),
 }
 
 
@@ -66,7 +66,7 @@ class Described:
     def fit(self, traits: pd.DataFrame, question: str, variant: Variant) -> tuple[Scaling, Head]:
         asked, scaling = QUESTIONS[question], Scaling.fit(traits)
         names = traits.columns.str
-        read = names.startswith((*asked.traits, variant.adding)) & ~names.startswith(variant.without)
+        read = names.startswith(asked.traits + variant.adding) & ~names.startswith(variant.without)
         kept = np.isin(np.arange(TERMS), variant.terms)[:, None]
         terms = in_context(scaling(traits), scaling(traits), self.context) * kept
         return scaling, Head.fit(

@@ -35,7 +35,7 @@ class Question:
 
 
 QUESTIONS = {
-    "grazed": Question(labels.is_grazed, ("event", "cut", "shape", "tone", "swing", "colour"), 4),
+    "grazed": Question(labels.is_grazed, ("event", "cut", "shape", "tone", "swing", "colour", "timing"), 4),
     "mown": Question(labels.is_mown, ("event", "cut", "shape", "tone"), 30),
     "no_activity": Question(lambda label: label == labels.NO_ACTIVITY, ("event", "shape", "tone"), 20),
 }

@@ -14,7 +14,7 @@ STEPS = 43
 SHARES = np.linspace(0, 1, STEPS)
 # Parts of the season, as shares of its length. The months are those of April to October.
 MAY, HIGH_SUMMER, AUTUMN = (0.09, 0.28), (0.39, 0.61), (0.79, 1.0)
-COLOUR_PERIODS = {"spring": (0.07, 0.28), "summer": (0.28, 0.7), "autumn": (0.7, 1.0)}
+PERIODS = {"spring": (0.07, 0.28), "summer": (0.28, 0.7), "autumn": (0.7, 1.0)}
 
 SWING_SPAN = (0.37, 0.93)
 
@@ -49,8 +49,12 @@ def season_traits(observations: Observations, bands: Sequence[str], activity: Ac
     pigments = _pigments(curves)
     traits |= _swings(curves, pigments)
     colours = {band: np.log(curves[band] + 0.02) for band in bands} | (pigments or {"NDVI": ndvi})
-    for period, span in COLOUR_PERIODS.items():
+    for period, span in PERIODS.items():
         traits |= {f"colour {name} {period}": _mean(curve, span) for name, curve in colours.items()}
+        days = slice(*(round(share * observations.length) for share in span))
+        # Meadows are grazed before the first cut or after the last.
+        traits[f"timing grazed {period}"] = np.log(activity.grazing[:, days].mean(axis=1) + 0.003)
+        traits[f"timing cut {period}"] = np.log(activity.cuts[:, days].sum(axis=1) + 0.05)
     return pd.DataFrame(traits, index=observations.keys.index)
 
 
