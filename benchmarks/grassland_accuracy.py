@@ -74,8 +74,8 @@ def _france(folder: Path) -> list[dict]:
             for seed in range(10)
         ]
         print(
-            f"france-points, default model, blocks of {block_m or trained['block_m']:,.0f} m, ten draws of the "
-            f"folds: mean {np.mean(accuracies):.3f}, from {min(accuracies):.3f} to {max(accuracies):.3f}"
+            f"france-points, default model, blocks of {block_m or trained['block_m']:,.0f} m, ten draws of "
+            f"the folds: mean {np.mean(accuracies):.3f}, from {min(accuracies):.3f} to {max(accuracies):.3f}"
         )
     return _rows("france-points, in blocks", trained, trained["models"])
 

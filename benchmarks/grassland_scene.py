@@ -58,7 +58,7 @@ def simulate(side: int, *, dates: int = 48, year: int = 2024, overlap: float = 0
 
     grass = by_parcel() < 0.45
     floor = np.where(grass, 0.55, 0.15).astype(np.float32) + noise(2 * overlap, side, side)
-    from_peak = days.dayofyear.to_numpy(np.float32)[:, None, None] - (130 + 100 * by_parcel())
+    from_peak = days.day_of_year.to_numpy(np.float32)[:, None, None] - (130 + 100 * by_parcel())
     green = floor + (0.9 - floor) / (1 + (from_peak / 50) ** 2)
     optical = {
         band: soil + (leaf - soil) * green + noise(0.01) for band, soil, leaf in zip(BANDS, _SOIL, _LEAVES)

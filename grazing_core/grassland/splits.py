@@ -57,6 +57,8 @@ def spatial_blocks(samples: gpd.GeoDataFrame, block_m: float | None) -> tuple[np
     size = block_m or max(float(centres.max()), SMALLEST_BLOCK_M)
     while True:
         blocks = np.unique(centres // size @ [1, 2**26], return_inverse=True)[1]
+        if block_m and not blocks.any():
+            raise InputError(f"All samples lie in one block of {size:,.0f} m. Choose a smaller --block-size.")
         enough = blocks.max() + 1 >= min(LEAST_BLOCKS, samples["group"].nunique())
         if block_m or size <= SMALLEST_BLOCK_M or (enough and np.bincount(blocks).max() <= len(blocks) / 3):
             return blocks, size

@@ -1,6 +1,7 @@
 """Labelled samples of grass and other cover: points, polygons, field ids or a label raster."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -26,6 +27,7 @@ COVER_NAMES = ("cover", "land_cover", *LABEL_NAMES)
 # Neighbouring pixels repeat each other, so more than this adds time and no accuracy.
 RASTER_SAMPLES = 5000
 MOST_CELLS_READ = 4_000_000
+RARE_SHARE = 0.05
 
 _GRASS_WORDS = {"grass", "grassland", *YES_WORDS} - {"clear"}
 _OTHER_WORDS = {"other", "not grass", "non-grass", "non grass", "no grass", *NO_WORDS}
@@ -62,7 +64,13 @@ def read_samples(
         samples = gpd.GeoDataFrame(
             {"label": labels, "grass": _is_grass(labels, grass, log), "field_id": ids}, geometry=rows.geometry
         )
-        return samples[words.notna() & ~words.isin(map(_word, ignore))]
+        slips = words.isin(_slips_of_the_pen(words, samples["grass"]))
+        if slips.any():
+            log.rows(ids[slips], IGNORED, f"the label {listed(labels[slips].unique())} may be misspelt grass")
+        samples = samples[words.notna() & ~slips & ~words.isin(map(_word, ignore))]
+        if len(others := samples.loc[~samples["grass"], "label"].value_counts()):
+            log.note(f"Taken as other cover: {listed(others.index, 12)}.")
+        return samples
 
 
 def read_reference(
@@ -149,7 +157,7 @@ def _is_grass(labels: pd.Series, grass: Sequence[object], log: Log) -> pd.Series
     words = _words(labels)
     present, wanted = set(words.dropna()), {_word(value) or "" for value in grass}
     absent = sorted(wanted - present)
-    misspelt = any(get_close_matches(word, present - wanted, cutoff=0.85) for word in absent)
+    misspelt = any(_lookalikes(word, present - wanted) for word in absent)
     if misspelt or not wanted & present:
         raise InputError(
             f"No sample has the label {listed(absent)}. Choose --grass from "
@@ -158,6 +166,19 @@ def _is_grass(labels: pd.Series, grass: Sequence[object], log: Log) -> pd.Series
     if absent:
         log.note(f"No sample has the label {listed(absent)}.")
     return words.isin(wanted)
+
+
+def _slips_of_the_pen(words: pd.Series, is_grass: pd.Series) -> list[str]:
+    """Rare labels that nearly spell a grass label. Taking them as other cover would teach a falsehood."""
+    counts = words[~is_grass].value_counts()
+    rare = counts.index[counts <= max(is_grass.sum() * RARE_SHARE, 1)]
+    return [slip for word in words[is_grass].unique() for slip in _lookalikes(word, rare)]
+
+
+def _lookalikes(word: str, others: Iterable[str]) -> list[str]:
+    """Words with other digits are other codes, however alike they look."""
+    same_digits = [other for other in others if re.findall(r"\d", other) == re.findall(r"\d", word)]
+    return get_close_matches(word, same_digits, n=20, cutoff=0.85)
 
 
 def _words(labels: pd.Series) -> pd.Series:
@@ -171,7 +192,7 @@ def _word(cell: object) -> str | None:
         return None
     whole, _, decimals = text.replace(",", ".").partition(".")
     is_whole_number = whole.isdecimal() and not decimals.strip("0")
-    return str(int(whole)) if is_whole_number else " ".join(text.split())
+    return str(int(whole)) if is_whole_number else " ".join(text.split()).rstrip(".\0")
 
 
 def _raster_points(

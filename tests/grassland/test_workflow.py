@@ -1,0 +1,295 @@
+"""The verb and the command, on simulated imagery and series."""
+
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pytest
+import rasterio
+from safetensors import safe_open
+from safetensors.numpy import save_file
+from support import builders
+
+import grazing_core as grazing
+from benchmarks import grassland_accuracy
+from benchmarks.grassland_scene import simulate
+from grazing_core import cli
+from grazing_core.errors import InputError
+from grazing_core.grassland import mapping, places
+from grazing_core.grassland.features import ALL_COLUMNS
+from grazing_core.grassland.periods import choose_periods
+from grazing_core.grassland.saved_model import CARD, load_model, save_model
+from grazing_core.imagery import pieces
+from grazing_core.project.folder import Project
+from grazing_core.workflows.grassland_report import report_section
+
+
+def bands_of(result):
+    with rasterio.open(result["map_path"]) as raster:
+        return raster.read()
+
+
+def with_cubes(scene, **cubes):
+    return replace(scene, cubes=scene.cubes | cubes)
+
+
+def test_all_models_are_scored_on_the_same_folds(compared):
+    project, result = compared
+    assert list(result["models"]) == ["seasonal", "rf", "svm", "cnn"]
+    assert result["models"][result["chosen"]]["accuracy"] > 0.95
+    predictions = project.runs.current("grass_model").table("predictions")
+    spatial = predictions[predictions["protocol"] == "spatial"]
+    assert spatial.groupby("sample")["fold"].agg(["nunique", "size"]).eq([1, 8]).all().all()
+    assert (predictions.query("model == 'rf'")["protocol"].value_counts() == [120, 120, 24]).all()
+
+
+def test_the_export_is_a_cloud_optimised_geotiff_of_the_planted_grass(project, scene, tmp_path):
+    grazing.export(project, "grassland", tmp_path / "grass.tif")
+    with rasterio.open(tmp_path / "grass.tif") as raster:
+        assert raster.tags(ns="IMAGE_STRUCTURE")["LAYOUT"] == "COG"
+        assert raster.transform == scene.grid.transform and np.isnan(raster.nodata)
+        p_grass, classes = raster.read()
+    assert (classes == (p_grass >= 0.5)).all()
+    assert (classes == scene.grass).mean() > 0.99
+    assert project.runs.current("grassland").summary["grass_ha"] == pytest.approx(
+        classes.sum() / 100, rel=2e-3
+    )
+
+
+def test_the_command_applies_a_saved_model_to_another_project_and_year(model_file, tmp_path, capsys):
+    other = simulate(40, dates=30, year=2021, overlap=0.03, seed=3)
+    root = other.store(tmp_path / "other").root
+    assert cli.main(["grassland", str(root), "--model", model_file, "--json"]) == 0
+    answer = json.loads(capsys.readouterr().out)
+    assert answer["chosen"] == "seasonal" and answer["model_path"] == model_file
+    assert "not validated here" in answer["summary"]
+    assert (bands_of(answer)[1] == other.grass).mean() > 0.98
+
+
+def test_the_map_does_not_depend_on_how_it_is_cut_into_blocks(compared, project, monkeypatch):
+    monkeypatch.setattr(mapping, "TILE_PIXELS", 40)
+    for kind in ("seasonal", "rf"):
+        in_blocks = bands_of(grazing.map_grassland(project, classifier=kind))[0]
+        if kind == "seasonal":
+            whole = bands_of(compared[1])[0]
+        else:  # Its preview was made in one block, and its slopes need a margin.
+            with rasterio.open(compared[0].runs.current("grassland").path / "previews.tif") as raster:
+                whole = raster.read(1)
+        np.testing.assert_allclose(in_blocks, whole, atol=1.1 / mapping.LEVELS)
+
+
+def test_a_coarser_map_has_about_the_same_hectares(compared, project):
+    coarse = grazing.map_grassland(project, resolution=40)
+    assert bands_of(coarse).shape == (2, 16, 16)
+    assert coarse["grass_ha"] == pytest.approx(compared[1]["grass_ha"], rel=0.03)
+
+
+def test_training_reads_only_around_the_samples(tmp_path, monkeypatch):
+    grid, dates = builders.grid(256, 256), pd.date_range("2024-06-01", periods=3, freq="MS")
+    ndvi = np.arange(256)[:, None] / 256
+    imagery = builders.project_with(
+        tmp_path, cubes=[builders.cube(grid, dates, NDVI=ndvi, clear=True)]
+    ).imagery()
+    windows, read = [], pieces.Piece.read
+    monkeypatch.setattr(pieces.Piece, "read", lambda *given: windows.append(given[3]) or read(*given))
+    points = gpd.GeoSeries(
+        [builders.plot(at, at, 10, 10).centroid for at in (0, 2400, 9000)], crs=builders.CRS
+    )
+    table = places.point_features(
+        imagery, points, ["NDVI:median"], choose_periods(dates.to_numpy(), None, None)
+    )
+    np.testing.assert_allclose(table[:, 0], [0, 240 / 256, np.nan], atol=1e-4)
+    assert {(part.stop - part.start) for window in windows for part in window[1:]} == {1}
+
+
+def test_cloud_and_land_outside_the_area_have_no_class(scene, model_file, tmp_path):
+    optical = scene.cubes["optical"].copy(deep=True)
+    optical["clear"][2:, :16] = False
+    project = with_cubes(scene, optical=optical).store(tmp_path)
+    with project.runs.create("area") as draft:
+        draft.write_table(
+            "area",
+            gpd.GeoSeries([builders.plot(0, 0, 640, 640) - builders.plot(0, 320, 320, 320)], crs=builders.CRS)
+            .to_crs(4326)
+            .to_frame("geometry"),
+        )
+    result = grazing.map_grassland(project, model=model_file)
+    expected = np.zeros((64, 64), bool)
+    expected[:16], expected[32:, :32] = True, True
+    assert (np.isnan(bands_of(result)) == expected).all()
+    assert result["mapped_ha"] == pytest.approx((~expected).sum() / 100, rel=2e-3)
+    assert any("33% of the imagery has too few clear dates" in note for note in result.notes)
+
+
+def test_fields_added_later_get_their_share_of_grass_on_export(project, scene):
+    shapes = {"across": builders.plot(40, 0, 400, 240), "away": builders.plot(9000, 0, 100, 100)}
+    with project.runs.create("fields") as draft:
+        draft.write_table("fields", builders.fields(shapes))
+    shares = grazing.table(project, "grassland").set_index("field_id")
+    assert shares.loc["across", "grass_share"] == pytest.approx(scene.grass[:24, 4:44].mean(), abs=0.01)
+    assert shares.loc["away"].isna().all()
+
+
+def test_missing_radar_and_terrain_narrow_the_features_and_say_so(scene, samples_file, model_file, tmp_path):
+    project = scene.store(tmp_path, ("optical",))
+    applied = grazing.map_grassland(project, model=model_file)
+    assert "no VH, VV" in applied.notes[0]
+    trained = grazing.map_grassland(project, samples_file, grass="grass", classifier="svm", compare=False)
+    assert any("no radar or terrain" in note for note in trained.notes)
+    assert len(trained["features"]["svm"]) == 15
+    assert (bands_of(applied)[1] == scene.grass).mean() > 0.97
+    assert (bands_of(trained)[1] == scene.grass).mean() > 0.85
+
+
+def test_radar_over_half_the_land_leaves_no_hole(scene, model_file, tmp_path):
+    project = with_cubes(scene, radar=scene.cubes["radar"].isel(x=slice(32))).store(tmp_path)
+    result = grazing.map_grassland(project, model=model_file)
+    assert (bands_of(result)[1] == scene.grass).mean() > 0.98
+    assert any("50% of the imagery lacks radar" in note for note in result.notes)
+
+
+def test_a_model_checks_bands_season_and_landscape_before_it_maps(scene, model_file, tmp_path):
+    optical = scene.cubes["optical"]
+    glaring = optical.assign({band: optical[band] + 0.6 for band in ("B04", "B05", "B06", "B12")})
+    cases = {
+        "needs B11": optical.drop_vars("B11"),
+        "another part of the year": optical.isel(time=slice(8)),
+        "unlike anything": glaring,
+    }
+    for number, (message, cube) in enumerate(cases.items()):
+        project = with_cubes(scene, optical=cube).store(tmp_path / str(number), ("optical",))
+        with pytest.raises(InputError, match=message):
+            grazing.map_grassland(project, model=model_file)
+        assert project.runs.current("grassland") is None
+
+
+def test_a_model_of_simulated_data_never_scores_real_imagery(project, scene, samples_file, tmp_path):
+    Project.create(tmp_path / "made-up", simulated=True)
+    simulated = grazing.map_grassland(
+        scene.store(tmp_path / "made-up"), samples_file, grass="grass", compare=False
+    )
+    with pytest.raises(InputError, match="trained on simulated data"):
+        grazing.map_grassland(project, model=simulated["model_path"])
+
+
+def test_a_damaged_or_newer_model_gets_a_clear_message(model_file, tmp_path):
+    path = tmp_path / "model.safetensors"
+    whole = Path(model_file).read_bytes()
+    for content in (b"", whole[:2000], whole[:-5] + bytes([whole[-5] ^ 1]) + whole[-4:], b"field_id,cover\n"):
+        path.write_bytes(content)
+        with pytest.raises(InputError, match="damaged"):
+            load_model(path)
+
+    model = load_model(Path(model_file))
+    arrays = dict(model.classifiers[0].arrays)
+    arrays["children"] = arrays["children"] + np.uint32(10**6)
+    save_model(replace(model, classifiers=(replace(model.classifiers[0], arrays=arrays),)), path)
+    with pytest.raises(InputError, match="damaged"):
+        load_model(path)
+
+    with safe_open(model_file, "numpy") as file:
+        card = json.loads(file.metadata()[CARD])
+    save_file({}, path, {CARD: json.dumps(card | {"format": 2})})
+    with pytest.raises(InputError, match="newer"):
+        load_model(path)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"grass": ["grass", "crop"]}, "0 of other cover"),
+        ({"grass": []}, "which labels mean grass"),
+        ({"start": "2019-01-01", "end": "2019-12-31"}, "no data from"),
+        ({"start": "June"}, "not a date"),
+        ({"classifier": "magic"}, "--classifier"),
+        ({"resolution": 0}, "--resolution"),
+        ({"threshold": 50}, "--threshold"),
+        ({"crs": "EPSG:32633"}, "lie on the project's imagery"),
+        ({"block_m": 1e5}, "--block-size"),
+    ],
+)
+def test_bad_input_is_named_and_changes_nothing(compared, samples_file, options, message):
+    project = compared[0]
+    before = project.runs.ids("grass_model", "grassland")
+    with pytest.raises(InputError, match=message):
+        grazing.map_grassland(project, samples_file, **{"grass": "grass", **options})
+    assert project.runs.ids(*before) == before
+
+
+@pytest.fixture
+def series_project(scene, tmp_path):
+    """One pixel of each parcel as a field with a series. The column `hint` gives the label away."""
+    centres = {"y": slice(4, None, 8), "x": slice(4, None, 8)}
+    series = scene.cubes["optical"].assign(scene.cubes["radar"]).isel(centres).to_dataframe().reset_index()
+    series = series.assign(field_id=series["x"].astype(str) + series["y"].astype(str), date=series["time"])
+    fields = series.drop_duplicates("field_id")
+    cover = np.where(scene.grass[4::8, 4::8].ravel(), "grass", "crop")
+    columns = {
+        "field_id": fields["field_id"].to_numpy(),
+        "hint": cover == "grass",
+        "Slope": np.arange(64) % 7,
+    }
+    points = gpd.GeoDataFrame(
+        columns, geometry=gpd.points_from_xy(fields["x"], fields["y"]), crs=builders.CRS
+    )
+    series = series.drop(columns=["time", "x", "y", "spatial_ref"]).sort_values(["field_id", "date"])
+    project = builders.project_with(
+        tmp_path / "series", points.to_crs(4326).assign(area_ha=0.0), series=series
+    )
+    return project, points.assign(cover=cover)
+
+
+def test_without_a_cube_samples_join_the_series_by_id_or_by_place(series_project, tmp_path):
+    project, points = series_project
+    points[["field_id", "cover"]][:50].to_csv(tmp_path / "ids.csv", index=False)
+    points[["cover", "geometry"]][:50].to_file(tmp_path / "places.gpkg")
+    for name in ("ids.csv", "places.gpkg"):
+        result = grazing.map_grassland(
+            project, tmp_path / name, grass="grass", classifier="svm", compare=False
+        )
+        assert result["samples"] == 50
+        assert [name for name in result["features"]["svm"] if name.islower()] == ["slope"]
+        assert ((grazing.table(project, "grassland")["p_grass"] >= 0.5) == points["hint"]).mean() > 0.95
+    with pytest.raises(InputError, match="no raster"):
+        grazing.export(project, "grassland", tmp_path / "grass.tif")
+
+
+def test_a_pixel_and_its_series_have_the_same_features(compared, series_project):
+    project, points = series_project
+    imagery = compared[0].imagery()
+    periods = choose_periods(imagery.dates().to_numpy(), None, None)
+    columns = [name for name in ALL_COLUMNS if not name.startswith(("elevation", "slope", "aspect"))]
+    from_series = places.field_features(grazing.table(project, "series"), points, columns, periods)
+    np.testing.assert_allclose(
+        places.point_features(imagery, points.geometry, columns, periods), from_series, atol=0.02
+    )
+
+
+def test_the_report_has_the_map_and_the_comparison(compared, tmp_path):
+    assert report_section(builders.project_with(tmp_path)) is None
+    section = report_section(compared[0])
+    assert [len(table) for table in section.tables.values()] == [4, 5]
+    assert section.pictures[0].png.startswith(b"\x89PNG")
+
+
+def test_the_page_and_the_exports_import_neither_torch_nor_numba():
+    modules = "grazing_core.workflows.grassland, grazing_core.dashboard.grassland.comparison"
+    script = f"import sys, {modules}; print([m for m in ('torch', 'numba', 'sklearn') if m in sys.modules])"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_the_default_model_carries_from_one_flemish_chip_to_the_other(shared_data, tmp_path):
+    grassland_accuracy.flanders_projects(shared_data, tmp_path)
+    accuracies = []
+    for known, other in (grassland_accuracy.CHIPS, grassland_accuracy.CHIPS[::-1]):
+        samples = shared_data / "flanders" / known / "land_cover.tif"
+        trained = grazing.map_grassland(tmp_path / known, samples, grass=13, compare=False, make_map=False)
+        accuracies.append(
+            grassland_accuracy.on_other_chip(shared_data, tmp_path, other, trained["model_path"])
+        )
+    assert np.mean([scores["accuracy"] for scores in accuracies]) >= 0.87
