@@ -30,6 +30,7 @@ class Scenario:
     visits: int = 80
     prevalence: float = 0.05
     holdings: int = 0
+    whole_holdings: bool = True
     skipped: float = 0.0
     skipped_finds: float = 0.0
 
@@ -44,6 +45,11 @@ SCENARIOS = [
     Scenario("80% of finds refuse the visit", visits=400, prevalence=0.15, skipped_finds=0.8),
     Scenario("holdings, unused as a whole", visits=100, prevalence=0.15, holdings=400),
 ]
+FORECASTS = [
+    Scenario("expected finds", 5_000, 200),
+    Scenario("the same, holdings unused as a whole", 5_000, 40, holdings=1_000),
+    Scenario("the same, holdings of unrelated fields", 5_000, 40, holdings=1_000, whole_holdings=False),
+]
 
 
 def simulated_scores(inactive: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -56,7 +62,8 @@ def simulated_fields(scenario: Scenario, rng: np.random.Generator) -> pd.DataFra
     if scenario.holdings:
         pull = rng.lognormal(0, 1, scenario.holdings)
         site = rng.choice(scenario.holdings, scenario.fields, p=pull / pull.sum())
-    inactive = (rng.random(scenario.fields) < scenario.prevalence)[site]
+    inactive = rng.random(scenario.fields) < scenario.prevalence
+    inactive = inactive[site] if scenario.whole_holdings else inactive
     risk = np.where(rng.random(scenario.fields) < 0.1, np.nan, simulated_scores(inactive, rng))
     return pd.DataFrame({"site": site, "forced": False, "priority": risk, "risk": risk, "inactive": inactive})
 
@@ -98,22 +105,18 @@ def forecast_coverage(seasons: int) -> dict[str, float]:
     for seed in range(seasons):
         ranking = validation_ranking(rng)
         covered = []
-        for scenario in (Scenario("", 5_000, 200), Scenario("", 5_000, 40, holdings=1_000)):
+        for scenario in FORECASTS:
             plan = select(simulated_fields(scenario, rng), Design(scenario.visits, Fraction(1, 5), seed))
             forecast = forecast_finds(plan, ranking, 0.05)
             covered.append(forecast.low <= plan.loc[plan["visit"] > 0, "inactive"].sum() <= forecast.high)
         band = Band.of(ranking.ranked_gain(shares, 0.05))
         inside = (band.low <= true_gain) & (true_gain <= band.high)
         rows.append([*covered, *inside])
-    names = [
-        "expected finds",
-        "expected finds, by holding",
-        *(f"ranked band at {share:.0%}" for share in shares),
-    ]
+    names = [*(one.name for one in FORECASTS), *(f"ranked band at {share:.0%}" for share in shares)]
     return dict(zip(names, np.mean(rows, axis=0)))
 
 
-def main(seasons: int = 500) -> None:
+def main(seasons: int = 400) -> None:
     table = pd.DataFrame({scenario.name: rate_coverage(scenario, seasons) for scenario in SCENARIOS}).T
     print(f"Rate among all fields: share of {seasons} simulated seasons inside the 95% interval")
     print(table.round(3).to_string(), end="\n\n")

@@ -72,4 +72,7 @@ def hit_rates_figure(result: Facts) -> go.Figure:
             hovertemplate="%{x:.1%}<extra></extra>",
         )
     figure.update_xaxes(title="Finds (% of fields)", tickformat=".0%", rangemode="tozero")
-    return figures.style(figure.update_yaxes(autorange="reversed").update_layout(showlegend=False), 240)
+    return figures.style(
+        figure.update_yaxes(autorange="reversed").update_layout(showlegend=False),
+        110 + 45 * (len(made) + bool(rate)),
+    )

@@ -66,6 +66,8 @@ def plan_notes(plan: Facts) -> list[str]:
         "on.": mostly_unassessable(plan),
         "No field can be assessed, so the visits are drawn at random. Their outcomes become labels to train "
         "on.": plan["not_assessable"] == plan["eligible_fields"],
+        "Where a holding's fields tend to lie unused together, expect more finds, up to the top of the "
+        "interval.": plan["fields_listed"] > plan["visits"] and plan["parts"]["risk"],
         "The season is not over, so the ranking is provisional and may find fewer.": plan["provisional"],
         f"The budget is {plan['budget']:,} visits, but only {plan['visits']:,} sites are left to visit.": (
             plan["budget"] > plan["visits"]

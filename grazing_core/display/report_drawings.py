@@ -12,6 +12,7 @@ from odc.geo.geobox import GeoBox
 from grazing_core.display import maps, palette, pictures
 from grazing_core.display.evidence import Evidence, measure_name
 from grazing_core.imagery.bands import RADAR
+from grazing_core.imagery.grids import crs_name
 
 _WIDTH = 680
 _MAP_HEIGHT = 460
@@ -30,7 +31,7 @@ def map_drawing(
     fields = fields[fields.notna() & ~fields.is_empty]
     if fields.empty:
         return ""
-    crs = backdrop[1].crs.proj if backdrop else fields.estimate_utm_crs()
+    crs = crs_name(backdrop[1].crs) if backdrop else fields.estimate_utm_crs()
     outlined = len(fields) <= maps.MAX_OUTLINES
     # Corners of bounding boxes are near enough for dots, and far quicker to project.
     shapes = (
@@ -76,7 +77,7 @@ def series_drawing(evidence: Evidence) -> str:
 
     def across(days: ArrayLike) -> np.ndarray:
         share = (np.asarray(days, "datetime64[D]") - first) / (last - first)
-        return _PLOT_LEFT + share * (_WIDTH - _PLOT_LEFT - 12)
+        return np.asarray(_PLOT_LEFT + share * (_WIDTH - _PLOT_LEFT - 12))
 
     def up(levels: Sequence[float] | np.ndarray) -> np.ndarray:
         return np.interp(levels, (low, high), (_PLOT_BOTTOM, _PLOT_TOP))

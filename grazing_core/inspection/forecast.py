@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from grazing_core.inspection.curves import TAILS, Ranking
+from grazing_core.inspection.design import RANDOM
 
 _SEASONS_PER_RESAMPLE = 10
 
@@ -34,24 +35,33 @@ def forecast_finds(selection: pd.DataFrame, ranking: Ranking, prevalence: float)
     """
     risk = selection["risk"]
     assessed = max(int(risk.notna().sum()), 1)
-    picked = (selection["visit"] > 0).to_numpy()
     # Tied fields share the stretch of the ranking that they cover together.
-    start = ((risk.rank(ascending=False, method="min") - 1) / assessed).to_numpy()[picked]
-    end = (risk.rank(ascending=False, method="max") / assessed).to_numpy()[picked]
-    parts, visits = (selection[name].to_numpy()[picked] for name in ("selected_by", "visit"))
+    picks = selection[["selected_by", "visit"]].assign(
+        start=(risk.rank(ascending=False, method="min") - 1) / assessed,
+        end=risk.rank(ascending=False, method="max") / assessed,
+    )[selection["visit"] > 0]
+    expected, seasons = _seasons(picks, ranking, prevalence)
+    low, high = np.quantile(seasons, TAILS, method="inverted_cdf")
+    if picks["visit"].duplicated().any():
+        # At the most, a holding that was chosen for one field is as likely to be unused as that field.
+        leading = picks.groupby("visit")[["start", "end"]].transform("min")[picks["selected_by"] != RANDOM]
+        picks.update(leading)
+        high = np.quantile(_seasons(picks, ranking, prevalence)[1], TAILS[1], method="inverted_cdf")
+    return Forecast(expected, round(low), round(high))
 
+
+def _seasons(picks: pd.DataFrame, ranking: Ranking, prevalence: float) -> tuple[float, np.ndarray]:
+    """The expected number of finds, and the number in each of many imagined seasons."""
     rng = np.random.default_rng(0)
     expected, seasons = 0.0, np.zeros((_SEASONS_PER_RESAMPLE, len(ranking.active) - 1))
-    for part in np.unique(parts):
-        rows = parts == part
-        finds = _finds(start[rows], end[rows], ranking, prevalence)
+    for _, part in picks.groupby("selected_by"):
+        finds = _finds(part["start"].to_numpy(), part["end"].to_numpy(), ranking, prevalence)
         expected += float(finds[0])
         # A holding's fields may all be unused at once, so together they count as one chance.
-        fields, sizes = rows.sum(), np.bincount(visits[rows])
-        chances = round(fields**2 / (sizes**2).sum())
+        fields = len(part)
+        chances = round(fields**2 / (np.bincount(part["visit"]) ** 2).sum())
         seasons += rng.binomial(chances, np.clip(finds[1:] / fields, 0, 1), seasons.shape) * fields / chances
-    low, high = np.quantile(seasons, TAILS, method="inverted_cdf")
-    return Forecast(expected, round(low), round(high))
+    return expected, seasons
 
 
 def _finds(start: np.ndarray, end: np.ndarray, ranking: Ranking, prevalence: float) -> np.ndarray:

@@ -51,9 +51,8 @@ def read_visit_sheet(
     log.rows(rows.loc[rows["outcome"] == IGNORE, "field_id"], IGNORED, "its word is mapped to 'ignore'")
     rows = rows[rows["outcome"].notna() & (rows["outcome"] != IGNORE)]
     if rows.empty:
-        raise InputError(
-            f"No row has an outcome. Fill in that column with {listed(dict.fromkeys(_OUTCOME_WORDS.values()))}."
-        )
+        choices = listed(dict.fromkeys(_OUTCOME_WORDS.values()))
+        raise InputError(f"No row has an outcome. Fill in that column with {choices}.")
     return rows
 
 

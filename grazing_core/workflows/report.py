@@ -30,14 +30,14 @@ def report(
 ) -> Result:
     """Write the report of the latest plan, or of `plan_id`, from the data as they were when it was issued.
 
-    Before any plan, it covers the latest season's suspect fields. `fields` chooses the evidence sheets.
+    Before any plan, it covers the latest season's suspect fields. With `fields`, it names no others.
     """
     project = Project.open(project)
     if output and Path(output).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report is a web page, so {Path(output).name!r} must end in .html.")
     fields = texts(fields)
     progress.report("Gathering the results")
-    others = _other_sections(project)
+    others = [] if fields else _other_sections(project)
     part: InspectionPart | None = None
     if plan_id or project.runs.current("plan"):
         plan = issued_plan(project, plan_id)

@@ -171,6 +171,9 @@ def test_the_forecast_allows_for_a_holding_that_is_unused_as_a_whole(ranking):
     forecast = forecast_finds(select(unranked, Design(5, FIFTH, seed=1)), ranking, 0.05)
     assert (forecast.low, forecast.expected) == pytest.approx((0, 5))
     assert forecast.high >= 20
+    one_risky_field_each = candidates(1_000, site=np.arange(1_000) % 50)
+    forecast = forecast_finds(select(one_risky_field_each, Design(5, Fraction(0), seed=1)), ranking, 0.05)
+    assert forecast.expected < 20 and forecast.high >= 80
 
 
 @pytest.mark.parametrize("risk", [np.nan, 0.3])

@@ -44,7 +44,7 @@ def show_visited_fields(project: Project, season: SeasonBudget, visits: int) -> 
     words = f"{counted(visits, 'field')} visited."
     if known_visits := np.count_nonzero(visited & ~np.isnan(found)):
         source = "the simulation's truth" if project.simulated else "labels, which the model may have seen"
-        hits = counted(np.count_nonzero(visited & (found == 1)), "hit")
+        hits = counted(int(np.nansum(found[visited])), "hit")
         words += f" Going by {source}: {hits} in {known_visits:,}."
     for row in np.flatnonzero(season.table["field_id"] == chosen) if chosen else ():
         words += f" Field {chosen} is number {season.places[policy][row] + 1:,} in this order."

@@ -9,7 +9,7 @@ from grazing_core.dashboard.field_map import field_map
 from grazing_core.project.field_index import field_index
 from grazing_core.project.folder import Project
 
-_DIMMED = {"not visited": "#39434fc8", "not eligible": "#14181ec8"}
+_DIMMED = {"not picked": "#39434fc8", "not eligible": "#14181ec8"}
 
 
 def lit_map(

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -25,7 +26,7 @@ from grazing_core.workflows.outcomes_sheet import outcomes
 from grazing_core.workflows.plan_archive import ENTRY_COLUMNS, OUTCOMES
 
 _MOST_WORDS = 30
-_COLUMNS = {
+_COLUMNS: dict[str, Any] = {
     "rank": st.column_config.NumberColumn("No.", width=50),
     "field_id": "Field",
     "selected_by": "Part",

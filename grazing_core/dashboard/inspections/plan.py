@@ -1,6 +1,7 @@
 """Making a plan: the planner's choices, and the list that they would give."""
 
 from dataclasses import asdict
+from typing import Final
 
 import streamlit as st
 
@@ -16,7 +17,8 @@ from grazing_core.workflows.plan_draft import PlanDraft, PlanSettings, draft_pla
 
 # A longer list of ids would slow the browser, so then they are typed.
 _MOST_OFFERED = 2000
-_KEPT = "session"
+# Choices outlast a visit to another tab.
+_KEPT: Final = "session"
 
 
 def show_plan(season: Season) -> None:

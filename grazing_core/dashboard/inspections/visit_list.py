@@ -29,7 +29,7 @@ def show_figures(figures: Sequence[Figure]) -> None:
 
 def show_summary(plan: Facts) -> None:
     show_figures(plan_figures(plan))
-    st.caption(plain(" ".join([*plan_sentences(plan), *plan_notes(plan)])))
+    st.caption(plain(" ".join([*plan_sentences(plan)[:2], *plan_notes(plan)])))
 
 
 def show_picks(project: Project, selection: pd.DataFrame, year: int, key: str) -> None:
