@@ -26,13 +26,13 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--source",
         choices=("chips", "series"),
-        help="what the CNN-LSTM sees (default: image chips where imagery covers the labelled fields)",
+        help="what the CNN-LSTM sees (default: image chips, if the labelled fields have them and they fit in 2 GB)",
     )
     parser.add_argument(
         "--max-labels",
         type=int,
         metavar="N",
-        help="compare models on a random part of this size (default: 10,000, or 2 GB of chips)",
+        help="compare models on a random part of this size (default: 10,000)",
     )
     parser.add_argument("--folds", type=int, metavar="N", help="spatial folds to validate on (default: 5)")
     parser.add_argument("--seed", type=int, metavar="N", help="for folds and weights (default: 0)")

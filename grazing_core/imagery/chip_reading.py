@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import geopandas as gpd
 import numpy as np
@@ -33,7 +34,9 @@ _BLOCK_SERIES = 2048
 TOO_SMALL = "Too small: the field covers less than 3 x 3 pixels."
 TOO_LARGE = f"Too large for the CNN-LSTM: it spans over {LARGEST_BOX_KM2} km². Split it into paddocks."
 OFF_IMAGERY = "The field lies outside this season's imagery."
-TOO_CLOUDY = f"Too cloudy: the CNN-LSTM needs {FEWEST_DATES} dates on which the whole field is clear."
+TOO_CLOUDY = (
+    f"Too cloudy: the CNN-LSTM needs {FEWEST_DATES} dates with the whole field clear in all its bands."
+)
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,7 @@ class ChipBlock:
         dates = cube["time"].to_numpy()
         for field_id, shape in zip(fields["field_id"], fields.geometry):
             window = window_over(geobox, shape.bounds, pad)
-            part = (slice(None), *geobox.overlap_roi(window))
+            part: tuple[Any, ...] = (slice(None), *geobox.overlap_roi(window))
             inside = _pixels_inside(shape, window)
             found.append(self._cut(field_id, [layer[part] for layer in layers], clear[part], inside, dates))
         return found

@@ -143,6 +143,7 @@ def _result(run: Run) -> Result:
         "model": kind,
         "run": run.id,
         **{name: summary[name] for name in ("reason", "target", "labels", "left_out")},
+        "cnn_lstm": summary.get("cnn_lstm"),
         "models": overall.to_dict("index"),
         "folds": headline[(headline["model"] == kind) & (headline["fold"] != ALL_FOLDS)].to_dict("records"),
     }

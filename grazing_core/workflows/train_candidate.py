@@ -1,7 +1,5 @@
 """What training asks of each model that it compares."""
 
-from typing import Protocol
-
 import geopandas as gpd
 import pandas as pd
 
@@ -9,9 +7,10 @@ from grazing_core.project.runs import Draft
 from grazing_core.workflows.train_labels import Folds
 
 
-class Candidate(Protocol):
+class Candidate:
     def validate(self, folds: Folds) -> pd.DataFrame:
         """The rows that it can score, with probabilities from models that did not see their fold."""
+        raise NotImplementedError
 
     def save(self, labelled: gpd.GeoDataFrame, validation: pd.DataFrame, draft: Draft) -> None:
         """Learn from all labels, and store the weights, unless they ship with the package."""

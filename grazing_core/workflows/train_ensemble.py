@@ -23,6 +23,7 @@ from grazing_core.project.runs import Draft
 from grazing_core.workflows.chips import ChipSource
 from grazing_core.workflows.train_candidate import Candidate
 from grazing_core.workflows.train_labels import (
+    FEWEST_LABELS,
     FINAL_FIT,
     TARGETS,
     Folds,
@@ -50,7 +51,7 @@ class Trainer:
         return rows[rows.index.isin(self.samples)]
 
     def learnable(self, rows: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
-        """Grazed, whether mown or not, against the target's finds: by default no activity, as in the paper."""
+        """Grazed, mown or not, against the target's finds: by default no activity, as in the paper."""
         return self.usable(rows[self.target.in_paper_metrics(rows)])
 
     def check(self, rows: gpd.GeoDataFrame) -> None:
@@ -98,8 +99,16 @@ class EnsembleCandidate(Candidate):
     ) -> tuple[Self, gpd.GeoDataFrame]:
         """The candidate, and the rows whose chips it holds in memory."""
         source = ChipSource.for_labels(project, rows, options.source)
-        if source.chip_size > 1:
-            rows = within_budget(rows, _chip_bytes(rows, source, surroundings), CHIP_BYTES, options.seed)
+        costs = _chip_bytes(rows, source, surroundings)
+        if source.chip_size > 1 and costs.sum() > CHIP_BYTES:
+            if options.source is None and not surroundings:
+                # All labels as series teach more, and sooner, than a part of them as chips.
+                source = ChipSource.for_labels(project, rows, "series")
+            elif len(rows := within_budget(rows, costs, CHIP_BYTES, options.seed)) < FEWEST_LABELS:
+                raise InputError(
+                    f"The fields are so large that the chips of only {len(rows)} fit in {CHIP_BYTES / 1e9:g} GB. "
+                    "Train with `--source series`, or split the fields into paddocks."
+                )
         recipe = Recipe.named(options.recipe, source.chip_size)
         recipe = replace(recipe, epochs=options.epochs or recipe.epochs)
         samples = source.samples(rows, surroundings)

@@ -121,6 +121,17 @@ def test_without_grazed_labels_auto_goes_on_without_the_cnn_lstm(labelled):
     assert set(result["models"]) == {"season", "starter"}
 
 
+def test_chips_that_outgrow_memory_give_way_to_series_unless_they_were_asked_for(on_chips, monkeypatch):
+    def train_within(labels_that_fit, source):
+        monkeypatch.setattr(train_ensemble, "CHIP_BYTES", (labels_that_fit + 0.5) * 12_000)
+        return grazing_core.train(on_chips, "cnn-lstm", source=source, folds=2, epochs=1)
+
+    assert not train_within(40, None)["cnn_lstm"]["chips"]
+    assert "a random 40 of the 48 labels" in str(train_within(40, "chips"))
+    with pytest.raises(InputError, match="chips of only 5 fit"):
+        train_within(5, "chips")
+
+
 def test_variants_fill_the_table_and_leave_the_model_alone(on_chips):
     model = on_chips.runs.ids("model")
     table = pd.DataFrame(
