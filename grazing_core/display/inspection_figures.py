@@ -60,6 +60,7 @@ def hit_rates_figure(result: Facts) -> go.Figure:
         text=[f"{part['finds']:,} of {part['visited']:,}" for part in made.values()],
         marker_color=[PART_COLOURS[name] for name in made],
         orientation="h",
+        textposition=["auto" if part["finds"] else "outside" for part in made.values()],
         hoverinfo="skip",
     )
     if rate := result["rate"]:

@@ -112,15 +112,27 @@ def result_sentences(result: Facts, target: str) -> list[str]:
             "If the random visits not made are like those made, it narrows to "
             f"{rate['low_if_alike']:.1%} to {rate['high_if_alike']:.1%}."
         )
-    if lift:
+    if _met_no_find(result):
         sentences.append(
-            f"The risk part found {lift['estimate']:.1f} times as many as chance would ({lift_range(lift)})."
+            "The random visits met no find, so the estimate counts only the finds that were seen."
         )
+    if lift:
+        times, spread = _lift_words(result)
+        sentences.append(f"The risk part found {times} times as many as chance would ({spread}).")
     return sentences
 
 
-def lift_range(lift: Facts) -> str:
-    return f"{lift['low']:.1f} to {lift['high']:.1f}" if lift["high"] else f"at least {lift['low']:.1f}"
+def _met_no_find(result: Facts) -> bool:
+    random, rate = result["parts"]["random"], result["rate"]
+    return bool(random["visited"] and not random["finds"] and rate["high"] > rate["low"])
+
+
+def _lift_words(result: Facts) -> tuple[str, str]:
+    """Without a random find the estimate is the interval's upper end, so its lower end is quoted."""
+    lift = result["lift"]
+    if _met_no_find(result) or not lift["high"]:
+        return f"at least {lift['low']:.1f}", "with 95% confidence"
+    return f"{lift['estimate']:.1f}", f"95%: {lift['low']:.1f} to {lift['high']:.1f}"
 
 
 def plan_figures(plan: Facts) -> list[Figure]:
@@ -144,8 +156,9 @@ def result_figures(result: Facts) -> list[Figure]:
         for name, part in result["parts"].items()
         if part["visited"]
     ]
-    if lift := result["lift"]:
-        figures.append(Figure("Lift over chance", f"{lift['estimate']:.1f}×", f"95%: {lift_range(lift)}"))
+    if result["lift"]:
+        times, spread = _lift_words(result)
+        figures.append(Figure("Lift over chance", f"{times}×", spread))
     if rate := result["rate"]:
         spread = f"95%: {rate['low']:.1%} to {rate['high']:.1%}"
         figures.append(Figure("Rate among all fields", f"{rate['estimate']:.1%}", spread))

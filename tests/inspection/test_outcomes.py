@@ -57,6 +57,14 @@ def test_a_filled_in_sheet_gives_hit_rates_lift_and_the_rate_among_all(project, 
     assert outcomes(project, path)["stored"] == 0
 
 
+def test_without_a_random_find_only_the_lift_s_lower_end_is_quoted(project, plan_id):
+    seen = zip(table(project, "plan")["field_id"], ["no activity"] * 8 + ["grazed"] * 2)
+    record_outcomes(project, [Entry(plan_id, name, {"outcome": outcome}) for name, outcome in seen])
+    result = outcomes(project)
+    assert result["lift"]["estimate"] == pytest.approx(12.5)
+    assert "at least 1.2 times" in result.summary and "12.5" not in result.summary
+
+
 def test_a_sheet_goes_back_to_its_own_plan(project, plan_id, tmp_path):
     path = fill_in(project, tmp_path / "plan.csv")
     later = plan(project, visit="20%")["plan_id"]

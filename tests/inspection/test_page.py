@@ -1,37 +1,17 @@
 import json
 
 import pytest
-from streamlit.testing.v1 import AppTest
+from support import pages
 from support.inspections import write_labels, write_verdicts
 
 from grazing_core import plan, table
 from grazing_core.dashboard.inspections import tabs
 from grazing_core.project.folder import Project
-from grazing_core.resources import ROOT
 
 
-class Page:
-    """AppTest forgets the open tab, so it is set again for every run."""
-
+class Page(pages.Page):
     def __init__(self, project, step=tabs.BUDGET):
-        self.app, self.step = AppTest.from_file(ROOT / "pages" / "inspections.py", default_timeout=60), step
-        self.app.session_state["project"] = str(project.root)
-        self.app.session_state["menu declared"] = True
-        self.run()
-
-    def run(self):
-        self.app.session_state[tabs.KEY] = self.step
-        assert not self.app.run().exception
-
-    def widget(self, kind, label):
-        return next(widget for widget in self.app.get(kind) if widget.label.startswith(label))
-
-    def set(self, kind, label, value):
-        self.widget(kind, label).set_value(value)
-        self.run()
-
-    def click(self, label):
-        self.set("button", label, True)
+        super().__init__("inspections", project, {tabs.KEY: step})
 
     @property
     def numbers(self):

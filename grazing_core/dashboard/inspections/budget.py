@@ -73,11 +73,11 @@ def _simulator(project: Project, known: SeasonBudget | None, assumed: Assumption
     )
     st.session_state["budget percent"] = percent
     show_figures(_figures(curves, round(percent / STEP), assumed, known.target if known else "not grazed"))
-    left, right = st.columns(2)
-    with left.container(gap=None):
+    where, chart = st.columns(2)[:: 1 if known else -1]
+    with chart.container(gap=None):
         st.plotly_chart(curves.figure, key="curves", config={"displayModeBar": False})
         st.html(budget_mark(percent / assumed.widest, _HEIGHT))
-    with right:
+    with where:
         if known:
             show_visited_fields(project, known, visit_count(f"{percent}%", len(known.table)))
         else:

@@ -12,6 +12,7 @@ from grazing_core.dashboard.inspections.tabs import TAKE_OUTDOORS, open_tab
 from grazing_core.dashboard.inspections.visit_list import show_list, show_picks, show_summary
 from grazing_core.display.inspection_text import mostly_unassessable
 from grazing_core.errors import InputError
+from grazing_core.workflows.detect import is_up_to_date
 from grazing_core.workflows.plan import issue
 from grazing_core.workflows.plan_draft import PlanDraft, PlanSettings, draft_plan
 
@@ -121,6 +122,9 @@ def _choose(season: Season, key: str) -> PlanSettings:
 
 
 def _issue(season: Season, settings: PlanSettings) -> None:
+    # New data may have come since the button was drawn. The page then asks for new verdicts.
+    if not is_up_to_date(season.project, season.verdicts):
+        return
     st.session_state[plan_key(season.project)] = issue(season.project, season.verdicts, settings).id
     open_tab(TAKE_OUTDOORS)
 
