@@ -31,31 +31,19 @@ def coverage_figure(shown: pd.DataFrame, median: pd.Series) -> go.Figure:
     names = ["<b>Median field</b>", *(figures.text(_shortened(name)) for name in shown.index)]
     heatmap = go.Heatmap(
         z=counts,
-        x=[
-            f"{month:%b}<br>{month:%Y}" if n == 0 or month.month == 1 else f"{month:%b}"
-            for n, month in enumerate(shown)
-        ],
+        x=[f"{month:%b}" for month in shown],
         texttemplate="%{z}",
-        colorscale=[(0, "#f6dfb3"), (0.1, "#f6dfb3"), (0.1, "#e3f0f8"), (1, palette.BLUE)],
+        textfont={"color": "#12161a"},
+        colorscale=[(0, "#f6dfb3"), (0.1, "#f6dfb3"), (0.1, "#eef6fb"), (1, palette.SKY)],
         zmin=0,
         zmax=_PLENTY,
         xgap=2,
         ygap=2,
-        colorbar={
-            "title": "Clear dates",
-            "thickness": 12,
-            "lenmode": "pixels",
-            "len": 130,
-            "y": 1,
-            "yanchor": "top",
-            "tickvals": [0, 2, _PLENTY],
-            "ticktext": ["0", "2", f"{_PLENTY}+"],
-        },
+        showscale=False,
         hoverinfo="skip",
     )
-    figure = go.Figure(heatmap).update_xaxes(side="top", type="category", tickangle=0, fixedrange=True)
+    figure = go.Figure(heatmap).update_xaxes(side="top", type="category", fixedrange=True)
     figure.update_yaxes(
-        title="Field",
         tickvals=list(range(len(names))),
         ticktext=names,
         autorange="reversed",
@@ -63,7 +51,7 @@ def coverage_figure(shown: pd.DataFrame, median: pd.Series) -> go.Figure:
         zeroline=False,
         fixedrange=True,
     )
-    return figures.style(figure, max(70 + _ROW_PIXELS * len(names), 200))
+    return figures.style(figure, 70 + _ROW_PIXELS * len(names))
 
 
 def _shortened(name: str) -> str:

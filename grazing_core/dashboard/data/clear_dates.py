@@ -14,6 +14,7 @@ from grazing_core.project.folder import Project
 from grazing_core.project.jobs import Job
 from grazing_core.project.runs import Run
 from grazing_core.seasons import Season
+from grazing_core.sources.notices import counted
 from grazing_core.workflows.fetch_coverage import ClearDates, clear_dates, latest_season, years_with_dates
 from grazing_core.workflows.series import has_series
 
@@ -63,7 +64,8 @@ def _show_months(project: Project, run: Run, counts: ClearDates) -> None:
         years = years_with_dates(run, project.season)
         st.selectbox("Year", years[::-1], format_func=project.season.name, key=_YEAR, width=120)
         search = st.text_input("Find a field", placeholder="Part of its id", width=200).strip()
-        ids = counts.in_season.sort_values(kind="stable").index
+        seen = counts.by_month.any(axis="columns")
+        ids = counts.in_season.where(seen).sort_values(kind="stable").index
         if search:
             ids = ids[ids.str.contains(search, case=False, regex=False)]
         elif (clicked := chosen_field(MAP)) in ids:
@@ -75,8 +77,13 @@ def _show_months(project: Project, run: Run, counts: ClearDates) -> None:
         st.info("No field matches. Clear the search.")
         return
     shown = counts.by_month.loc[ids[(page - 1) * FIELDS_A_PAGE : page * FIELDS_A_PAGE]]
-    st.plotly_chart(coverage_figure(shown, counts.by_month.median()), config={"displayModeBar": False})
+    median = counts.by_month[seen].median().fillna(0)
+    st.plotly_chart(coverage_figure(shown, median), config={"displayModeBar": False})
     st.caption("Days on which the ground was seen. Fields with the fewest in the season come first.")
+    if unseen := int((~seen).sum()):
+        st.caption(
+            f"Never seen this year: {counted(unseen, 'field')}, listed last and left out of the median."
+        )
     if fetched := project.runs.current("fetched"):
         messages.show_notes([note for note in fetched.summary["notes"] if note.startswith("Coverage gap")])
 

@@ -28,15 +28,11 @@ def show_preview(project: Project, preview: Preview) -> None:
     shapes = preview.shapes
     repaired = preview.notices.loc[preview.notices["action"] == REPAIRED, "field_id"]
     codes = np.where(shapes["field_id"].isin(repaired), 0, 1)
-    west, south, east, north = bounds = tuple(shapes.total_bounds.tolist())
+    bounds = tuple(shapes.total_bounds.tolist())
     legend = {name: colour for code, (name, colour) in enumerate(_PREVIEW_COLOURS.items()) if code in codes}
     layers = _preview_layers(shapes, codes, bounds)
     show_map(project, layers, legend, "preview", bounds=bounds, height=HEIGHT, backdrop=False)
-    latitude, longitude = (south + north) / 2, (west + east) / 2
-    st.caption(
-        f"Not saved yet: {counted(len(shapes), 'shape')} of {shapes['area_ha'].sum():,.1f} ha, around "
-        f"{abs(latitude):.2f}° {'NS'[latitude < 0]}, {abs(longitude):.2f}° {'EW'[longitude < 0]}."
-    )
+    st.caption(f"Not saved yet: {counted(len(shapes), 'shape')}, {shapes['area_ha'].sum():,.1f} ha in all.")
 
 
 def show_holdings(project: Project, counts: ClearDates | None, year: int | None) -> None:

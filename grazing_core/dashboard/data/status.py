@@ -15,7 +15,7 @@ _HELD = ("fields", "imagery", "imported_series", "labels")
 
 def show_status(project: Project) -> None:
     held = project.runs.ids(*_HELD)
-    with st.container(horizontal=True, gap="large"):
+    with st.container(horizontal=True, gap="medium"):
         if any(held.values()):
             for name, count in _counts(project, project.root, held).items():
                 st.metric(name, f"{count:,}", width="content")
@@ -67,14 +67,13 @@ def _counts(_project: Project, root: Path, held: dict[str, str | None]) -> dict[
         return run.table(table, [column])[column].nunique() if run else 0
 
     imagery = _project.imagery()
-    optional = {
-        "Radar dates": len(imagery.dates("radar")),
-        "Dates in series tables": distinct("imported_series", "series", "date"),
-        "Dated events": len(_project.events()),
-    }
-    return {
+    counts = {
         "Fields": distinct("fields", "fields", "field_id")
         or distinct("imported_series", "series", "field_id"),
-        "Optical images": len(imagery.dates()),
+        "Optical dates": len(imagery.dates()),
+        "Radar dates": len(imagery.dates("radar")),
+        "Series dates": distinct("imported_series", "series", "date"),
         "Labels": len(_project.labels()),
-    } | {name: count for name, count in optional.items() if count}
+        "Dated events": len(_project.events()),
+    }
+    return {name: count for name, count in counts.items() if count}

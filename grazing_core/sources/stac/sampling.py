@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import rasterio
@@ -63,10 +64,14 @@ class Source:
         """The whole file at `side` pixels a side, which its smallest overview serves."""
         return self._valid(self.dataset.read(1, out_shape=(side, side)))
 
+    @cached_property
+    def _crs(self) -> CRS:
+        return CRS(self.dataset.crs.to_wkt())
+
     def _positions(self, geobox: GeoBox, side: int) -> tuple[np.ndarray, np.ndarray]:
         """The file's row and column of each point, as two arrays that broadcast to (y, x)."""
         down, across = ((np.arange(length * side) + 0.5) / side for length in geobox.shape)
-        to_file, crs = ~self.dataset.transform, CRS(self.dataset.crs.to_wkt())
+        to_file, crs = ~self.dataset.transform, self._crs
         if crs == geobox.crs and to_file.is_rectilinear:
             move = to_file @ geobox.transform
             return (move.e * down + move.f)[:, None], (move.a * across + move.c)[None, :]

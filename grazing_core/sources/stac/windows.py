@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import geopandas as gpd
 import numpy as np
@@ -22,6 +22,7 @@ BLOCK_M = 10_240
 GROUP_PIXELS = 1024**2
 # An open file keeps the blocks that it has decoded, so a group's extent is bounded too.
 GROUP_BLOCKS_A_SIDE = 6
+NEARLY_FULL = 0.9
 SEARCH_DEGREES = 3.0
 ZONE_DEGREES = 6
 # A shape wider than this is an area, which is cut at UTM borders. A field stays on one grid.
@@ -98,7 +99,22 @@ def group_by_blocks(windows: Sequence[Window], scenes: Sequence[Scene] = ()) -> 
     for epsg in sorted({window.epsg for window in windows}):
         grids = {scene.grid.boundingbox.bbox for scene in scenes if _epsg(scene) == epsg and scene.grid}
         groups += _divide([window for window in windows if window.epsg == epsg], sorted(grids))
-    return groups
+    return [_retiled(group) for group in groups]
+
+
+def _retiled(windows: list[Window]) -> list[Window]:
+    """A group that nearly fills its extent takes whole cells from its corner, in place of cut ones."""
+    edges = np.array([window.bounds for window in windows])
+    (left, bottom), (right, top) = edges[:, :2].min(axis=0).tolist(), edges[:, 2:].max(axis=0).tolist()
+    whole = replace(windows[0], left=left, bottom=bottom, right=right, top=top)
+    if sum(window.pixels for window in windows) < NEARLY_FULL * whole.pixels:
+        return windows
+    size = CELL_PIXELS * whole.resolution
+    return [
+        replace(whole, left=x, bottom=max(y - size, bottom), right=min(x + size, right), top=y)
+        for y in range(top, bottom, -size)
+        for x in range(left, right, size)
+    ]
 
 
 def _divide(windows: list[Window], grids: list[tuple[float, ...]]) -> list[list[Window]]:
