@@ -56,6 +56,9 @@ def _check_members(members: list[zipfile.ZipInfo], limit: int) -> None:
     limits.check(len(members), limits.ARCHIVE_MEMBERS, "It holds {} files", "Unpack it first.")
     size = sum(member.file_size for member in members)
     limits.check(size, limit, "It unpacks to {} bytes", "Split it, or save the data unpacked.")
+    if size > limits.WORKBOOK_BYTES:
+        ratio = size / max(sum(member.compress_size for member in members), 1)
+        limits.check(ratio, limits.PACKING_RATIO, "It unpacks to {} times its size", "Unpack it first.")
     if any(member.flag_bits & 1 for member in members):
         raise InputError("It is protected by a password. Unpack it first.")
 

@@ -24,14 +24,14 @@ _COMMON_NAMES = {
     "VV": "sigma0vv gamma0vv vvdb",
     "VH": "sigma0vh gamma0vh vhdb",
     "elevation": "dem dsm dtm elev altitude height copdem nasadem srtm terrain dgm",
-    "clear": "isclear clearmask clearsky valid cloudfree",
+    "clear": "isclear clearmask clearsky valid cloudfree clearfraction clearshare validfraction",
     "mask": "",
-    "cloud": "cloudy iscloud iscloudy cloudmask clouds clm qa60",
+    "cloud": "cloudy iscloud iscloudy cloudmask clouds clm qa60 cloudfraction cloudshare",
     "SCL": "sceneclassification",
     "fmask": "oafmask",
     "s2cloudless": "oas2cloudlessmask",
     "clear_score": "cscdf cs",
-    "cloud_percent": "cloudprobability cloudprob mskcldprb cld",
+    "cloud_percent": "cloudprobability cloudprob mskcldprb cld cloudcover cloudpct cloudpercentage",
 }
 _BY_KEY = {
     **{name.casefold().replace("_", ""): name for name in _COMMON_NAMES},

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -88,7 +89,7 @@ def _alike(scenes: Sequence[Scene], samples: list[Sample]) -> list[list[tuple[in
     return [members for members in groups.values() if members]
 
 
-def _changes(layer: Layer, samples: list[tuple[Sample, str]], units: Units, log: Log) -> dict[str, object]:
+def _changes(layer: Layer, samples: list[tuple[Sample, str]], units: Units, log: Log) -> dict[str, Any]:
     if layer.band == "elevation":
         return {}
     offset = 0 if _declares_offset(layer) else layer.offset

@@ -42,7 +42,11 @@ def as_text(column: pd.Series) -> pd.Series:
 
 
 def cell_text(value: object) -> str:
-    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < LARGEST_EXACT_FLOAT:
+    if (
+        isinstance(value, float | np.floating)
+        and value.is_integer()
+        and abs(float(value)) < LARGEST_EXACT_FLOAT
+    ):
         return str(int(value))
     return str(value)
 

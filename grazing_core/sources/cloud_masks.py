@@ -37,9 +37,11 @@ def mask_kind(name: str, values: np.ndarray, visible: np.ndarray, log: Log) -> t
     if name == "mask" and _marks_cloud(values, visible):
         log.note("Its 'mask' is taken as 1 for cloud. Name it 'clear' if it is 1 for clear.")
         name = "cloud"
-    if name == "cloud" and 10 < known.max(initial=0) <= 100:
-        return "cloud_percent", 1
-    if name == "cloud_percent" and known.max(initial=0) <= 1 and (known % 1).any():
+    largest, has_fractions = known.max(initial=0), (known % 1).any()
+    # Small whole numbers are classes of cloud.
+    if name in ("cloud", "clear") and (1 if has_fractions else 10) < largest <= 100:
+        return ("cloud_percent", 1) if name == "cloud" else (name, 0.01)
+    if name == "cloud_percent" and largest <= 1 and has_fractions:
         return name, 100
     return name, 1
 

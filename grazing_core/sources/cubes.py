@@ -16,10 +16,12 @@ from pyproj.exceptions import CRSError
 from grazing_core.errors import InputError
 from grazing_core.sources import columns, limits
 from grazing_core.sources.band_names import band_in, band_of, bands_among, named_bands
+from grazing_core.sources.cloud_masks import MASKS
 from grazing_core.sources.columns import find_column
 from grazing_core.sources.crs import DEGREES, parse_crs
 from grazing_core.sources.cube_files import check_chunks, check_self_contained, open_cube
 from grazing_core.sources.dates import as_dates, split_date
+from grazing_core.sources.hints import Hints
 from grazing_core.sources.layers import Layer, Window, checked_grid
 from grazing_core.sources.notices import listed
 
@@ -28,7 +30,7 @@ Y_NAMES = (*columns.NORTHING_NAMES, *columns.LATITUDE_NAMES)
 CRS_ATTRIBUTES = ("crs_wkt", "spatial_ref", "crs", "proj:code", "proj:epsg", "epsg", "proj4")
 
 
-def cube_layers(path: Path, bands: Sequence[str] | None, crs: str | None) -> list[Layer]:
+def cube_layers(path: Path, hints: Hints) -> list[Layer]:
     check_self_contained(path)
     with open_cube(path) as cube:
         longest = max(cube.sizes.values(), default=0)
@@ -42,10 +44,10 @@ def cube_layers(path: Path, bands: Sequence[str] | None, crs: str | None) -> lis
         values = sum(cube[name].size for name in gridded)
         limits.check(values, limits.CUBE_VALUES, "It holds {} values", "Cut it into parts.")
         layers = []
-        for name, band, chosen in _bands(cube, gridded, path, bands):
+        for name, band, chosen in _bands(cube, gridded, path, hints.bands):
             variable = cube[name]
             check_chunks(variable)
-            grid, tags = _grid(cube, variable, crs), variable.attrs
+            grid, tags = _grid(cube, variable, hints.crs), variable.attrs
             scale, offset = float(tags.get("scale_factor", 1)), float(tags.get("add_offset", 0))
             details = (scale, offset, _missing(variable), _chunk_pixels(variable))
             for moment, step in _steps(cube, variable.isel(dict(chosen)), band, path):
@@ -53,7 +55,7 @@ def cube_layers(path: Path, bands: Sequence[str] | None, crs: str | None) -> lis
         return layers
 
 
-def times_of(coordinate: xr.DataArray) -> pd.Series:
+def _times_of(coordinate: xr.DataArray) -> pd.Series:
     """A time coordinate's values, whether they are counted from a day or written as text."""
     decoded = xr.decode_cf(xr.Dataset({"when": coordinate.variable.to_base_variable()}))[
         "when"
@@ -122,7 +124,9 @@ def _steps(
             f"Its dimension {listed(extra)} holds no dates. Save it with a time coordinate, "
             "and with no dimensions but time, y and x."
         )
-    moments = times_of(cube[clock]) if clock else pd.Series([split_date(path.stem)[0]])
+    moments = _times_of(cube[clock]) if clock else pd.Series([split_date(path.stem)[0]])
+    if band in MASKS and not clock and moments.isna().all():  # It marks an area, and not cloud.
+        return []
     if moments.isna().any():
         raise InputError(
             f"It has {band} without a date. Give it a time coordinate, or put the date in its name."
@@ -177,7 +181,7 @@ def _missing(variable: xr.DataArray) -> tuple[float, ...]:
     stated = [
         value for name in ("_FillValue", "missing_value", "nodata") for value in np.ravel(tags.get(name, []))
     ]
-    return tuple(value for value in stated if isinstance(value, np.number) and not np.isnan(value))
+    return tuple(value.item() for value in stated if isinstance(value, np.number) and not np.isnan(value))
 
 
 def _read(layers: Sequence[Layer], window: Window) -> np.ndarray:

@@ -21,6 +21,7 @@ _DAY_MONTH_NAME = re.compile(
     rf"(?:[a-z]+,? )?(\d\d?)(?:st|nd|rd|th)?\W*([a-z]{{3,}})\W*(\d{{4}}|\d\d){_TIME}"
 )
 _MONTH_NAME_DAY = re.compile(rf"(?:[a-z]+,? )?([a-z]{{3,}})\W+(\d\d?)(?:st|nd|rd|th)?\W+(\d{{4}}){_TIME}")
+_YEAR_LAST_IN_A_NAME = re.compile(r"(?<![A-Za-z\d])[0-3]?\d([-_.])[0-3]?\d\1(19|20)\d\d(?!\d)")
 _IN_A_NAME = re.compile(
     r"(?<!\d)((?:19|20)\d\d)([-_./]?)(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01])"
     r"(?:[tT_ ]?([01]\d|2[0-3])[-_:]?([0-5]\d)[-_:]?([0-5]\d))?(?!\d)"
@@ -60,6 +61,18 @@ def split_date(name: str) -> tuple[pd.Timestamp | None, str]:
     except ValueError:
         return None, name
     return moment, f"{name[: found.start()]} {name[found.end() :]}"
+
+
+def date_in_name(name: str, order: str | None) -> pd.Timestamp | None:
+    """The date in a file's name, whether its year comes first or last."""
+    moment, _ = split_date(name)
+    if moment or not (found := _YEAR_LAST_IN_A_NAME.search(name)):
+        return moment
+    cell = found[0].replace("_", "-")
+    try:
+        return pd.Timestamp(_date(cell, order or _order_shown_by(pd.Series([cell]))))
+    except UnreadableCell as error:
+        raise InputError(f"Its name has {found[0]!r}, which {error}") from None
 
 
 def _order_shown_by(column: pd.Series) -> str | None:

@@ -17,7 +17,8 @@ from grazing_core.sources.archives import existing
 from grazing_core.sources.band_names import band_in, band_of, named_bands
 from grazing_core.sources.columns import find_column
 from grazing_core.sources.crs import parse_crs
-from grazing_core.sources.dates import split_date
+from grazing_core.sources.dates import date_in_name, split_date
+from grazing_core.sources.hints import Hints
 from grazing_core.sources.layers import Layer, Window, checked_grid
 
 # TIFF's own date tag is left out, since it says when the file was written.
@@ -42,21 +43,21 @@ def open_image(path: Path | str) -> Iterator[rasterio.DatasetReader]:
         ) from error
 
 
-def image_layers(path: Path, bands: Sequence[str] | None, crs: str | None) -> list[Layer]:
+def image_layers(path: Path, hints: Hints) -> list[Layer]:
     """None of a single layer without a band name, which may be a land cover map or a preview."""
     with (
         warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
         open_image(path) as image,
     ):
         descriptions = [split_date(text or "") for text in image.descriptions]
-        names = _band_names(path, descriptions, bands)
+        file_moment = _file_moment(path, image.tags(), hints.date_order)
+        names = _band_names(path, descriptions, hints.bands, file_moment is not None)
         if not any(names):
             return []
         if image.transform.is_identity:
             raise InputError("It does not say where it lies. Export it as a georeferenced GeoTIFF.")
-        declared = crs or image.crs
+        declared = hints.crs or image.crs
         grid = checked_grid(image.shape, image.transform, parse_crs(declared) if declared else None)
-        file_moment = _file_moment(path, image.tags())
         layers, chunk = [], prod(image.block_shapes[0])
         for at, ((moment, _), band) in enumerate(zip(descriptions, names)):
             if band is None:
@@ -78,7 +79,10 @@ def image_layers(path: Path, bands: Sequence[str] | None, crs: str | None) -> li
 
 
 def _band_names(
-    path: Path, descriptions: list[tuple[pd.Timestamp | None, str]], given: Sequence[str] | None
+    path: Path,
+    descriptions: list[tuple[pd.Timestamp | None, str]],
+    given: Sequence[str] | None,
+    has_date: bool,
 ) -> list[str | None]:
     dated = [moment is not None for moment, _ in descriptions]
     names = [band_of(text) or (band_in(text) if day else None) for day, (_, text) in zip(dated, descriptions)]
@@ -89,16 +93,20 @@ def _band_names(
             return names
         return named_bands(list(given or ()), len(names), "layers")
     band = band_in(split_date(path.stem)[1]) or band_of(path.parent.name)
+    if band is None and has_date and not given and band_in(path.parent.name) == "NDVI":
+        band = "NDVI"
     if band is None and (len(names) > 1 or (given and len(given) == 1)):
         band = named_bands(list(given or ()), 1, "stack of dates")[0]
     return [band] * len(names)
 
 
-def _file_moment(path: Path, tags: dict[str, str]) -> pd.Timestamp | None:
+def _file_moment(path: Path, tags: dict[str, str], date_order: str | None) -> pd.Timestamp | None:
     """From the file's name, its tags, or the nearest folder that is named after a date."""
+    if moment := date_in_name(path.stem, date_order):
+        return moment
     tag = find_column(tags, *DATE_TAGS)
     folders = [folder.name for folder in path.parents[:FOLDERS_SEARCHED]]
-    places = (path.stem, tags[tag] if tag else "", *folders, "/".join(folders[2::-1]))
+    places = (tags[tag] if tag else "", *folders, "/".join(folders[2::-1]))
     return next((moment for place in places if (moment := split_date(place)[0])), None)
 
 

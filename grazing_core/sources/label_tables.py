@@ -32,9 +32,8 @@ def read_labels(
             raise InputError("It has column names but no rows. Export it again.")
         ids = matched_ids(row_ids(table, hints.id_columns, known, log), known, log)
         table = table.loc[ids.index]
-        holds_events = find_column(table, *columns.EVENT_NAMES) and not hints.label_column
-        if holds_events and find_column(table, *columns.START_NAMES):
-            return "events", _events(table, ids, hints, log)
+        if column := _event_column(table, hints):
+            return "events", _events(table, ids, as_text(table[column]), hints, log)
         return "labels", _one_label_a_season(_label_rows(table, ids, season, hints, log), log)
 
 
@@ -45,7 +44,21 @@ def is_visit_sheet(path: Path | str, sheet: str | None) -> bool:
     return bool(find_column(table, "plan_id") and find_column(table, "outcome"))
 
 
-def _events(table: pd.DataFrame, ids: pd.Series, hints: Hints, log: Log) -> pd.DataFrame:
+def _event_column(table: pd.DataFrame, hints: Hints) -> str | None:
+    """The column that says what happened, if the table dates it and does not just give a season."""
+    if not find_column(table, *columns.START_NAMES):
+        return None
+    if find_column(table, *columns.END_NAMES) and not find_column(table, *columns.YEAR_NAMES):
+        names = (
+            [hints.label_column]
+            if hints.label_column
+            else [*columns.EVENT_NAMES, *columns.LABEL_NAMES, "type"]
+        )
+        return find_column(table, *names)
+    return None if hints.label_column else find_column(table, *columns.EVENT_NAMES)
+
+
+def _events(table: pd.DataFrame, ids: pd.Series, words: pd.Series, hints: Hints, log: Log) -> pd.DataFrame:
     start, end = (find_column(table, *names) for names in (columns.START_NAMES, columns.END_NAMES))
     # Read as one column, so that either can show whether the day comes first.
     written = [table[name] for name in (start, end) if name and table[name].notna().any()] or [table[start]]
@@ -54,7 +67,6 @@ def _events(table: pd.DataFrame, ids: pd.Series, hints: Hints, log: Log) -> pd.D
     days = as_dates(
         pd.concat(written).rename(" or ".join(str(cells.name) for cells in written)), hints.date_order
     )
-    words = as_text(table[find_column(table, *columns.EVENT_NAMES)])
     events = pd.DataFrame(
         {
             "field_id": ids,

@@ -72,7 +72,7 @@ def read_scenes(paths: Sequence[Path], hints: Hints, scratch: Path, log: Log) ->
         progress.report("Opening the rasters", done, len(paths))
         with reading(path):
             is_image = path.suffix.lower() in IMAGE_SUFFIXES
-            layers += (found := (image_layers if is_image else cube_layers)(path, hints.bands, hints.crs))
+            layers += (found := (image_layers if is_image else cube_layers)(path, hints))
         unnamed += [] if found else [path.name]
     if not layers:
         raise InputError(

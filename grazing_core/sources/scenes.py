@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from affine import Affine
 from odc.geo.geobox import GeoBox
+from pyproj import CRS
 
 from grazing_core.imagery.bands import RADAR
 from grazing_core.imagery.grids import lonlat_bounds
@@ -59,13 +60,14 @@ def stored_grid(grid: GeoBox, sensor: str) -> GeoBox:
     """North up, and in true metres. Elevation keeps its own CRS, as it is interpolated when it is read."""
     box, (across, down) = grid.boundingbox, np.abs([grid.transform.a, grid.transform.e])
     upright = GeoBox(grid.shape, Affine(across, 0, box.left, 0, -down, box.top), grid.crs)
-    system = grid.crs.proj
+    system = CRS.from_user_input(str(grid.crs))
     in_metres = system.is_projected and system.axis_info[0].unit_conversion_factor == 1
     if sensor == "elevation" or (in_metres and system.to_epsg() not in (3857, 3395)):
         return upright
     _, south, _, north = lonlat_bounds(upright)
     metres = (north - south) * METRES_PER_DEGREE / grid.height
-    return upright.to_crs("utm", resolution=round(metres) or round(metres, 2))
+    resolution = round(metres, 0) or round(metres, 2)
+    return upright.to_crs("utm", resolution=resolution)
 
 
 def _places(grids: dict[GeoBox, None]) -> dict[GeoBox, int]:

@@ -8,6 +8,7 @@ import geopandas as gpd
 import pandas as pd
 
 from grazing_core.errors import InputError
+from grazing_core.imagery.bands import MEASURES
 from grazing_core.sources.band_names import band_in, named_bands
 from grazing_core.sources.cells import as_numbers
 from grazing_core.sources.columns import YEAR_NAMES, find_column
@@ -84,7 +85,8 @@ def series_of(rows: pd.DataFrame, path: Path, hints: Hints, log: Log) -> pd.Data
 def _band_of_values(values: pd.Series, path: Path, hints: Hints, log: Log) -> str | None:
     if hints.bands:
         return named_bands(list(hints.bands), 1, "set of values")[0]
-    if band := band_in(path.stem):
+    if (band := band_in(path.stem)) in MEASURES:
+        log.note(f"Its values are taken as {band}, after its name. See --bands.")
         return band
     numbers = as_numbers(values)
     # No band of a field is this bright so often, whereas a green field's NDVI is.

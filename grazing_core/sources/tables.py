@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
+from typing import TextIO
 
 import pandas as pd
 import pyarrow as pa
@@ -110,9 +111,10 @@ def _parquet_chunks(path: Path, choose: Chooser) -> Iterator[pd.DataFrame]:
 
 
 def _text_chunks(path: Path, choose: Chooser, log: Log) -> Iterator[pd.DataFrame]:
+    limits.check(path.stat().st_size, limits.TEXT_BYTES, "It has {} bytes", "Split it by year or region.")
     try:
         with path.open(encoding="utf-8-sig") as file:
-            lines = list(islice(file, layout.HEAD_ROWS)) or [""]
+            lines = _first_lines(file)
             separator = layout.find_separator(lines)
             head = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
             names, start = _names_and_start(head, log)
@@ -152,6 +154,16 @@ def _text_chunks(path: Path, choose: Chooser, log: Log) -> Iterator[pd.DataFrame
             f"Its rows do not fit its header ({cause}, counting from the first row of data). "
             "Look there for an unclosed quote or a stray separator."
         ) from error
+
+
+def _first_lines(file: TextIO) -> list[str]:
+    lines, size = [], 0
+    for _ in range(layout.HEAD_ROWS):
+        lines.append(file.readline(limits.HEAD_CHARACTERS + 1))
+        size += len(lines[-1])
+        fix = "Check that it is a table, or save its shapes as a GeoPackage."
+        limits.check(size, limits.HEAD_CHARACTERS, "Its first rows hold at least {} characters", fix)
+    return list(filter(None, lines)) or [""]
 
 
 def _unprotected(table: pd.DataFrame) -> pd.DataFrame:

@@ -62,7 +62,8 @@ def init(
                 "area_ha": latest["area_ha"].sum(),
                 "id_columns": boundaries.id_columns,
             }
-            holds.append(f"{counted(len(latest), 'field')} ({facts['area_ha']:,.1f} ha)")
+            size = f"{facts['area_ha']:,.1f} ha" if facts["area_ha"] else "points"
+            holds.append(f"{counted(len(latest), 'field')} ({size})")
             _note_orphans(opened, table["field_id"], log)
         if outline is not None:
             facts["changed"] |= stored.store(opened, "area", {"area": outline})

@@ -55,7 +55,7 @@ def test_every_row_left_out_is_logged(tmp_path):
 
 
 def test_events_share_one_date_order(tmp_path):
-    text = "field_id,event,start,end\n007,Grazed,01/06/2021,20/06/2021\nNA,cut,02/05/2021,"
+    text = "field_id,activity,from,to\n007,Grazed,01/06/2021,20/06/2021\nNA,cut,02/05/2021,"
     text += "\nNA,grazing,02/07/2021,01/07/2021"
     log = Log()
     events = read(tmp_path, text, log)

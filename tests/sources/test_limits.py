@@ -31,11 +31,11 @@ for verb, option, path in calls:
 """
 
 
-def large_archive(folder):
-    """Three members that each declare 4 GB."""
-    path = folder / "large.zip"
+def large_archive(folder, members):
+    """Members that each declare 4 GB."""
+    path = folder / f"large{members}.zip"
     with zipfile.ZipFile(path, "w") as archive:
-        for number in range(3):
+        for number in range(members):
             archive.writestr(f"{number}.geojson", "{}")
         for member in archive.infolist():
             member.file_size = 4 * 10**9
@@ -84,7 +84,9 @@ def test_input_past_each_limit_is_refused(tmp_path):
     circle = shapely.Polygon(np.exp(1j * np.linspace(0, 6, 1_040_000)).view(float).reshape(-1, 2) / 1000)
     wide = text_file(tmp_path / "wide.csv", "field_id,year,label" + ",x" * 300_000 + "\n007,2021,mown")
     cases = {
-        "unpacks to 12,000,000,000 bytes": ("init", "fields", large_archive(tmp_path)),
+        "unpacks to 12,000,000,000 bytes": ("init", "fields", large_archive(tmp_path, 3)),
+        "times its size": ("init", "fields", large_archive(tmp_path, 1)),
+        "first rows hold": ("label", "file", text_file(tmp_path / "line.csv", "x" * (10**8 + 1))),
         "1,040,001 vertices": ("init", "fields", shape_file(tmp_path, "circle", circle)),
         "too tangled": ("init", "fields", scribble(tmp_path)),
         "ha, and the limit is 250,000": (
@@ -110,3 +112,4 @@ def test_input_past_each_limit_is_refused(tmp_path):
     assert done.returncode == 0, done.stderr
     for expected, message in zip(cases, done.stdout.splitlines(), strict=True):
         assert expected in message
+    (tmp_path / "line.csv").unlink()

@@ -59,6 +59,7 @@ FORMS = {
     "transposed.nc": lambda cube: cube.transpose("x", "time", "y"),
     "other_names.nc": lambda cube: cube.rename(time="t", x="X", y="Y", B04="red", B08="b8"),
     "band_dimension.nc": lambda cube: cube.to_dataarray("band").to_dataset(name="reflectance"),
+    "area_mask.nc": lambda cube: cube.assign(mask=cube.B04[0].drop_vars("time") * 0),
     "text_dates.nc": lambda cube: cube.assign_coords(time=DAYS),
     "crs_attribute.nc": lambda cube: cube.drop_vars("spatial_ref").assign_attrs(crs=builders.CRS),
 }
@@ -77,6 +78,9 @@ def test_every_form_of_cube_gives_the_same_pixels(tmp_path, name):
     [
         lambda folder, day: [geotiff(folder / f"T32_{day.replace('-', '')}T101031_B04_10m.tif", [RED])],
         lambda folder, day: [geotiff(folder / day / "red.TIF", [RED])],
+        lambda folder, day: [
+            geotiff(folder / "saved_20240301" / f"B04_{pd.Timestamp(day):%d.%m.%Y}.tif", [RED])
+        ],
         lambda folder, day: [geotiff(folder / day.replace("-", "/") / "B4.tiff", [RED])],
         lambda folder, day: [geotiff(folder / f"openEO_{day}Z.tif", [4000, RED], names=["B08", "B04"])],
         lambda folder, day: [geotiff(folder / "stack.tif", [RED, RED], names=[f"{d}_B4" for d in DAYS])][
@@ -236,6 +240,7 @@ def test_options_name_what_a_file_does_not(tmp_path):
         (lambda folder: saved(xr.Dataset({"a": ("z", [1])}), folder), "x and y"),
         (lambda folder: text_file(folder / "cube.nc", "<html>Sign in</html>"), "cannot be read as a cube"),
         (lambda folder: geotiff(folder / "B04.tif", [RED]), "no date"),
+        (lambda folder: geotiff(folder / "B04_01-05-2021.tif", [RED]), "ambiguous.*--date-order"),
         (lambda folder: geotiff(folder / "20210503.tif", [RED, RED]), "--bands"),
         (lambda folder: geotiff(folder / "B04_20210503.tif", [40], dtype="uint8"), "--scale"),
         (

@@ -156,6 +156,7 @@ def test_options_settle_what_is_ambiguous(tmp_path):
         ("SCL", [4, 9, 5, 6, 4.1, 3]),
         ("cloud", [0, 1, 0, 0, 0.05, 0.6]),
         ("cloud_probability", [1, 80, 0, 20, 3, 55]),
+        ("clear_fraction", [100, 5, 95, 100, 92.5, 60]),
         ("cs_cdf", [0.9, 0.2, 0.8, 0.7, 0.95, 0.5]),
     ],
 )
