@@ -48,7 +48,8 @@ def check_catalogue(
     catalogue = Catalogue(provider, stac_url)
     if not catalogue.collections:
         raise InputError(f"{catalogue.title} has no collection laid out like a known provider's.")
-    checks, lines = {}, []
+    checks: dict[str, dict[str, object]] = {}
+    lines = []
     for sensor in catalogue.collections:
         progress.report(f"Trying {SENSOR_TITLES[sensor]}")
         _, name, low, high = EXPECTED[sensor]

@@ -7,8 +7,7 @@ from datetime import date
 
 import pandas as pd
 import pytest
-from streamlit.testing.v1 import AppTest
-from support import builders
+from support import builders, pages
 from support.stac_items import planetary
 
 from grazing_core.cli import main
@@ -16,7 +15,6 @@ from grazing_core.dashboard.data.fetching import last_season_years
 from grazing_core.dashboard.data.messages import in_page_words
 from grazing_core.project.folder import Project
 from grazing_core.project.jobs import Job
-from grazing_core.resources import ROOT
 from grazing_core.seasons import Season
 
 
@@ -32,25 +30,9 @@ def jobs_in_process(tmp_path, monkeypatch):
     monkeypatch.setenv("GRAZING_HOME", os.fspath(tmp_path / "home"))
 
 
-class Page:
+class Page(pages.Page):
     def __init__(self, project):
-        self.app = AppTest.from_file(ROOT / "pages" / "data.py", default_timeout=120)
-        self.app.session_state["project"] = str(project.root)
-        self.app.session_state["menu declared"] = True
-        self.run()
-
-    def run(self):
-        assert not self.app.run().exception
-
-    def widget(self, kind, label):
-        return next(widget for widget in self.app.get(kind) if widget.label.startswith(label))
-
-    def set(self, kind, label, value):
-        self.widget(kind, label).set_value(value)
-        self.run()
-
-    def click(self, label):
-        self.set("button", label, True)
+        super().__init__("data", project)
 
     def give(self, tab, path):
         (inputs,) = (each.text_input for each in self.app.tabs if each.label == tab)

@@ -96,7 +96,7 @@ def _offer_import(project: Project, path: Path, role: str, options: dict[str, An
     if st.button(label, type="primary"):
         folder = new_folder(name) if target == NEW else project.root
         with st.spinner("Saving the boundaries"):
-            result = init(folder, **{kind: path}, **options)
+            result = init(folder, **(options | {kind: path}))
         if target == NEW:
             switch_project(folder)
         messages.announce(replace(result, notes=[note for note in result.notes if note not in preview.notes]))

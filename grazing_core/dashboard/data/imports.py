@@ -27,6 +27,7 @@ def show_import(project: Project) -> None:
     paths = file_input("Series and rasters", "import", many=True, help=formats)
     st.caption(formats)
     with st.expander("If the files need explaining"):
+        st.caption("A message may ask for one of these by its option, such as `--date-order` or `--bands`.")
         options = _table_options("import")
         left, right = st.columns(2)
         options["--crs"] = left.text_input(CONTROLS["--crs"], placeholder="From the file", key="import crs")

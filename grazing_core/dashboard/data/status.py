@@ -44,8 +44,7 @@ def _show_next_step(project: Project) -> None:
 
 
 def _offer_detection(project: Project, again: bool) -> None:
-    busy = {job.folder.name for job in jobs.running_jobs(project)} - {"detect"}
-    if busy & {"fetch", "import"}:
+    if any(job.folder.name in ("fetch", "import") for job in jobs.running_jobs(project)):
         st.info("Imagery is coming in. Detection can run once it is all here.")
         return
     text, button = st.columns([2, 1], vertical_alignment="center")
@@ -55,9 +54,7 @@ def _offer_detection(project: Project, again: bool) -> None:
         else "Step 3 of 3: run detection, which gives each field a verdict."
     )
     with button:
-        jobs.job_button(
-            project, "Run detection", ["detect", project.root], "detect", disabled="coverage" in busy
-        )
+        jobs.detect_button(project)
 
 
 @st.cache_data(max_entries=8, show_spinner=False)

@@ -95,7 +95,8 @@ class Catalogue:
             self._guessed = set(FAMILIAR_COLLECTIONS)
         sensors = {name: held for name, held in FAMILIAR_COLLECTIONS.items() if name in names or not names}
         if not names or "optical" not in sensors.values():
-            for name in [name for name in names if name not in sensors][:MAX_PROBED_COLLECTIONS] or [None]:
+            unfamiliar: list[str | None] = [name for name in names if name not in sensors]
+            for name in unfamiliar[:MAX_PROBED_COLLECTIONS] or [None]:
                 sensors = self._probe(name) | sensors
         return {
             sensor: found

@@ -76,8 +76,8 @@ class Source:
             move = to_file @ geobox.transform
             return (move.e * down + move.f)[:, None], (move.a * across + move.c)[None, :]
         control_down, control_across = (np.linspace(0, length, CONTROL_POINTS) for length in geobox.shape)
-        x, y = geobox.transform @ np.meshgrid(control_across, control_down)
-        columns, rows = to_file @ geobox.crs.transformer_to_crs(crs)(x, y)
+        x, y = geobox.pix2wld(*np.meshgrid(control_across, control_down))
+        columns, rows = to_file @ CRS(geobox.crs).transformer_to_crs(crs)(x, y)
         left, right = _interpolator(control_down, down), _interpolator(control_across, across).T
         return left @ rows @ right, left @ columns @ right
 

@@ -46,7 +46,7 @@ def planned_size(batches: Sequence[Batch]) -> Size:
     for batch in batches:
         numbers = {number for readings in batch.days.values() for _, read in readings for number in read}
         grid = batch.scenes[0].grid
-        corner = (grid.transform.c, grid.transform.f) if grid and grid.crs.projected else (0, 0)
+        corner = (grid.transform.c, grid.transform.f) if grid and grid.crs and grid.crs.projected else (0, 0)
         total += _size([batch.windows[number] for number in numbers], batch.sensor, len(batch.days), corner)
     return total
 
