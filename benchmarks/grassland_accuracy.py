@@ -3,9 +3,11 @@
 Data: ESA WorldCereal, with the Flemish and French parcel registers; Sinergise's eo-learn example; INPE.
 """
 
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 import rasterio
@@ -18,7 +20,6 @@ from grazing_core.workflows.grassland_results import model_path
 
 CHIPS = ("a-2018", "b-2019")
 FLEMISH_GRASS = 13
-QUARTER_DEGREE_M = 25_000
 
 
 def flanders_projects(data: Path, folder: Path) -> None:
@@ -66,16 +67,16 @@ def _france(folder: Path) -> list[dict]:
     grazing.init(folder, fields=points)
     grazing.import_data(folder, [DATA / "france-points" / "series.parquet"])
     trained = grazing.map_grassland(folder, points, label_column="cover", grass="grass", make_map=False)
-    for block_m in (None, QUARTER_DEGREE_M):
-        accuracies = [
-            grazing.map_grassland(
-                folder, points, grass="grass", compare=False, make_map=False, block_m=block_m, seed=seed
-            )["models"]["seasonal"]["accuracy"]
-            for seed in range(10)
-        ]
+    squares = gpd.read_file(points)
+    squares["square"] = [f"{point.x // 0.25} {point.y // 0.25}" for point in squares.geometry]
+    squares.to_file(folder / "squares.gpkg")
+    quickly = partial(grazing.map_grassland, folder, folder / "squares.gpkg", compare=False, make_map=False)
+    for blocks, column in (("the default blocks", None), ("0.25-degree blocks", "square")):
+        draws = (quickly(grass="grass", block_column=column, seed=seed) for seed in range(10))
+        accuracies = [draw["models"]["seasonal"]["accuracy"] for draw in draws]
         print(
-            f"france-points, default model, blocks of {block_m or trained['block_m']:,.0f} m, ten draws of "
-            f"the folds: mean {np.mean(accuracies):.3f}, from {min(accuracies):.3f} to {max(accuracies):.3f}"
+            f"france-points, default model in {blocks}, ten draws of the folds: "
+            f"mean {np.mean(accuracies):.3f}, from {min(accuracies):.3f} to {max(accuracies):.3f}"
         )
     return _rows("france-points, in blocks", trained, trained["models"])
 

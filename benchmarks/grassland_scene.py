@@ -34,7 +34,7 @@ class Scene:
 
     def samples(self, count: int, seed: int = 0) -> gpd.GeoDataFrame:
         cells = np.random.default_rng(seed).choice(self.grass.size, count, replace=False)
-        rows, columns = np.unravel_index(cells, self.grass.shape)
+        rows, columns = np.divmod(cells, self.grid.width)
         points = gpd.points_from_xy(
             *(self.grid.transform @ (columns + 0.5, rows + 0.5)), crs=str(self.grid.crs)
         )

@@ -22,6 +22,7 @@ def _grassland(commands: Commands) -> None:
     add("--classifier", metavar="NAME", help="seasonal, rf, svm or cnn (default: chosen by the comparison)")
     add("--no-compare", dest="compare", action="store_false", help="train and validate one model only")
     add("--block-size", dest="block_m", metavar="METRES", type=float, help="of the validation blocks")
+    add("--block-column", metavar="NAME", help="hold out whole farms or sites, named in this column")
     add("--no-map", dest="make_map", action="store_false", help="train now and map later")
     add("--resolution", metavar="METRES", type=float, help="of the map (default: the imagery's)")
     add("--threshold", metavar="P", type=float, help="probability from which a pixel is grass (default: 0.5)")

@@ -39,13 +39,15 @@ def model_sentence(kind: str, scores: Summary, training: Summary | None) -> str:
     accuracy = f"{scores['accuracy']:.1%}"
     if training is None:
         return f"Model: {title(kind)}, not validated here. Where it was trained, its accuracy was {accuracy}."
-    reason = f", used because {training['reason']}" if kind == training["chosen"] else ""
+    won = kind == training["chosen"] and len(training["models"]) > 1
+    reason = f", used because {training['reason']}" if won else ""
     commoner = (
         max(training["grass_samples"], training["samples"] - training["grass_samples"]) / training["samples"]
     )
+    size = f" of {training['block_m']:,.0f} m" if training["block_m"] else ""
     return (
-        f"Model: {title(kind)}{reason}. It is right for {accuracy} of samples in held-out blocks of "
-        f"{training['block_m']:,.0f} m; always giving the commoner answer would score {commoner:.1%}."
+        f"Model: {title(kind)}{reason}. It is right for {accuracy} of samples in held-out blocks{size}; "
+        f"always giving the commoner answer would score {commoner:.1%}."
     )
 
 

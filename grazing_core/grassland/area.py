@@ -32,7 +32,7 @@ class AreaEstimate:
 def allocate(pixels: np.ndarray, size: int) -> np.ndarray:
     """Points per stratum: in proportion to area, but enough in a rare class to measure its accuracy."""
     size = min(size, int(pixels.sum()))
-    floor = np.minimum(pixels, min(STRATUM_FLOOR, size // np.count_nonzero(pixels)))
+    floor = np.minimum(pixels, min(STRATUM_FLOOR, size // int(np.count_nonzero(pixels))))
     counts = np.maximum(floor, np.floor(size * pixels / pixels.sum())).astype(int)
     while counts.sum() > size:
         counts[np.argmax(counts - floor)] -= 1

@@ -26,9 +26,7 @@ class Stack:
 
     def at(self, places: slice | np.ndarray) -> Stack:
         """These places, with everything that is not clear set to NaN."""
-        veil = np.float32(0)
-        if self.clear is not None:
-            veil = np.array([np.nan, 0], np.float32).take(self.clear[:, places].view(np.uint8))
+        veil = np.float32(0) if self.clear is None else _veil(self.clear[:, places])
         bands = {name: np.add(band[:, places], veil, order="C") for name, band in self.bands.items()}
         return Stack(self.dates, bands)
 
@@ -106,10 +104,13 @@ def _least_months(period: Period) -> int:
 
 def _without_seldom_seen(values: np.ndarray, month_starts: np.ndarray, least_months: int) -> np.ndarray:
     present = np.isfinite(values)
-    seen = sum(present[first:last].any(axis=0) for first, last in pairwise(month_starts))
-    return values[month_starts[0] : month_starts[-1]] + np.where(
-        seen < least_months, *np.float32([np.nan, 0])
-    )
+    seen = np.sum([present[first:last].any(axis=0) for first, last in pairwise(month_starts)], axis=0)
+    return values[month_starts[0] : month_starts[-1]] + _veil(seen >= least_months)
+
+
+def _veil(kept: np.ndarray) -> np.ndarray:
+    """Zero where kept and NaN elsewhere. Adding it is several times quicker than `np.where`."""
+    return np.array([np.nan, 0], np.float32).take(kept.view(np.uint8))
 
 
 def _spread(values: np.ndarray) -> np.ndarray:

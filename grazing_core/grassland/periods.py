@@ -105,10 +105,13 @@ def choose_periods(dates: np.ndarray, start: str | date | None, end: str | date 
 
 def repeat_periods(trained: Periods, dates: np.ndarray) -> Periods:
     """The periods that correspond, in other data, to those that a model was trained on."""
-    again = trained.seasonal.latest_in(Period.spanning(dates)) if trained.chosen else None
+    is_any_year = not trained.chosen and len(trained.seasonal.months) == 12
+    again = None if is_any_year else trained.seasonal.latest_in(Period.spanning(dates))
     if again is None or not again.holds(dates).any():
         return choose_periods(dates, None, None)
-    return Periods(again, again, chosen=True)
+    return Periods(
+        again, again if trained.chosen else trained.composite.latest_in(again) or again, trained.chosen
+    )
 
 
 def check_same_season(trained: Period, applied: Period) -> None:

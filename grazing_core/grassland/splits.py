@@ -46,11 +46,14 @@ def balanced_rows(grass: np.ndarray, limit: int, seed: int) -> np.ndarray:
     return np.sort(np.concatenate([generator.permutation(rows)[:n] for rows, n in zip(classes, counts)]))
 
 
-def spatial_blocks(samples: gpd.GeoDataFrame, block_m: float | None) -> tuple[np.ndarray, float]:
+def spatial_blocks(samples: gpd.GeoDataFrame, block_m: float | None) -> tuple[np.ndarray, float | None]:
     """Each sample's square block, and the blocks' side. The samples of one `group` (a polygon) share one.
 
-    By default the blocks are as large as they can be while the folds can still be balanced.
+    By default the blocks are as large as they can be while the folds can still be balanced. Samples
+    with a `block` column keep those blocks, which have no side.
     """
+    if "block" in samples:
+        return np.unique(samples["block"].to_numpy(str), return_inverse=True)[1], None
     places = samples.geometry.to_crs(samples.estimate_utm_crs()).get_coordinates()
     centres = places.groupby(samples["group"].to_numpy()).transform("mean").to_numpy()
     centres = centres - centres.min(axis=0)

@@ -9,7 +9,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import rasterio
-from pyproj import Transformer
+import shapely
 from rasterio.windows import Window
 
 from grazing_core.errors import InputError
@@ -40,6 +40,7 @@ def read_samples(
     *,
     label_column: str | None = None,
     ignore: Sequence[object] = (),
+    block_column: str | None = None,
     crs: str | None = None,
     bounds: Sequence[float] | None = None,
     seed: int = 0,
@@ -47,7 +48,7 @@ def read_samples(
 ) -> gpd.GeoDataFrame:
     """`label`, `grass`, `field_id` and geometry in degrees; a file may lack either of the last two.
 
-    A label raster gives a random choice of its pixels within `bounds` (degrees), as points.
+    With `block_column`, also `block`. A label raster gives random pixels within `bounds` (degrees), as points.
     """
     with reading(path):
         log = log or Log()
@@ -56,7 +57,8 @@ def read_samples(
         else:
             rows = read_rows(path, crs, log)
         labels = as_text(rows[_label_column(rows, label_column, grass, log)])
-        words = _words(labels)
+        if (words := _words(labels)).isna().all():
+            raise InputError(f"The column {labels.name!r} is empty. Fill it in, or choose --label-column.")
         # A plain "id" beside coordinates numbers the samples, and would match fields by accident.
         id_column = find_column(rows, *(ID_NAMES if rows.geometry.isna().all() else ["field_id"]))
         ids = as_text(rows[id_column]) if id_column else pd.Series(None, rows.index, "str")
@@ -64,6 +66,8 @@ def read_samples(
         samples = gpd.GeoDataFrame(
             {"label": labels, "grass": _is_grass(labels, grass, log), "field_id": ids}, geometry=rows.geometry
         )
+        if block_column:
+            samples["block"] = as_text(rows[require_column(rows, "the blocks", block_column)]).fillna("")
         slips = words.isin(_slips_of_the_pen(words, samples["grass"]))
         if slips.any():
             log.rows(ids[slips], IGNORED, f"the label {listed(labels[slips].unique())} may be misspelt grass")
@@ -232,7 +236,8 @@ def _window_within(raster: rasterio.DatasetReader, crs: object, bounds: Sequence
     """Left, top, width and height, in pixels."""
     if bounds is None:
         return [0, 0, raster.width, raster.height]
-    left, bottom, right, top = Transformer.from_crs(DEGREES, crs, always_xy=True).transform_bounds(*bounds)
+    outline = shapely.box(*bounds).segmentize(0.1)
+    left, bottom, right, top = gpd.GeoSeries([outline], crs=DEGREES).to_crs(crs).total_bounds
     corners = ~raster.transform @ (np.array([left, left, right, right]), np.array([bottom, top, top, bottom]))
     first = np.maximum(np.floor(np.min(corners, axis=1)), 0)
     last = np.minimum(np.ceil(np.max(corners, axis=1)), [raster.width, raster.height])

@@ -42,6 +42,7 @@ def map_grassland(
     classifier: str | None = None,
     compare: bool = True,
     block_m: float | None = None,
+    block_column: str | None = None,
     make_map: bool = True,
     resolution: float | None = None,
     threshold: float = 0.5,
@@ -55,39 +56,31 @@ def map_grassland(
     grass, ignore = ([v] if isinstance(v, str | int) else list(v) for v in (grass, ignore))
     _check_choices(samples, grass, model, classifier, make_map)
     _check_numbers(resolution, threshold, block_m, seed)
-    inputs = inputs_of(project)
-    notes: list[str] = []
-    if samples is not None:
+    inputs, log = inputs_of(project), Log()
+    periods = choose_periods(inputs.dates, start, end) if samples is not None or start or end else None
+    training: Run | None
+    if samples is not None and periods:
         from grazing_core.workflows.grassland_training import train_models
 
-        periods = choose_periods(inputs.dates, start, end)
-        log = Log(notes=notes)
         reading: dict[str, Any] = {"label_column": label_column, "ignore": ignore, "crs": crs, "seed": seed}
+        reading["block_column"] = block_column
         labelled = read_samples(samples, grass, bounds=inputs.bounds, log=log, **reading)
         settings = {"samples": Path(samples).name, "grass": grass, **reading}
         settings |= {"classifier": classifier, "compare": compare, "block_m": block_m}
-        training: Run | None = train_models(project, inputs, labelled, periods, settings, log)
+        training = train_models(project, inputs, labelled, periods, settings, log)
         path = _own_model(training, classifier)
-    elif model is None:
-        path, training = _model_in_use(project, classifier)
-    else:
+    elif model is not None:
         path = Path(model).expanduser().resolve()
         training = next((run for run in project.runs.kept("grass_model") if run.path == path.parent), None)
+    else:
+        path, training, latest_periods = _model_in_use(project, classifier)
+        periods = periods or latest_periods
     loaded = load_model(path)
-    mapped = None
-    if make_map:
-        if samples is None:
-            own = project.runs.current("grassland") if model is None else None
-            if start or end:
-                periods = choose_periods(inputs.dates, start, end)
-            elif own and own.settings["training"] == (training and training.id):
-                periods = Periods.from_dict(own.settings["periods"])
-            else:
-                periods = repeat_periods(loaded.periods, inputs.dates)
-        request = MapRequest(periods, resolution, threshold, training.id if training else None)
-        mapped = apply_model(project, inputs, loaded, request)
+    periods = periods or repeat_periods(loaded.periods, inputs.dates)
+    request = MapRequest(periods, resolution, threshold, training.id if training else None)
+    mapped = apply_model(project, inputs, loaded, request) if make_map else None
     facts = {"chosen": loaded.kind, "model_path": str(path), "models": {loaded.kind: loaded.scores}}
-    return _result(project, facts, training, mapped, notes)
+    return _result(project, facts, training, mapped, log.notes)
 
 
 def _check_choices(
@@ -122,16 +115,18 @@ def _own_model(training: Run, classifier: str | None) -> Path:
     return model_path(training.path, classifier or training.summary["chosen"])
 
 
-def _model_in_use(project: Project, classifier: str | None) -> tuple[Path, Run | None]:
-    """The model of the latest map, unless one has been trained since."""
+def _model_in_use(project: Project, classifier: str | None) -> tuple[Path, Run | None, Periods]:
+    """The model and dates of the latest map, unless a model has been trained since."""
     training, mapped = project.runs.current("grass_model"), project.runs.current("grassland")
-    if mapped and mapped.summary["newest_training"] == (training and training.id):
-        if not (training := training_of(project, mapped)):
-            return model_path(mapped.path, mapped.summary["model"]), None
-        classifier = classifier or mapped.summary["model"]
+    if mapped and mapped.summary["newest_training"] == (training.id if training else None):
+        kind, periods = mapped.summary["model"], Periods.from_dict(mapped.settings["periods"])
+        if training := training_of(project, mapped):
+            return _own_model(training, classifier or kind), training, periods
+        if classifier in (None, kind):
+            return model_path(mapped.path, kind), None, periods
     if not training:
         raise InputError("Give labelled places with --samples and --grass, or a saved model with --model.")
-    return _own_model(training, classifier), training
+    return _own_model(training, classifier), training, Periods.from_dict(training.summary["periods"])
 
 
 def _result(
@@ -146,7 +141,9 @@ def _result(
         facts["map_path"] = str(mapped.path / rasters.MAP) if has_raster(mapped) else None
         notes += mapped.summary["notes"]
     lines.append(
-        model_sentence(facts["chosen"], facts["models"][facts["chosen"]], training and training.summary)
+        model_sentence(
+            facts["chosen"], facts["models"][facts["chosen"]], training.summary if training else None
+        )
     )
     if training:
         scores = training.table("scores")

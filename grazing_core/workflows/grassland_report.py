@@ -21,7 +21,7 @@ def report_section(project: Project) -> Section | None:
         section.paragraphs.extend([words.area_sentence(area.summary), *area.summary["notes"]])
         section.tables["Stratified area estimate (Olofsson et al. 2014)"] = words.area_table(area.summary)
     section.paragraphs.append(
-        words.model_sentence(summary["model"], summary["scores"], training and training.summary)
+        words.model_sentence(summary["model"], summary["scores"], training.summary if training else None)
     )
     section.paragraphs.extend(summary["notes"])
     if project.runs.is_stale(mapped):

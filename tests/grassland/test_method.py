@@ -204,3 +204,9 @@ def test_default_dates_are_the_latest_twelve_months_and_chosen_ones_recur():
     )
     summer = choose_periods(dates, "2021-10-01", "2022-04-30")
     assert str(repeat_periods(summer, dates).seasonal) == "2023-10-01 to 2024-04-30"
+    season_only = choose_periods(pd.date_range("2019-04-01", "2019-10-31").to_numpy(), None, None)
+    again = repeat_periods(season_only, dates)
+    assert (str(again.seasonal), str(again.composite)) == (
+        "2024-04-01 to 2024-10-31",
+        "2024-06-01 to 2024-10-31",
+    )

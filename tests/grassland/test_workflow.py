@@ -259,6 +259,14 @@ def test_without_a_cube_samples_join_the_series_by_id_or_by_place(series_project
         grazing.export(project, "grassland", tmp_path / "grass.tif")
 
 
+def test_a_column_of_sites_replaces_the_square_blocks(series_project, tmp_path):
+    project, points = series_project
+    points.assign(farm=np.arange(64) // 16).to_file(tmp_path / "farms.gpkg")
+    grazing.map_grassland(project, tmp_path / "farms.gpkg", grass="grass", block_column="Farm", compare=False)
+    folds = project.runs.current("grass_model").table("predictions").sort_values("sample")["fold"].to_numpy()
+    assert (folds.reshape(4, 16) == folds[::16, None]).all() and len(set(folds)) == 4
+
+
 def test_a_pixel_and_its_series_have_the_same_features(compared, series_project):
     project, points = series_project
     imagery = compared[0].imagery()

@@ -30,18 +30,19 @@ def show_models(project: Project, mapped: Run, training: Run) -> None:
     scores, kinds = cache.table(training, "scores"), list(training.summary["models"])
     table = words.model_table(scores)
     st.dataframe(table.style.format(precision=3, na_rep=""), hide_index=True)
-    st.caption(
-        f"The first five scores are from {training.summary['blocks']:,} blocks of land, each predicted by a "
-        "model that never saw it. The last two are accuracies in the paper's random splits, which test "
-        "next to the training samples and so tend to flatter."
-    )
+    blocks = training.summary["blocks"]
+    st.caption(f"Scored on {blocks:,} blocks of land, each predicted by a model that never saw it.")
     if len(kinds) > 1:
+        st.caption(
+            "The last two columns are accuracies in the paper's random splits, which test next to the "
+            "training samples and so tend to flatter."
+        )
         _show_two_maps(project, mapped, kinds)
     else:
         st.info(_NOT_COMPARED)
     st.subheader("Mistakes in spatial blocks", anchor=False)
     spatial = scores[scores["protocol"] == "spatial"].set_index("model")
-    for column, kind in zip(st.columns(len(kinds)), kinds):
+    for column, kind in zip(st.columns(max(len(kinds), 2)), kinds):
         column.markdown(f"**{words.title(kind)}**")
         matrix = figures.confusion_figure(counts_of(spatial.loc[kind]), "Grass", "Other", 230)
         column.plotly_chart(matrix, key=f"confusion {kind}", config={"displayModeBar": False})

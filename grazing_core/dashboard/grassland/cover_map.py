@@ -50,7 +50,7 @@ def show_cover(project: Project, mapped: Run) -> None:
         _offer_output(project, mapped, threshold)
     with left:
         if has_raster(mapped):
-            legend = drawing.COVER | (drawing.OUTCOMES if dots else {})
+            legend = drawing.COVER | _legend_of(dots)
             show_picture(project, *picture_of(mapped.path), threshold, "grass", legend=legend, over=dots)
         else:
             _show_fields(project, mapped, threshold, dots)
@@ -144,6 +144,11 @@ def _sample_layers(held_out: gpd.GeoDataFrame) -> list[pdk.Layer]:
     return layers
 
 
+def _legend_of(dots: list[pdk.Layer]) -> dict[str, str]:
+    names = {"right": [drawing.RIGHT], "wrong": [drawing.MISSED, drawing.MISTAKEN]}
+    return {name: drawing.OUTCOMES[name] for layer in dots for name in names[layer.id]}
+
+
 def _offer_output(project: Project, mapped: Run, threshold: float) -> None:
     tables = [".gpkg", ".xlsx", ".csv"] if len(cache.table(mapped, "field_grass")) else []
     export_menu(project, "grassland", [".tif"] * has_raster(mapped) + tables, "Export the map")
@@ -160,6 +165,6 @@ def _show_fields(project: Project, mapped: Run, threshold: float, dots: list[pdk
     colours = drawing.COVER | {drawing.UNSEEN: palette.YELLOW}
     chosen = field_map(project, fields, colours, "grass fields", column="cover", over=mistakes)
     if mistakes:
-        show_legend({name: drawing.OUTCOMES[name] for name in (drawing.MISSED, drawing.MISTAKEN)})
+        show_legend(_legend_of(mistakes))
     for p_grass in fields.loc[fields["field_id"] == chosen, "p_grass"].dropna():
         st.write(plain(f"Field {chosen} is {p_grass:.0%} likely to be grass."))

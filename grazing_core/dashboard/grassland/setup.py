@@ -100,5 +100,5 @@ def _settings(is_training: bool) -> dict[str, object]:
         settings["classifier"] = st.selectbox(
             "Map with", CANDIDATES, None, format_func=words.title, placeholder="The model that does best"
         )
-        settings["no-compare"] = not st.toggle("Compare all models and feature sets (about a minute)", True)
+        settings["no-compare"] = not st.toggle("Compare all models", True, help="Takes about a minute.")
     return settings
