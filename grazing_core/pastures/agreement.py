@@ -57,7 +57,7 @@ def silhouettes(distances: Distances, method: Method) -> dict[int, float]:
     """Advice on the number of types, from one run of the method for each. Large samples are thinned."""
     rows = np.random.default_rng(method.seed).permutation(len(distances.matrix))[:ADVICE_SAMPLE]
     thinned = distances.subset(np.sort(rows))
-    counts = [k for k in ADVICE_COUNTS if k <= min(len(distances.distinct), len(rows) - 1)]
+    counts = [k for k in ADVICE_COUNTS if k <= min(thinned.shape_count, len(rows) - 1)]
     return {
         k: silhouette(thinned.matrix, labels)
         for k, labels in zip(counts, partitions(thinned, counts, method))

@@ -33,7 +33,7 @@ class Clusters:
 
 def cluster(distances: Distances, k: int, method: Method) -> Clusters:
     """Up to `k` clusters: fewer only where there are fewer distinct shapes."""
-    k = min(k, len(distances.distinct))
+    k = min(k, distances.shape_count)
     votes = _votes(distances, k, method)
     if method.name != "consensus":
         return Clusters(partitions(distances, [k], method)[0], votes)
@@ -48,7 +48,7 @@ def partitions(
 ) -> list[np.ndarray]:
     """One run of the method on the sample for each number of clusters. Consensus runs are hierarchical."""
     matrix = distances.matrix
-    counts = [min(k, len(distances.distinct), len(matrix)) for k in counts]
+    counts = [min(k, distances.shape_count) for k in counts]
     if max(counts, default=1) == 1:
         return [np.zeros(len(matrix), np.intp) for _ in counts]
     if method.name == "kmedoids":

@@ -37,12 +37,17 @@ class Distances:
     places: np.ndarray
     draws: np.ndarray
     nearest_drawn: np.ndarray
-    distinct: np.ndarray
+    first_alike: np.ndarray
+
+    @property
+    def shape_count(self) -> int:
+        """The number of distinct shapes, and so the most clusters that there can be."""
+        return len(np.unique(self.first_alike))
 
     def subset(self, rows: np.ndarray) -> Self:
         """Enough to partition these rows of the sample."""
-        matrix = self.matrix[rows][:, rows]
-        return replace(self, series=self.series[rows], matrix=matrix, looseness=self.looseness[rows])
+        parts = {name: getattr(self, name)[rows] for name in ("series", "looseness", "first_alike")}
+        return replace(self, matrix=self.matrix[rows].take(rows, axis=1), **parts)
 
     def save(self, folder: Path) -> None:
         folder.mkdir()
@@ -109,7 +114,7 @@ def measure(
         places=places,
         draws=draws,
         nearest_drawn=np.array([(matrix[draw] / looseness[draw, None]).argmin(axis=0) for draw in draws]),
-        distinct=np.unique((matrix <= SAME).argmax(axis=1)),
+        first_alike=(matrix <= SAME).argmax(axis=1),
     )
 
 

@@ -4,6 +4,7 @@ The distance is the square root of the least sum of squared gaps along a warping
 `warp_limit` is the Sakoe-Chiba radius in steps: 0 gives the Euclidean distance, None sets no limit.
 """
 
+import math
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,11 +15,12 @@ from numpy.typing import ArrayLike
 from grazing_core.errors import InputError
 from grazing_core.execution import cores
 from grazing_core.imagery.composites import fill_gaps
-from grazing_core.pastures.dtw_kernel import ROWS, add_aligned, block_distances
+from grazing_core.pastures.dtw_kernel import MOST_UNROLLED, ROWS, Workspace, add_aligned, block_distances
 from grazing_core.pastures.lanes import WIDTH
 
 # Below this share of the values' range, rounding to float32 can exceed 1e-5 of a distance.
 NEAR = 0.01
+BATCH = 20 * WIDTH
 MOST_SERIES = 30_000  # the matrix then takes 7 GB
 
 
@@ -55,12 +57,12 @@ def dtw_between(series: np.ndarray, others: np.ndarray, warp_limit: int | None =
     distances = np.empty((len(series), len(others)), np.float32)
 
     def measure(starts: range) -> None:
-        table, limits = _workspace(series, ROWS + 1)
+        workspace = _workspace(series, ROWS + 1)
         for start in starts:
-            rows = slice(start, start + WIDTH)
-            block_distances(others, _block(series[rows]), radius, table, limits, distances[rows])
+            rows = slice(start, start + BATCH)
+            block_distances(others, _blocks(series[rows]), radius, workspace, distances[rows])
 
-    _share_blocks(measure, len(series))
+    _share_rows(measure, len(series), BATCH)
     return distances
 
 
@@ -69,12 +71,9 @@ def refine_barycentre(series: np.ndarray, centre: np.ndarray, warp_limit: int | 
     centre = np.ascontiguousarray(centre, np.float32)
     series = np.asarray(series, np.float32)
     radius = _radius(warp_limit, len(centre))
-    sums, counts = np.zeros(centre.shape), np.zeros(len(centre))
-    table, limits = _workspace(series, len(centre) + ROWS)
-    for start in range(0, len(series), WIDTH):
-        members = series[start : start + WIDTH]
-        add_aligned(centre, _block(members), len(members), radius, table, limits, sums, counts)
-    return (sums / counts[:, None]).astype(np.float32)
+    sums = np.zeros((len(centre), centre.shape[1] + 1))
+    add_aligned(centre, _blocks(series), len(series), radius, _workspace(series, len(centre) + ROWS), sums)
+    return (sums[:, :-1] / sums[:, -1:]).astype(np.float32)
 
 
 def _checked(series: ArrayLike) -> np.ndarray:
@@ -114,36 +113,48 @@ def _all_pairs(values: np.ndarray, radius: int) -> np.ndarray:
     distances = np.empty((len(values), len(values)))
 
     def measure(starts: range) -> None:
-        table, limits = _workspace(values, ROWS + 1)
+        workspace = _workspace(values, ROWS + 1)
         for start in starts:
             rows = slice(start, start + WIDTH)
-            block_distances(values[: rows.stop], _block(values[rows]), radius, table, limits, distances[rows])
+            block_distances(values[: rows.stop], _blocks(values[rows]), radius, workspace, distances[rows])
             distances[:start, rows] = distances[rows, :start].T
 
-    _share_blocks(measure, len(values))
+    _share_rows(measure, len(values), WIDTH)
     return distances
 
 
-def _share_blocks(work: Callable[[range], None], count: int) -> None:
-    """Deal the blocks of `count` series to one thread per core, in turn, which balances a triangle too."""
-    threads = cores()
+def _share_rows(work: Callable[[range], None], count: int, batch: int) -> None:
+    """Deal `count` rows in batches to one thread per core, in turn, which balances a triangle too."""
+    threads = min(cores(), -(-count // batch))
+    shares = [range(turn * batch, count, threads * batch) for turn in range(threads)]
+    if threads == 1:
+        work(shares[0])
+        return
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(work, [range(turn * WIDTH, count, threads * WIDTH) for turn in range(threads)]))
+        list(pool.map(work, shares))
 
 
-def _workspace(series: np.ndarray, rows: int) -> tuple[np.ndarray, np.ndarray]:
-    return _aligned((rows, series.shape[1] + 1, WIDTH), series.dtype), np.array([0, np.inf], series.dtype)
+def _workspace(series: np.ndarray, rows: int) -> Workspace:
+    _, steps, bands = series.shape
+    slots = (0,) * bands if bands <= MOST_UNROLLED else np.empty(bands)
+    return Workspace(
+        _aligned((rows, steps + 1, WIDTH), series.dtype), np.array([0, np.inf], series.dtype), slots
+    )
 
 
-def _block(members: np.ndarray) -> np.ndarray:
-    block = _aligned((*members.shape[1:], WIDTH), members.dtype)
-    block[:, :, : len(members)] = members.transpose(1, 2, 0)
-    return block
+def _blocks(members: np.ndarray) -> np.ndarray:
+    """As `(block, time, band, lane)`, with zeros in the last block's spare lanes."""
+    whole, rest = divmod(len(members), WIDTH)
+    blocks = _aligned((whole + bool(rest), *members.shape[1:], WIDTH), members.dtype)
+    by_lane = blocks.transpose(0, 3, 1, 2)
+    by_lane[:whole] = members[: whole * WIDTH].reshape(whole, WIDTH, *members.shape[1:])
+    by_lane[whole:, :rest] = members[whole * WIDTH :]
+    return blocks
 
 
-def _aligned(shape: tuple[int, int, int], dtype: np.dtype) -> np.ndarray:
+def _aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    size = shape[0] * shape[1] * shape[2]
+    size = math.prod(shape)
     spare = np.zeros(size + WIDTH, dtype)
     start = -spare.ctypes.data % 64 // spare.itemsize
     return spare[start : start + size].reshape(shape)

@@ -3,22 +3,36 @@
 A block holds 16 series as `(time, band, lane)`. Distances and barycentres both come from `_fill`.
 """
 
+from collections.abc import Sized
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 
-from grazing_core.pastures.lanes import WIDTH, add_least, add_squared_gap, load, repeat, store
+from grazing_core.pastures.lanes import WIDTH, add_least, add_squared_gap, align_stack, load, repeat, store
 
 ROWS = 4  # table rows advanced together, which share each load and hide the recurrence's latency
+MOST_UNROLLED = 16
+
+
+class Workspace(NamedTuple):
+    """Five `table` rows are enough for the distance; `steps + ROWS` keep every cell, for the path.
+
+    `limits` is `[0, inf]`: a cell's cost starts from the second when it lies outside the warp limit.
+    `band_slots` is as long as there are bands. A tuple fixes that at compile time, which is 40% faster.
+    """
+
+    table: np.ndarray
+    limits: np.ndarray
+    band_slots: Sized
 
 
 @njit(nogil=True, cache=True)
-def _fill(series: np.ndarray, block: np.ndarray, radius: int, table: np.ndarray, limits: np.ndarray) -> None:
-    """Accumulate squared costs: cell (i, j) lands in `table[(i + 1) % len(table), j + 1]`.
-
-    Five table rows are enough for the distance; `steps + ROWS` keep every cell, for the path.
-    `limits` is `[0, inf]`: a cell's cost starts from the second when it lies outside the warp limit.
-    """
-    steps, bands = series.shape
+def _fill(series: np.ndarray, block: np.ndarray, radius: int, workspace: Workspace) -> None:
+    """Accumulate squared costs: cell (i, j) lands in `table[(i + 1) % len(table), j + 1]`."""
+    align_stack()
+    table, limits, band_slots = workspace
+    steps, bands = len(series), len(band_slots)
     line = (steps + 1) * WIDTH
     zero, far = repeat(limits, 0), repeat(limits, 1)
     store(table, 0, zero)
@@ -66,36 +80,32 @@ def _fill(series: np.ndarray, block: np.ndarray, radius: int, table: np.ndarray,
 
 @njit(nogil=True, cache=True)
 def block_distances(
-    series: np.ndarray, block: np.ndarray, radius: int, table: np.ndarray, limits: np.ndarray, out: np.ndarray
+    series: np.ndarray, blocks: np.ndarray, radius: int, workspace: Workspace, out: np.ndarray
 ) -> None:
-    """Write the distance from each of `series` to each series of the block into `out[lane, row]`."""
-    steps = series.shape[1]
-    for row in range(len(series)):
-        _fill(series[row], block, radius, table, limits)
-        for lane in range(len(out)):
-            out[lane, row] = np.sqrt(table[steps % len(table), steps, lane])
+    """Write the distance from each series in the blocks (a row of `out`) to each of `series` (a column)."""
+    steps, table = series.shape[1], workspace.table
+    for first in range(0, len(out), WIDTH):
+        for column in range(len(series)):
+            _fill(series[column], blocks[first // WIDTH], radius, workspace)
+            for lane in range(min(WIDTH, len(out) - first)):
+                out[first + lane, column] = np.sqrt(table[steps % len(table), steps, lane])
 
 
 @njit(nogil=True, cache=True)
 def add_aligned(
-    centre: np.ndarray,
-    block: np.ndarray,
-    used: int,
-    radius: int,
-    table: np.ndarray,
-    limits: np.ndarray,
-    sums: np.ndarray,
-    counts: np.ndarray,
+    centre: np.ndarray, blocks: np.ndarray, count: int, radius: int, workspace: Workspace, sums: np.ndarray
 ) -> None:
-    """Warp the block's first `used` series onto `centre`, adding their values to each date they meet."""
-    steps, bands = centre.shape
-    _fill(centre, block, radius, table, limits)
-    for lane in range(used):
+    """Warp the blocks' `count` series onto `centre`, adding their values, and a 1, to each date they meet."""
+    (steps, bands), table = centre.shape, workspace.table
+    for member in range(count):
+        block, lane = blocks[member // WIDTH], member % WIDTH
+        if lane == 0:
+            _fill(centre, block, radius, workspace)
         i = j = steps - 1
         while True:
-            counts[i] += 1
             for band in range(bands):
                 sums[i, band] += block[j, band, lane]
+            sums[i, bands] += 1
             if i == 0 and j == 0:
                 break
             both = table[i, j, lane] if i > 0 and j > 0 else np.inf

@@ -1,15 +1,18 @@
 """K-Means on series, with barycentres under DTW. At a warp limit of 0 these are plain means."""
 
 import numpy as np
+from sklearn.cluster import KMeans
 
 from grazing_core.pastures.dtw import dtw_between, refine_barycentre
 
 MOST_ROUNDS = 50
-SETTLED = 1e-4  # a round that lowers the cost by less than this share is the last
+SETTLED = 5e-4  # a round that lowers the cost by less than this share is the last
 
 
 def kmeans(series: np.ndarray, matrix: np.ndarray, k: int, radius: int, starts: int, seed: int) -> np.ndarray:
     """The labels of the best of several starts, each seeded from `matrix` as in k-means++."""
+    if radius == 0:
+        return KMeans(k, n_init=starts, random_state=seed).fit_predict(series.reshape(len(series), -1))
     rng = np.random.default_rng(seed)
     results = [_settle(series, series[_seeds(matrix, k, rng)], radius) for _ in range(starts)]
     return min(results, key=lambda result: result[0])[1]

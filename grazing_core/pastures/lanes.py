@@ -9,6 +9,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 WIDTH = 16
@@ -92,3 +93,19 @@ def add_least(_: Any, cost: Any, first: Any, second: Any, third: Any) -> Typed:
         return builder.fadd(arguments[0], least)
 
     return cost(cost, first, second, third), build
+
+
+@intrinsic
+def align_stack(_: Any) -> Typed:
+    """Keep the vectors that the calling function spills from straddling cache lines.
+
+    Without this, the same kernel runs at full or at half speed, as its thread's stack happens to lie.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        slot = cgutils.alloca_once(builder, ir.IntType(8))
+        slot.align = 64
+        # An empty instruction that uses the slot, so that it is not optimised away.
+        builder.asm(ir.FunctionType(ir.VoidType(), [slot.type]), "", "r", [slot], side_effect=True)
+
+    return types.void(), build

@@ -8,14 +8,16 @@ import pandas as pd
 import rasterio
 import shapely
 from affine import Affine
+from rasterio.windows import Window
 
 from grazing_core.errors import InputError
 from grazing_core.imagery.grids import transformer
 from grazing_core.pastures import overlay
 from grazing_core.project.folder import Project
-from grazing_core.project.runs import Run, damaged
+from grazing_core.project.runs import Run
 from grazing_core.sources.cells import as_text
 from grazing_core.sources.columns import find_column, require_column
+from grazing_core.sources.images import open_image
 from grazing_core.sources.notices import listed, reading
 from grazing_core.sources.vectors import read_shapes
 from grazing_core.workflows.pastures_units import native_grid
@@ -89,23 +91,21 @@ def _polygons(path: Path, bounds: tuple[float, ...], column: str | None) -> gpd.
 
 def _copy_raster(path: Path, bounds: tuple[float, ...], target: Path) -> dict[int, str]:
     """Returns the name of each code: from a `CLASS_<code>` tag, or else the code itself."""
-    try:
-        with rasterio.open(path.resolve(strict=True), driver="GTiff") as raster:
-            if not raster.crs:
-                raise InputError("It has no coordinate reference system (CRS). Save it with one.")
-            left, bottom, right, top = transformer("EPSG:4326", raster.crs.to_wkt()).transform_bounds(*bounds)
-            corners = np.array(~raster.transform @ (np.array([left, right]), np.array([top, bottom])))
-            first = np.maximum(np.floor(corners.min(axis=1)) - 2, 0)
-            size = np.minimum(np.ceil(corners.max(axis=1)) + 2, (raster.width, raster.height)) - first
-            if not (size > 0).all():
-                raise _elsewhere()
-            window = rasterio.windows.Window(*first, *size)
-            width, height = np.ceil(size / np.ceil(np.sqrt(size.prod() / MOST_PIXELS))).astype(int)
-            values = raster.read(1, window=window, out_shape=(height, width), masked=True)
-            transform = raster.window_transform(window) @ Affine.scale(size[0] / width, size[1] / height)
-            crs, tags = raster.crs, raster.tags(1)
-    except (rasterio.errors.RasterioError, OSError) as error:
-        raise InputError(f"It could not be read as a GeoTIFF ({error}). Check the path.") from error
+    with open_image(path) as raster:
+        if not raster.crs:
+            raise InputError("It has no coordinate reference system (CRS). Save it with one.")
+        if raster.count != 1:
+            raise InputError(f"It has {raster.count} bands. A land-use map has one, of class codes.")
+        box = transformer("EPSG:4326", raster.crs.to_wkt()).transform_bounds(*bounds)
+        corners = np.array(~raster.transform @ (np.array(box[::2]), np.array(box[1::2])))
+        first = np.maximum(np.floor(corners.min(axis=1)) - 2, 0)
+        size = np.minimum(np.ceil(corners.max(axis=1)) + 2, (raster.width, raster.height)) - first
+        if not (size > 0).all():
+            raise _elsewhere()
+        width, height = np.ceil(size / np.ceil(np.sqrt(size.prod() / MOST_PIXELS))).astype(int)
+        values = raster.read(1, window=Window(*first, *size), out_shape=(height, width), masked=True)
+        transform = raster.transform @ Affine.translation(*first) @ Affine.scale(*(size / (width, height)))
+        crs, tags = raster.crs, raster.tags(1)
     values = np.ma.masked_invalid(values)
     codes = np.unique(values.compressed())
     if not len(codes):
@@ -127,12 +127,9 @@ def _polygon_classes(polygons: gpd.GeoDataFrame, places: np.ndarray) -> pd.Serie
 
 def _raster_classes(reference: Run, places: np.ndarray) -> pd.Series:
     path = reference.path / "reference.tif"
-    try:
-        with rasterio.open(path, driver="GTiff") as raster:
-            codes = np.pad(raster.read(1), 1, constant_values=np.iinfo(np.int32).min)
-            local = transformer("EPSG:4326", raster.crs.to_wkt()).transform(*places.T)
-            columns, rows = np.floor(~raster.transform @ local) + 1
-    except rasterio.errors.RasterioError as error:
-        raise damaged(path) from error
+    with reading(path), open_image(path) as raster:
+        codes = np.pad(raster.read(1), 1, constant_values=np.iinfo(np.int32).min)
+        local = transformer("EPSG:4326", raster.crs.to_wkt()).transform(*places.T)
+        columns, rows = np.floor(~raster.transform @ local) + 1
     found = codes[rows.clip(0, len(codes) - 1).astype(int), columns.clip(0, codes.shape[1] - 1).astype(int)]
     return pd.Series(found).map({int(code): name for code, name in reference.summary["names"].items()})

@@ -26,7 +26,7 @@ def types_run(project: Project, units: Run, measured: Run, settings: Settings) -
     periods = [read_distances(measured, name) for name in names]
     table = pd.concat([units.table("units", ["unit_id", "area_ha"]), measured.table("classes")], axis=1)
     method = method_of(settings)
-    advice = silhouettes(max(periods, key=lambda distances: distances.series.size), method)
+    advice = _known_advice(project, measured, method) or silhouettes(periods[_fullest(periods)], method)
     k = max(advice, key=advice.__getitem__, default=2) if settings.k == "auto" else int(settings.k)
     progress.report("Finding the types")
     clusters = [cluster(distances, k, method) for distances in periods]
@@ -59,6 +59,18 @@ def types_run(project: Project, units: Run, measured: Run, settings: Settings) -
             "notes": [*units.summary.get("notes", []), *measured.summary["notes"]],
         }
     return draft.run
+
+
+def _known_advice(project: Project, measured: Run, method: Method) -> dict[int, float]:
+    """The last run's silhouettes, if only the number of types has changed."""
+    last = project.runs.current("pastures")
+    same = last and last.inputs["pasture_distances"] == measured.id and method_of(Settings.of(last)) == method
+    return {int(k): value for k, value in last.summary["silhouettes"].items()} if last and same else {}
+
+
+def _fullest(periods: list[Distances]) -> int:
+    """The period with the most units, counting out their gaps."""
+    return int(np.argmax([(1 - distances.filled).sum() for distances in periods]))
 
 
 def method_of(settings: Settings) -> Method:

@@ -95,7 +95,7 @@ def test_bad_references_change_nothing(farm, tmp_path):
     cases = {
         "does not reach": {"reference": strips(tmp_path / "far.tif", 50_000)},
         "not reach the": {"reference": strips(tmp_path / "far.gpkg", 50_000)},
-        "could not be read": {"reference": tmp_path / "text.tif"},
+        "cannot be read": {"reference": tmp_path / "text.tif"},
         "no column": {"reference_column": "colour"},
         "Nothing here is 'rocks'": {"leave_out": ["rocks"]},
         "needs B03": {"leave_out": ["trees"]},
@@ -120,7 +120,7 @@ def test_bad_references_change_nothing(farm, tmp_path):
     ],
 )
 def test_bad_settings(farm, settings):
-    with pytest.raises(InputError, match=", not |no choice"):
+    with pytest.raises(InputError, match=r", not |no choice"):
         cluster_pastures(farm, **settings)
 
 
