@@ -15,7 +15,6 @@ from grazing_core.sources.tables import TABLE_SUFFIXES, table_columns
 IMAGE_SUFFIXES = (".tif", ".tiff", ".jp2")
 # Inside a folder these are more likely boundaries or metadata, so they are read only when named.
 EXPORT_SUFFIXES = (".json", ".geojson", ".gpkg", ".shp")
-IMPORT_SUFFIXES = (*NETCDF_SUFFIXES, *IMAGE_SUFFIXES, *TABLE_SUFFIXES, *EXPORT_SUFFIXES, ".zip")
 
 
 @dataclass

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -66,7 +67,7 @@ def stored_grid(grid: GeoBox, sensor: str) -> GeoBox:
         return upright
     _, south, _, north = lonlat_bounds(upright)
     metres = (north - south) * METRES_PER_DEGREE / grid.height
-    resolution = round(metres, 0) or round(metres, 2)
+    resolution: Any = round(metres, 0) or round(metres, 2)  # odc-geo takes a number, but does not say so.
     return upright.to_crs("utm", resolution=resolution)
 
 

@@ -59,18 +59,6 @@ def read_area(path: Path | str, crs: str | None = None, *, log: Log | None = Non
     return shapes[sizes > 0].reset_index(drop=True)
 
 
-def read_fields(
-    path: Path | str,
-    id_columns: Sequence[str] | None = None,
-    crs: str | None = None,
-    *,
-    layer: str | None = None,
-    log: Log | None = None,
-) -> gpd.GeoDataFrame:
-    """Fields in EPSG:4326: `field_id`, `area_ha`, the file's other columns and the geometry."""
-    return read_boundaries(path, id_columns, crs, layer=layer, log=log).fields.reset_index(drop=True)
-
-
 def read_boundaries(
     path: Path | str,
     id_columns: Sequence[str] | None = None,
@@ -79,6 +67,7 @@ def read_boundaries(
     layer: str | None = None,
     log: Log | None = None,
 ) -> Boundaries:
+    """Fields in EPSG:4326: `field_id`, `area_ha`, the file's other columns and the geometry."""
     with reading(path):
         log = log or Log()
         features = open_vector(path, layer, log, id_columns or ())

@@ -8,14 +8,13 @@ import pytest
 import shapely
 from pyproj import Geod
 from support import builders
-from support.user_files import PLOTS, contents, imported, text_file
+from support.user_files import PLOTS, contents, imported, read_fields, text_file
 
 import grazing_core as grazing
 from grazing_core import InputError
 from grazing_core.cli import main
 from grazing_core.project.folder import Project
 from grazing_core.sources.notices import Log
-from grazing_core.sources.vectors import read_fields
 from grazing_core.workflows.ingest_preview import preview_boundaries
 from grazing_core.workflows.ingest_store import notices
 

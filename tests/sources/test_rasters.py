@@ -158,6 +158,19 @@ def test_layers_stored_as_one_chunk_give_the_same_pixels(tmp_path, monkeypatch):
     assert len(list(tmp_path.glob("*.npy"))) == 2
 
 
+def test_a_cluster_stores_the_same_imagery(project, tmp_path):
+    from distributed import LocalCluster
+
+    paths = [saved(counts(), tmp_path), geotiff(tmp_path / "dem.tif", [250])]
+    loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None}
+    with (
+        LocalCluster(n_workers=1, processes=False, **loopback) as local,
+        grazing.cluster(local.scheduler_address),
+    ):
+        assert grazing.import_data(project, paths)["changed"]
+    assert not grazing.import_data(project, paths)["changed"]
+
+
 def test_radar_in_linear_power_and_scaled_ndvi(tmp_path):
     assert read(saved(counts(VV=0.1), tmp_path)).VV.mean() == pytest.approx(-10)
     assert read(geotiff(tmp_path / "NDVI_20210503.tif", [7500], dtype="int16")).NDVI.mean() == pytest.approx(

@@ -7,14 +7,13 @@ import pandas as pd
 import pytest
 import shapely
 import xarray as xr
-from support.user_files import imported
+from support.user_files import imported, read_fields
 
 import grazing_core as grazing
 from grazing_core.project.folder import Project
 from grazing_core.sources.hints import Hints
 from grazing_core.sources.notices import Log
 from grazing_core.sources.rasters import blocks_of, read_scenes
-from grazing_core.sources.vectors import read_fields
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from support import builders
 
 import grazing_core
 from grazing_core.project.folder import Project
+from grazing_core.sources.vectors import read_boundaries
 from grazing_core.workflows.series import load_series
 
 PLOTS = {
@@ -22,6 +23,10 @@ def new_project(folder, plots=PLOTS):
     builders.fields(plots).drop(columns="area_ha").to_parquet(folder / "fields.parquet")
     grazing_core.init(folder / "project", folder / "fields.parquet")
     return Project.open(folder / "project")
+
+
+def read_fields(*arguments, **options):
+    return read_boundaries(*arguments, **options).fields.reset_index(drop=True)
 
 
 def text_file(path, text):
