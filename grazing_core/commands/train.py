@@ -26,7 +26,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--source",
         choices=("chips", "series"),
-        help="what the CNN-LSTM sees (default: image chips, if the labelled fields have them and they fit in 2 GB)",
+        help="what the CNN-LSTM sees (default: image chips, if there are any and they fit in 2 GB)",
     )
     parser.add_argument(
         "--max-labels",

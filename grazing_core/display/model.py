@@ -55,9 +55,8 @@ def calibration_figure(finds: pd.Series, risk: pd.Series, weights: pd.Series | N
         x=bins["predicted"],
         y=bins["observed"],
         customdata=bins["count"],
-        mode="lines+markers",
-        line={"color": palette.BLUE, "width": 1},
-        marker={"size": 6 + 22 * (bins["count"] / bins["count"].max()) ** 0.5},
+        mode="markers",
+        marker={"color": palette.BLUE, "size": 6 + 22 * (bins["count"] / bins["count"].max()) ** 0.5},
         name="The model (larger dots hold more fields)",
         hovertemplate="Said %{x:.0%}, was %{y:.0%}, in %{customdata:,} field-seasons<extra></extra>",
     )

@@ -18,7 +18,7 @@ from grazing_core.workflows.train_scores import MAJORITY_VOTE, NAMES, SUSPECT_TH
 _HEIGHT = 380
 _TITLES = {kind: name[0].upper() + name[1:] for kind, name in NAMES.items()}
 _RULES = {
-    MAJORITY_VOTE: "The majority of the ten members decides, as in the paper.",
+    MAJORITY_VOTE: "The majority of the ten members decides.",
     SUSPECT_THRESHOLD: "A field is flagged when its risk passes the threshold for 'suspect'.",
 }
 

@@ -71,8 +71,8 @@ def show_variants(project: Project, labelled: pd.DataFrame, arguments: list[str]
     else:
         st.caption(
             "Trains the CNN-LSTM with one part left out at a time, to show which matter on your fields. "
-            "The model in use stays as it is. On series this takes a minute or two; on image chips, without a "
-            "GPU, it can take half an hour."
+            "The model in use stays as it is. On series this takes a minute or two; on image chips, "
+            "without a GPU, it can take half an hour."
         )
     label = "Run the variants again" if run else "Run the variants"
     jobs.job_button(
