@@ -5,8 +5,16 @@ from argparse import ArgumentParser
 import numpy as np
 import pandas as pd
 
-from benchmarks.season_folds import Grassland, cut_scores, out_of_fold, within_region_aucs
-from grazing_core.detection.observations import BAND_SETS, BANDS, clear_rows
+from benchmarks.season_folds import (
+    FULLY_DATED,
+    MATCH_DAYS,
+    Grassland,
+    cut_scores,
+    out_of_fold,
+    within_region_aucs,
+)
+from grazing_core.detection.events import GRAZING
+from grazing_core.detection.observations import BAND_SETS, BANDS, KEY, clear_rows
 from grazing_core.detection.season_training import QUESTIONS
 from grazing_core.detection.verdicts import Judge, Policy
 from grazing_core.evaluation.metrics import auc
@@ -18,7 +26,27 @@ def scores(rows: pd.DataFrame, events: pd.DataFrame | None, data: Grassland) -> 
     # As users get them: at the default prevalence, and with the rule for detected cuts.
     restated = Judge.from_validation(rows.dropna(subset="p_grazed"), Policy()).restate(rows)
     found = {"assessed": (rows["problem"] == "").mean(), **within_region_aucs(restated)}
-    return found if events is None else found | {"cut_f1": cut_scores(rows, events, data.events)["f1"]}
+    return (
+        found
+        if events is None
+        else found
+        | {"cut_f1": cut_scores(rows, events, data.events)["f1"], **grazing_scores(rows, events, data.events)}
+    )
+
+
+def grazing_scores(rows: pd.DataFrame, found: pd.DataFrame, recorded: pd.DataFrame) -> dict[str, float]:
+    """A grazing event is right if it falls in a recorded period, or within `MATCH_DAYS` of one."""
+    scored, slack = rows.loc[rows["region"].isin(FULLY_DATED), KEY], pd.Timedelta(days=MATCH_DAYS)
+    said, true = (
+        table[table["event"] == GRAZING].merge(scored, on=KEY).reset_index()
+        for table in (found, recorded.assign(year=recorded["start"].dt.year))
+    )
+    pairs = said.merge(true, on=KEY, suffixes=("_said", "_true"))
+    pairs = pairs[pairs["date"].between(pairs["start"] - slack, pairs["end"] + slack)]
+    return {
+        "grazing_precision": pairs["index_said"].nunique() / len(said),
+        "grazing_recall": pairs["index_true"].nunique() / len(true),
+    }
 
 
 def composites(series: pd.DataFrame, days: int) -> pd.DataFrame:

@@ -34,9 +34,10 @@ def fit_detector(
     seed: int,
 ) -> Detector:
     """`labels` has one row per field-season of `observations`, with `label` and `region`."""
-    networks = {MOWING: borrowed and borrowed.mowing, GRAZING: borrowed and borrowed.grazing}
+    borrowed = borrowed or Detector(None, None)
     if events is None:
-        return Detector(networks[MOWING], networks[GRAZING])
+        return borrowed
+    networks = {MOWING: borrowed.mowing, GRAZING: borrowed.grazing}
     dated = _in_days(events, observations, season)
     for kind, happened in ((MOWING, is_mown(labels["label"])), (GRAZING, is_grazed(labels["label"]))):
         own = dated[dated["event"] == kind]

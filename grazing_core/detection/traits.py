@@ -51,16 +51,16 @@ def season_traits(observations: Observations, bands: Sequence[str], activity: Ac
     colours = {band: np.log(curves[band] + 0.02) for band in bands} | (pigments or {"NDVI": ndvi})
     for period, span in PERIODS.items():
         traits |= {f"colour {name} {period}": _mean(curve, span) for name, curve in colours.items()}
-        days = slice(*(round(share * observations.length) for share in span))
+        part = slice(*(round(share * observations.length) for share in span))
         # Meadows are grazed before the first cut or after the last.
-        traits[f"timing grazed {period}"] = np.log(activity.grazing[:, days].mean(axis=1) + 0.003)
-        traits[f"timing cut {period}"] = np.log(activity.cuts[:, days].sum(axis=1) + 0.05)
+        traits[f"timing grazed {period}"] = np.log(activity.grazing[:, part].mean(axis=1) + 0.003)
+        traits[f"timing cut {period}"] = np.log(activity.cuts[:, part].sum(axis=1) + 0.05)
     return pd.DataFrame(traits, index=observations.keys.index)
 
 
 def _pigments(curves: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Measures of water, litter and chlorophyll, as far as the bands allow."""
-    found = {}
+    found: dict[str, np.ndarray] = {}
     if "B12" in curves:
         found |= {"moisture": curves["NDMI"], "litter": indices.compute("NDTI", curves)}
     if "B05" in curves:
