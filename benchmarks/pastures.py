@@ -39,11 +39,10 @@ def plain(project: Project, kinds: np.ndarray) -> pd.DataFrame:
 def report(name: str, study: Callable[[], pd.DataFrame]) -> float:
     started = time.process_time()
     seconds, scores = timed(study)
-    print(
-        f"{name:16} {seconds:7.1f} s ({time.process_time() - started:.1f} s of CPU), {len(scores)} clusterings of "
-        f"{scores['segments'][0]} segments, mean NMI {scores['nmi'].mean():.2f}",
-        flush=True,
+    work = (
+        f"{len(scores)} clusterings of {scores['segments'][0]} segments, mean NMI {scores['nmi'].mean():.2f}"
     )
+    print(f"{name:16} {seconds:7.1f} s ({time.process_time() - started:.1f} s of CPU), {work}", flush=True)
     return seconds
 
 
@@ -62,10 +61,8 @@ def main() -> None:
         seconds = report("Grazing Monitor", partial(ours, project, kinds))
         for method, k in [("kmedoids", 2), ("kmedoids", 4), ("hierarchical", 3), ("consensus", 3)]:
             change = partial(cluster_pastures, project, k, segment_ha=0.82, paper=True, method=method)
-            started = time.process_time()
-            print(
-                f"  then {method}, k = {k}: {timed(change)[0]:.2f} s ({time.process_time() - started:.2f} s of CPU)"
-            )
+            started, waited = time.process_time(), timed(change)[0]
+            print(f"  then {method}, k = {k}: {waited:.2f} s ({time.process_time() - started:.2f} s of CPU)")
         if not options.no_plain:
             plain(*small)
             print(f"Speed-up: {report('Plain script', partial(plain, project, kinds)) / seconds:.1f}x")

@@ -44,3 +44,4 @@ if evidence.open:
 if options.open:
     with options:
         settings.show_settings(project, run)
+settings.warm_up()

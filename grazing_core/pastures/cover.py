@@ -26,5 +26,5 @@ def is_cover(cover: str, values: np.ndarray, bands: Sequence[str]) -> np.ndarray
         return (quantile("NDVI", 0.75) > 0.55) & (quantile("B03", 0.5) < 0.05)
     water = quantile("NDVI", 0.5) < 0.05
     if "B08" in bands:
-        water = quantile("B08", 0.5) < 0.1
+        water = (quantile("B08", 0.5) < 0.1) & (quantile("NDVI", 0.5) < 0.3)
     return water if cover == "water" else ~water & (quantile("NDVI", 0.9) < 0.35)

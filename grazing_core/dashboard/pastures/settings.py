@@ -1,6 +1,7 @@
 """The page's settings. The number of types and the method answer at once; the rest start a job."""
 
 from dataclasses import replace
+from importlib import import_module
 
 import streamlit as st
 
@@ -64,6 +65,11 @@ def quick_settings(project: Project, run: Run) -> None:
     st.rerun()
 
 
+def warm_up() -> None:
+    """Load the clustering code once the page is drawn, so that the first change of settings is quick too."""
+    import_module("grazing_core.workflows.pastures")
+
+
 def show_settings(project: Project, run: Run) -> None:
     jobs.job_button(project, "Find the types again", _arguments(project, run), JOB)
 
@@ -75,7 +81,7 @@ def _command(project: Project, settings: Settings) -> list[object]:
 def _arguments(project: Project, run: Run | None) -> list[object]:
     now = Settings.of(run) if run else Settings()
     key = f"pasture setting {run.id if run else ''}"
-    land, measuring, scoring = st.columns(3, gap="medium")
+    land, measuring = st.columns(2, gap="medium")
     with land:
         units = st.selectbox(
             "Group", _UNITS, list(_UNITS).index(now.units), _UNITS.__getitem__, key=f"{key} units"
@@ -129,7 +135,7 @@ def _arguments(project: Project, run: Run | None) -> list[object]:
         linkage = st.selectbox(
             "Linkage", LINKAGES, LINKAGES.index(now.linkage), str.capitalize, key=f"{key} linkage"
         )
-    with scoring:
+    with st.container(border=True):
         files = file_input("A land-use map to compare with (GeoTIFF or polygons)", f"{key} reference")
         column = st.text_input(
             "Its column of classes, or a column of your fields", key=f"{key} column"

@@ -23,6 +23,7 @@ from grazing_core.workflows.pastures_summary import agreement_table
 TYPES, TWO_PERIODS, CHANGE, REFERENCE, STABILITY = "Types", "Two periods", "Change", "Reference", "Stability"
 _PICTURE_PIXELS = 1_500_000
 _HEIGHT = 440
+_OUTLINE = "#202020"
 _SLIDER_WIDTH = 600
 
 
@@ -148,6 +149,8 @@ def _segments(_findings: Findings, folder: Path) -> tuple[np.ndarray, GeoBox, He
     paddocks, outlines = _findings.paddocks, None
     if 0 < len(paddocks) <= maps.MAX_OUTLINES:
         tips = paddocks["field_id"].tolist()
-        layer = maps.shape_layer("paddocks", paddocks.geometry, "#00000001", tooltips=tips, line="#000000b0")
+        layer = maps.shape_layer(
+            "paddocks", paddocks.geometry, _OUTLINE, tooltips=tips, alpha=0, line=_OUTLINE
+        )
         outlines = HeavyLayer.of_shapes(layer)
     return *_findings.painted(_PICTURE_PIXELS), outlines
