@@ -17,6 +17,7 @@ ABANDONED_SECONDS = 7 * 24 * 3600
 LOST = (FileNotFoundError, NotADirectoryError, IsADirectoryError)
 
 _TOKEN_BYTES = 6
+_SPARE_BYTES = 8192
 
 
 class DamageError(InputError):
@@ -61,10 +62,12 @@ def write_text(path: Path, text: str) -> None:
 
 def flush(folder: Path) -> None:
     """Put a folder's files on the disk, so that a power cut cannot publish an empty one."""
-    for path in folder.rglob("*"):
-        if path.is_file():
-            with path.open("rb+") as file:
-                os.fsync(file.fileno())
+    files = sorted(filter(Path.is_file, folder.rglob("*")), key=os.path.getsize)
+    if files:
+        _require_room_to_grow(files[-1])
+    for path in files:
+        with path.open("rb+") as file:
+            os.fsync(file.fileno())
 
 
 def is_abandoned(draft: Path) -> bool:
@@ -72,6 +75,14 @@ def is_abandoned(draft: Path) -> bool:
         return draft.stat().st_mtime + ABANDONED_SECONDS < time.time()
     except FileNotFoundError:  # Its command has just finished with it.
         return False
+
+
+def _require_room_to_grow(path: Path) -> None:
+    """GDAL reports no error when the disk fills as it closes a file. A file that can still grow is whole."""
+    size = path.stat().st_size
+    with path.open("ab") as file:
+        file.write(os.urandom(_SPARE_BYTES))
+    os.truncate(path, size)
 
 
 def _clear_abandoned(folder: Path) -> None:

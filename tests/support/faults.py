@@ -4,6 +4,7 @@ The processes are forked from one that has the libraries loaded. A moment is cou
 files, not in seconds, so a failure repeats on any machine.
 """
 
+import ctypes
 import io
 import itertools
 import multiprocessing
@@ -36,7 +37,6 @@ LIBRARIES = [
     "pyarrow.dataset",
     "pyogrio",
     "rioxarray",
-    "zarr",
     "grazing_core.cli",
 ]
 
@@ -61,7 +61,7 @@ def fill_disk(room=40):
 def kill_while_writing():
     """Die part of the way through the next file."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    ctypes.CDLL(None).signal(int(signal.SIGXFSZ), None)  # `signal.signal` works in the main thread only.
     fill_disk()
 
 
