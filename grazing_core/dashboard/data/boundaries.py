@@ -96,7 +96,7 @@ def _offer_import(project: Project, path: Path, role: str, options: dict[str, An
     if st.button(label, type="primary"):
         folder = new_folder(name) if target == NEW else project.root
         with st.spinner("Saving the boundaries"):
-            result = init(folder, **(options | {kind: path}))
+            result = init(folder, path, **options) if role == FIELDS else init(folder, area=path, **options)
         if target == NEW:
             switch_project(folder)
         messages.announce(replace(result, notes=[note for note in result.notes if note not in preview.notes]))
