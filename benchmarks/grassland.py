@@ -23,6 +23,7 @@ from grazing_core.grassland.model import GrassModel
 from grazing_core.grassland.periods import choose_periods
 from grazing_core.grassland.saved_model import save_model
 from grazing_core.imagery.grids import lonlat_bounds
+from grazing_core.imagery.pieces import step
 from grazing_core.project.folder import Project
 
 SIDE, SAMPLES = 512, 1400
@@ -133,6 +134,9 @@ def main(parts: list[str]) -> None:
         print(f"{SIDE} x {SIDE} pixels; 48 dates of 10 optical and 2 radar bands; elevation", flush=True)
         if "map" in parts:
             for sensor, cube in scene.cubes.items():
+                # Rounded as the product stores them, so that both start from the same values.
+                steps = {name: step(str(name)) for name in cube if name not in ("clear", "elevation")}
+                cube = cube.assign({name: (cube[name] / size).round() * size for name, size in steps.items()})
                 cube.to_netcdf(folder / f"{sensor}.nc")
             for kind in ("seasonal", "rf"):
                 print(_mapping(kind, scene, project, folder), flush=True)

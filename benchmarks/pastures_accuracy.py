@@ -77,7 +77,7 @@ def subsample_scores(units: Run, classes: pd.DataFrame, settings: Settings, repe
     scores, period = [], next(iter(units.summary["steps"]))
     for seed in range(repeats):
         dropped = np.random.default_rng(seed).permutation(len(classes)) < len(classes) / 10
-        kept = classes.assign(left_out=np.where(dropped, "not drawn", None))
+        kept = classes.assign(left_out=classes["left_out"].mask(dropped, "not drawn"))
         if signals := period_signals(units, period, kept, settings):
             distances = measure(signals, settings.distance)
             labels = labels_by(distances, [3], Method(settings.method))[0]

@@ -1,4 +1,4 @@
-"""Time and peak memory of `grazing pastures` on 50,000 simulated units, with ten bands and 30 dates a year."""
+"""Time and memory of `grazing pastures` on 50,000 simulated units, with ten bands and 30 dates a year."""
 
 from argparse import ArgumentParser
 from concurrent.futures import ProcessPoolExecutor

@@ -1,5 +1,6 @@
 """Runs one function over many tiles: in local threads, or on a Dask cluster."""
 
+import asyncio
 import os
 import time
 from collections import deque
@@ -40,6 +41,8 @@ def cluster(address: str) -> Iterator[None]:
     from distributed import Client
 
     try:
+        with ThreadPoolExecutor(1) as pool:  # A notebook's own thread already runs an event loop.
+            pool.submit(asyncio.run, _greet(address)).result()
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
@@ -89,6 +92,15 @@ def _in_order(
     finally:
         for future in running:
             future.cancel()
+
+
+async def _greet(address: str) -> None:
+    """Dask's client would wait for ever on a port that is open but never answers."""
+    from distributed import Security
+    from distributed.comm import connect
+
+    connecting = connect(address, **Security().get_connection_args("client"))
+    await (await asyncio.wait_for(connecting, CONNECT_SECONDS)).close()
 
 
 def _on_cluster(

@@ -12,7 +12,12 @@ MOWN = "mown"
 GRAZED_AND_MOWN = "grazed and mown"
 NO_ACTIVITY = "no activity"
 LABELS = (GRAZED, MOWN, GRAZED_AND_MOWN, NO_ACTIVITY)
+
+# What a visit can end in besides a label. Neither is trained on.
+NOT_GRASSLAND = "not grassland"
 NOT_VISITED = "not visited"
+SEEN = (*LABELS, NOT_GRASSLAND)
+OUTCOMES = (*SEEN, NOT_VISITED)
 
 OK = "ok"
 UNCERTAIN = "uncertain"

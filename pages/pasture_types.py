@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from grazing_core.dashboard.files import export_menu
 from grazing_core.dashboard.frame import open_page, plain
 from grazing_core.dashboard.pastures import details, settings, views
 from grazing_core.dashboard.pastures.results import findings_of
@@ -20,10 +19,10 @@ findings, names = findings_of(project, run), type_names(project, run)
 with st.container(horizontal=True, vertical_alignment="bottom"):
     view = views.choose_view(findings)
     settings.quick_settings(project, run)
-    exports = st.container(width="content")
+    exports = st.container(horizontal=True, width="content")
 before, period = views.choose_periods(findings, view)
 with exports:
-    export_menu(project, "pastures", [".gpkg", ".tif", ".kml", ".xlsx", ".csv"], "Export")
+    details.export_types(project, findings, period)
 views.show_view(project, findings, names, view, (before, period))
 st.caption(plain(" ".join([headline(findings), *caveats(findings, simulated=False)])))
 

@@ -13,7 +13,7 @@ from grazing_core.display.evidence import Evidence
 from grazing_core.display.inspection_text import Figure
 from grazing_core.display.report_drawings import series_drawing
 from grazing_core.display.section import Section
-from grazing_core.labels import LABELS
+from grazing_core.labels import SEEN
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -65,7 +65,5 @@ class Report:
 
 
 def write_report(report: Report, path: Path) -> None:
-    page = _TEMPLATES.get_template("report.html").stream(
-        report=report, colours=palette.STATUS, outcomes=LABELS
-    )
+    page = _TEMPLATES.get_template("report.html").stream(report=report, colours=palette.STATUS, outcomes=SEEN)
     page.dump(str(path), encoding="utf-8")

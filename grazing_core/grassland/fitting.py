@@ -7,9 +7,9 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC, LinearSVC
+from sklearn.tree import ExtraTreeClassifier
 
 from grazing_core.grassland.classifiers import Classifier, margin, radial_kernel, scaling_of, standardise
 from grazing_core.grassland.forest import Forest
@@ -23,6 +23,7 @@ PER_SPLIT = (None, 3, 5)
 COSTS = (1, 10, 100)
 GAMMAS = (None, 0.1, 0.5, 1.0)  # None: the linear kernel
 
+EXTRA_TREES = 100
 INNER_FOLDS = 3
 MOST_TUNING_SAMPLES = 1500
 MOST_KERNEL_SAMPLES = 4000  # a kernel machine's memory grows with the square of this
@@ -58,7 +59,10 @@ def _at_most(count: int, limit: int, seed: int) -> np.ndarray:
 
 def _fit_seasonal(columns: np.ndarray, grass: np.ndarray, _: Splits, seed: int) -> Fitted:
     """Extra trees and a logistic regression, averaged: they err in different places. Nothing is tuned."""
-    trees = ExtraTreesClassifier(100, min_samples_leaf=2, random_state=seed).fit(columns, grass)
+    # Tree by tree: scikit-learn's own ensemble resets the warning filters, which is not safe in threads.
+    seeds = np.random.RandomState(seed).randint(2**31 - 1, size=EXTRA_TREES)
+    trees = [ExtraTreeClassifier(min_samples_leaf=2, random_state=own) for own in seeds]
+    trees = [tree.fit(columns, grass, check_input=False) for tree in trees]
     line = LogisticRegression(C=0.03, solver="newton-cholesky").fit(columns.astype(float), grass)
     return {**vars(Forest.from_sklearn(trees)), **_linear(line)}, {}
 

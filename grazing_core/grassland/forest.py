@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,8 +22,8 @@ class Forest:
     value: np.ndarray  # the share of grass among the node's training samples
 
     @classmethod
-    def from_sklearn(cls, fitted: Any) -> Forest:
-        trees = [estimator.tree_ for estimator in fitted.estimators_]
+    def from_sklearn(cls, estimators: Iterable[Any]) -> Forest:
+        trees = [estimator.tree_ for estimator in estimators]
         forest = cls.of_leaves(len(trees), max(tree.node_count for tree in trees))
         for number, tree in enumerate(trees):
             splits = np.flatnonzero(tree.children_left >= 0)

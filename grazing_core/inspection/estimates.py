@@ -13,7 +13,7 @@ from scipy.special import betaincinv, gammaln
 
 from grazing_core.inspection.curves import TAILS
 from grazing_core.inspection.design import PARTS, RISK
-from grazing_core.labels import LABELS, NO_ACTIVITY, is_grazed
+from grazing_core.labels import NO_ACTIVITY, SEEN, is_grazed
 
 _TAIL = TAILS[0]
 
@@ -58,9 +58,9 @@ class SeasonResult:
 
 
 def is_find(outcomes: pd.Series, target: str) -> pd.Series:
-    """1, 0, or NaN for no outcome. Where the target is not "no activity", mowing alone is a find too."""
+    """1, 0, or NaN for no outcome. Where grazing is required, all that was not grazed is a find."""
     found = outcomes == NO_ACTIVITY if target == NO_ACTIVITY else ~is_grazed(outcomes)
-    return found.astype(float).where(outcomes.isin(LABELS))
+    return found.astype(float).where(outcomes.isin(SEEN))
 
 
 def season_result(selection: pd.DataFrame) -> SeasonResult:

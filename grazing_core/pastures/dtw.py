@@ -93,7 +93,7 @@ def _checked(series: ArrayLike) -> np.ndarray:
     finite = np.isfinite(values)
     if finite.all():
         return values
-    empty = np.flatnonzero(~finite.any(axis=1).all(axis=1))
+    empty = np.flatnonzero(~np.all(finite.any(axis=1), axis=1))
     if len(empty):
         raise InputError(f"Series {empty[:10].tolist()} have a band with no values. Leave them out.")
     gappy = np.flatnonzero(~finite.all(axis=(1, 2)))

@@ -30,7 +30,7 @@ class Workspace(NamedTuple):
 @njit(nogil=True, cache=True)
 def _fill(series: np.ndarray, block: np.ndarray, radius: int, workspace: Workspace) -> None:
     """Accumulate squared costs: cell (i, j) lands in `table[(i + 1) % len(table), j + 1]`."""
-    align_stack()
+    align_stack()  # type: ignore[call-arg]
     table, limits, band_slots = workspace
     steps, bands = len(series), len(band_slots)
     line = (steps + 1) * WIDTH

@@ -43,7 +43,9 @@ def probes(shapes: gpd.GeoSeries, native: GeoBox | None) -> tuple[np.ndarray, np
     owners = paint(shapes.where(shapely.get_dimensions(shapes.to_numpy()) == 2), grid)
     rows, columns = np.nonzero(owners >= 0)
     to_degrees = transformer(crs_name(grid.crs), "EPSG:4326")
-    centres = np.column_stack(to_degrees.transform(*(grid.transform @ (columns + 0.5, rows + 0.5))))
+    centres = np.column_stack(
+        to_degrees.transform(*(grid.transform @ tuple(np.array([columns, rows]) + 0.5)))
+    )
     missed = np.setdiff1d(np.arange(len(shapes)), owners)
     inside, found = shapely.get_coordinates(
         shapely.point_on_surface(shapes.to_numpy()[missed]), return_index=True

@@ -48,7 +48,7 @@ def read_samples(
 ) -> gpd.GeoDataFrame:
     """`label`, `grass`, `field_id` and geometry in degrees; a file may lack either of the last two.
 
-    With `block_column`, also `block`. A label raster gives random pixels within `bounds` (degrees), as points.
+    With `block_column`, also `block`. A label raster gives random pixels within `bounds`, as points.
     """
     with reading(path):
         log = log or Log()

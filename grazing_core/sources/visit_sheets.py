@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from grazing_core.errors import InputError
-from grazing_core.labels import NOT_VISITED
+from grazing_core.labels import OUTCOMES
 from grazing_core.sources.cells import as_text, as_years, plain_form
 from grazing_core.sources.columns import ID_NAMES, find_column, require_column
 from grazing_core.sources.dates import as_dates
@@ -17,7 +17,7 @@ from grazing_core.sources.notices import IGNORED, REPAIRED, Log, listed
 from grazing_core.sources.tables import TABLE_SUFFIXES, read_table
 from grazing_core.sources.vector_files import open_vector
 
-_OUTCOME_WORDS = {**LABEL_WORDS, NOT_VISITED: NOT_VISITED}
+_OUTCOME_WORDS = {outcome: outcome for outcome in OUTCOMES} | LABEL_WORDS
 # Not "status": that column holds the model's verdict.
 _OUTCOME_NAMES = ("outcome", "result", "finding", "label")
 _OTHER_NAMES = {
@@ -51,8 +51,7 @@ def read_visit_sheet(
     log.rows(rows.loc[rows["outcome"] == IGNORE, "field_id"], IGNORED, "its word is mapped to 'ignore'")
     rows = rows[rows["outcome"].notna() & (rows["outcome"] != IGNORE)]
     if rows.empty:
-        choices = listed(dict.fromkeys(_OUTCOME_WORDS.values()))
-        raise InputError(f"No row has an outcome. Fill in that column with {choices}.")
+        raise InputError(f"No row has an outcome. Fill in that column with {listed(OUTCOMES, 9)}.")
     return rows
 
 

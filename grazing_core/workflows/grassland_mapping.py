@@ -141,8 +141,8 @@ def _caveats(mapped: int, unseen: int, narrowed: int, unfamiliar: int, whole: st
             "map would be a guess. Train a model with --samples from across this landscape."
         )
     shares = {
-        "has too few clear dates and is left without a class": unseen / (mapped + unseen),
-        "lacks radar or terrain and was classified with fewer features": narrowed / mapped,
-        "is unlike the training samples; samples there would make the map safer": unfamiliar / mapped,
+        "had too few clear dates for a class": unseen / (mapped + unseen),
+        "had no radar or terrain, so fewer features were used there": narrowed / mapped,
+        "looked unlike the training samples; samples there would make the map safer": unfamiliar / mapped,
     }
     return [f"{share:.0%} of {whole} {fault}." for fault, share in shares.items() if share >= NOTABLE_SHARE]

@@ -8,11 +8,11 @@ import pandas as pd
 
 from grazing_core.errors import InputError
 from grazing_core.inspection.estimates import SeasonResult, is_find, season_result, visit_weights
-from grazing_core.labels import NOT_VISITED
+from grazing_core.labels import LABELS, NOT_VISITED, OUTCOMES
 from grazing_core.project import records
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
-from grazing_core.workflows.plan_archive import ENTRY_COLUMNS, OUTCOMES, issued_plan
+from grazing_core.workflows.plan_archive import ENTRY_COLUMNS, issued_plan
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,8 @@ def training_labels(project: Project) -> pd.DataFrame:
         weight = visits["field_id"].map(visit_weights(selection))
         labels = visits[["field_id", "year"]].assign(label=visits["outcome"], weight=weight / weight.mean())
         tables.append(labels.assign(source="visit"))
-    return pd.concat(tables).drop_duplicates(["field_id", "year"], keep="last").reset_index(drop=True)
+    known = pd.concat(tables).drop_duplicates(["field_id", "year"], keep="last")
+    return known[known["label"].isin(LABELS)].reset_index(drop=True)
 
 
 def _selection_with_finds(project: Project, plan: Run) -> pd.DataFrame:

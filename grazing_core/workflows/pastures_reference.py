@@ -25,6 +25,9 @@ from grazing_core.workflows.pastures_units import native_grid
 CLASS_COLUMNS = ("class", "type", "land_use", "land_cover", "cover", "label", "lulc_name")
 MOST_CLASSES = 500
 MOST_PIXELS = 50_000_000
+_NO_CLASS = np.iinfo(np.int32).min
+
+Bounds = tuple[float, float, float, float]
 
 
 def import_reference(project: Project, units: Run, path: Path | str | None, column: str | None) -> None:
@@ -73,7 +76,7 @@ def _elsewhere() -> InputError:
     return InputError("It does not reach the project's land. Check that it is the right map, and its CRS.")
 
 
-def _polygons(path: Path, bounds: tuple[float, ...], column: str | None) -> gpd.GeoDataFrame:
+def _polygons(path: Path, bounds: Bounds, column: str | None) -> gpd.GeoDataFrame:
     shapes = read_shapes(path)
     others = list(shapes.columns.drop("geometry"))
     if column:
@@ -89,7 +92,7 @@ def _polygons(path: Path, bounds: tuple[float, ...], column: str | None) -> gpd.
     return shapes
 
 
-def _copy_raster(path: Path, bounds: tuple[float, ...], target: Path) -> dict[int, str]:
+def _copy_raster(path: Path, bounds: Bounds, target: Path) -> dict[int, str]:
     """Returns the name of each code: from a `CLASS_<code>` tag, or else the code itself."""
     with open_image(path) as raster:
         if not raster.crs:
@@ -114,7 +117,7 @@ def _copy_raster(path: Path, bounds: tuple[float, ...], target: Path) -> dict[in
         raise InputError(f"It holds measurements. A reference has up to {MOST_CLASSES} whole-number classes.")
     layout = {"width": width, "height": height, "crs": crs, "transform": transform, "compress": "deflate"}
     with rasterio.open(target, "w", count=1, dtype="int32", **layout) as copy:
-        copy.write(values.astype(np.int32).filled(np.iinfo(np.int32).min), 1)
+        copy.write(np.ma.filled(values.astype(np.int32), _NO_CLASS), 1)
     return {code: tags.get(f"CLASS_{code}", str(code)) for code in codes.astype(int).tolist()}
 
 
@@ -128,7 +131,7 @@ def _polygon_classes(polygons: gpd.GeoDataFrame, places: np.ndarray) -> pd.Serie
 def _raster_classes(reference: Run, places: np.ndarray) -> pd.Series:
     path = reference.path / "reference.tif"
     with reading(path), open_image(path) as raster:
-        codes = np.pad(raster.read(1), 1, constant_values=np.iinfo(np.int32).min)
+        codes = np.pad(raster.read(1), 1, constant_values=_NO_CLASS)
         local = transformer("EPSG:4326", raster.crs.to_wkt()).transform(*places.T)
         columns, rows = np.floor(~raster.transform @ local) + 1
     found = codes[rows.clip(0, len(codes) - 1).astype(int), columns.clip(0, codes.shape[1] - 1).astype(int)]

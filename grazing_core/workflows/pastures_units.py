@@ -121,7 +121,9 @@ def _segments(project: Project, imagery: "Imagery", settings: Settings) -> _Unit
         )
     periods = periods_of(imagery.dates(), settings.years, settings.paper)
     bands, grid = _useful(imagery.bands()), imagery.grid_over()
-    tiles = gpd.GeoSeries([tile.extent.to_crs(grid.crs).geom for tile in imagery.tiles], crs=str(grid.crs))
+    tiles = gpd.GeoSeries(
+        [tile.extent.to_crs(str(grid.crs)).geom for tile in imagery.tiles], crs=str(grid.crs)
+    )
     land, notes = _land(project, tiles)
     if land is not None:
         grid = grid[grid.overlap_roi(imagery.grid_over(land))]

@@ -3,13 +3,12 @@
 import pandas as pd
 
 from grazing_core.errors import InputError
-from grazing_core.labels import LABELS, NOT_VISITED
+from grazing_core.labels import OUTCOMES
 from grazing_core.project.folder import Project, ProjectLike
 from grazing_core.project.runs import Run
 from grazing_core.result import Result
 from grazing_core.sources.notices import counted
 
-OUTCOMES = (*LABELS, NOT_VISITED)
 ENTRY_COLUMNS = ["outcome", "visit_date", "inspector", "note"]
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from grazing_core.inspection.curves import Ranking
 from grazing_core.inspection.estimates import is_find
-from grazing_core.labels import NO_ACTIVITY
+from grazing_core.labels import NO_ACTIVITY, NOT_GRASSLAND
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
 from grazing_core.workflows.outcomes import training_labels
@@ -56,7 +56,7 @@ def model_scores(project: Project, verdicts: Run) -> ModelScores:
 def known_finds(project: Project, verdicts: Run, year: int) -> pd.Series:
     """By field id, 1 for a find and 0 for a field in use: from a simulation's truth, or labels and visits."""
     truth = project.runs.current("truth")
-    labels = truth.table("truth") if truth else training_labels(project)
+    labels = truth.table("truth").fillna({"label": NOT_GRASSLAND}) if truth else training_labels(project)
     labels = labels[labels["year"] == year].set_index("field_id")["label"]
     return is_find(labels, target_of(verdicts)).dropna()
 

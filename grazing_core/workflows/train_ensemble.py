@@ -107,7 +107,7 @@ class EnsembleCandidate(Candidate):
             elif len(rows := within_budget(rows, costs, CHIP_BYTES, options.seed)) < FEWEST_LABELS:
                 raise InputError(
                     f"The fields are large, and the chips of only {len(rows)} fit in "
-                    f"{CHIP_BYTES / 1e9:g} GB. Train with `--source series`, or split the fields into paddocks."
+                    f"{CHIP_BYTES / 1e9:g} GB. Train with `--source series`, or split them into paddocks."
                 )
         recipe = Recipe.named(options.recipe, source.chip_size)
         recipe = replace(recipe, epochs=options.epochs or recipe.epochs)

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from grazing_core.evaluation.metrics import confusion
@@ -150,6 +151,15 @@ def test_a_pruned_forest_is_as_good_as_scikit_learns_with_that_many_leaves(leave
     )
     assert np.abs(ours - theirs).mean() < 0.05
     assert ((ours >= 0.5) == truth).mean() == pytest.approx(((theirs >= 0.5) == truth).mean(), abs=0.02)
+
+
+def test_the_default_is_the_mean_of_extra_trees_and_a_logistic_regression():
+    table, grass = noisy_table(100)
+    blend = fitting.fit("seasonal", list("abcdef"), np.asfortranarray(table), grass, np.arange(100), 3)
+    scaled = blend.standardised(table)
+    parts = (ExtraTreesClassifier(min_samples_leaf=2, random_state=3), LogisticRegression(C=0.03))
+    expected = np.mean([part.fit(scaled, grass).predict_proba(scaled)[:, 1] for part in parts], axis=0)
+    np.testing.assert_allclose(blend.predict(table), expected, atol=1e-3)
 
 
 def test_tuning_finds_the_radial_kernel_and_the_machine_equals_scikit_learns():

@@ -123,7 +123,7 @@ def test_cloud_and_land_outside_the_area_have_no_class(scene, model_file, tmp_pa
     expected[:16], expected[32:, :32] = True, True
     assert (np.isnan(bands_of(result)) == expected).all()
     assert result["mapped_ha"] == pytest.approx((~expected).sum() / 100, rel=2e-3)
-    assert any("33% of the imagery has too few clear dates" in note for note in result.notes)
+    assert any("33% of the imagery had too few clear dates" in note for note in result.notes)
 
 
 def test_fields_added_later_get_their_share_of_grass_on_export(project, scene):
@@ -150,7 +150,7 @@ def test_radar_over_half_the_land_leaves_no_hole(scene, model_file, tmp_path):
     project = with_cubes(scene, radar=scene.cubes["radar"].isel(x=slice(32))).store(tmp_path)
     result = grazing.map_grassland(project, model=model_file)
     assert (bands_of(result)[1] == scene.grass).mean() > 0.98
-    assert any("50% of the imagery lacks radar" in note for note in result.notes)
+    assert any("50% of the imagery had no radar" in note for note in result.notes)
 
 
 def test_a_model_checks_bands_season_and_landscape_before_it_maps(scene, model_file, tmp_path):

@@ -1,9 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import geopandas as gpd
+import numpy as np
 import openpyxl
 import pytest
-from support.inspections import ODD_IDS, write_labels
+from support.inspections import ODD_IDS, write_labels, write_verdicts
 
 from grazing_core import InputError, export, outcomes, plan, table
 from grazing_core.project.folder import Project
@@ -63,6 +64,16 @@ def test_without_a_random_find_only_the_lift_s_lower_end_is_quoted(project, plan
     result = outcomes(project)
     assert result["lift"]["estimate"] == pytest.approx(12.5)
     assert "at least 1.2 times" in result.summary and "12.5" not in result.summary
+
+
+@pytest.mark.parametrize(("target", "finds"), [("no activity", 1), ("not grazed", 3)])
+def test_what_counts_as_a_find_follows_the_target_and_a_crop_is_no_label(project, tmp_path, target, finds):
+    write_verdicts(project, np.linspace(0.9, 0.1, 100), target=target)
+    plan(project, visits=10)
+    text = "id,outcome\nf004,no activity\nf005,mown\nf006,Not grassland\nf007,grazed and mown"
+    risky = outcomes(project, sheet(tmp_path, text))["parts"]["risk"]
+    assert (risky["visited"], risky["finds"]) == (4, finds)
+    assert training_labels(project)["field_id"].tolist() == ["f004", "f005", "f007"]
 
 
 def test_a_sheet_goes_back_to_its_own_plan(project, plan_id, tmp_path):

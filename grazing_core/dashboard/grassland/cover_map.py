@@ -46,7 +46,7 @@ def show_cover(project: Project, mapped: Run) -> None:
         with figures:
             _show_extent(project, mapped, threshold)
             _show_accuracy(mapped, held_out)
-        dots = [] if held_out is None else _sample_layers(held_out)
+        dots = [] if held_out is None else _sample_layers(held_out, has_raster(mapped))
         _offer_output(project, mapped, threshold)
     with left:
         if has_raster(mapped):
@@ -122,12 +122,10 @@ def _metric(label: str, value: str, below: str, meaning: str) -> None:
     st.metric(label, value, below, delta_color="off", delta_arrow="off", help=meaning, width="content")
 
 
-def _sample_layers(held_out: gpd.GeoDataFrame) -> list[pdk.Layer]:
-    crowded = len(held_out) > MOST_DOTS
-    choices = ["All", "Mistakes", "None"]
-    shown = st.segmented_control(
-        "Samples", choices, default=choices[crowded], required=True, key="grass samples"
-    )
+def _sample_layers(held_out: gpd.GeoDataFrame, offer_all: bool) -> list[pdk.Layer]:
+    choices = ["All"] * offer_all + ["Mistakes", "None"]
+    default = choices[0] if len(held_out) <= MOST_DOTS else "Mistakes"
+    shown = st.segmented_control("Samples", choices, default=default, required=True, key="grass samples")
     is_right = held_out["outcome"] == drawing.RIGHT
     layers = []
     for name, rows, radius in (("right", is_right & (shown == "All"), 2.5), ("wrong", ~is_right, 5)):
@@ -161,10 +159,9 @@ def _offer_output(project: Project, mapped: Run, threshold: float) -> None:
 def _show_fields(project: Project, mapped: Run, threshold: float, dots: list[pdk.Layer]) -> None:
     fields = cache.table(mapped, "field_grass")
     fields["cover"] = drawing.cover_of(fields["p_grass"], threshold)
-    mistakes = [layer for layer in dots if layer.id == "wrong"]
     colours = drawing.COVER | {drawing.UNSEEN: palette.YELLOW}
-    chosen = field_map(project, fields, colours, "grass fields", column="cover", over=mistakes)
-    if mistakes:
-        show_legend(_legend_of(mistakes))
+    chosen = field_map(project, fields, colours, "grass fields", column="cover", over=dots)
+    if dots:
+        show_legend(_legend_of(dots))
     for p_grass in fields.loc[fields["field_id"] == chosen, "p_grass"].dropna():
         st.write(plain(f"Field {chosen} is {p_grass:.0%} likely to be grass."))

@@ -15,6 +15,7 @@ from grazing_core.dashboard.inspections.visit_list import show_figures
 from grazing_core.display.inspection_figures import hit_rates_figure
 from grazing_core.display.inspection_text import PART_NAMES, Facts, result_figures, result_sentences
 from grazing_core.errors import InputError
+from grazing_core.labels import OUTCOMES
 from grazing_core.project import records
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
@@ -23,7 +24,7 @@ from grazing_core.sources.notices import Log, counted
 from grazing_core.sources.visit_sheets import read_visit_sheet
 from grazing_core.workflows.outcomes import Entry, plan_result, record_outcomes, visits_with_outcomes
 from grazing_core.workflows.outcomes_sheet import outcomes
-from grazing_core.workflows.plan_archive import ENTRY_COLUMNS, OUTCOMES
+from grazing_core.workflows.plan_archive import ENTRY_COLUMNS
 
 _MOST_WORDS = 30
 _COLUMNS: dict[str, Any] = {

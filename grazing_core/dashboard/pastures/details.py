@@ -23,6 +23,20 @@ from grazing_core.workflows.pastures_summary import comparison_table
 _TABLE_FORMATS = [".xlsx", ".csv"]
 
 
+def export_types(project: Project, findings: Findings, period: str) -> None:
+    """A globe viewer would draw all periods on top of each other, so KML holds one."""
+    has_area = findings.segmented or not findings.paddocks.empty
+    shapes = [".gpkg"] * bool(findings.lineage["pasture_units"].bounds("units"))
+    several = len(findings.periods) > 1
+    kml = [".kml"] * len(shapes)
+    export_menu(
+        project, "pastures", [*shapes, *[".tif"] * has_area, *kml * (not several), *_TABLE_FORMATS], "Export"
+    )
+    if several:
+        suffixes = [*kml, *shapes, *_TABLE_FORMATS]
+        export_menu(project, "pastures", suffixes, "This period", year=int(period.split("-")[0]))
+
+
 def show_names(project: Project, findings: Findings, names: dict[int, str]) -> None:
     def save(cluster: int, key: str) -> None:
         name_type(project, findings.run, cluster, st.session_state[key])

@@ -1,0 +1,96 @@
+"""The demo's build: its stages, its resumption, and the folders that it leaves alone."""
+
+import signal
+
+import pytest
+from support import builders, faults
+
+from grazing_core import InputError, create_demo, progress, table
+from grazing_core.imagery.bands import OPTICAL
+from grazing_core.labels import NO_ACTIVITY
+from grazing_core.project.folder import Project
+from grazing_core.workflows.demo import demo_built
+
+LINE = "demo d --small --stage first"
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    """One small demo, whose build is interrupted in every way, with what was seen on the way."""
+    folder = tmp_path_factory.mktemp("demo")
+    path, seen = folder / "d", {"faults": [], "shares": []}
+    for fault, moment in ((faults.fill_disk, 14), (faults.kill, 60), (faults.kill_while_writing, 400)):
+        seen["faults"].append((faults.grazing(folder, LINE, fault, moment), demo_built(path)))
+    with progress.listening(lambda _, share: seen["shares"].append(share)):
+        create_demo(path, "first", small=True)
+    seen["first"] = demo_built(path), table(path, "verdicts")
+    create_demo(path, small=True)
+    return Project.open(path), seen
+
+
+def test_an_interrupted_build_never_passes_for_a_finished_one(build):
+    (full, killed, cut), built = zip(*build[1]["faults"])
+    assert full.refused_clearly, full.output
+    assert (killed.code, cut.code) == (-signal.SIGKILL, -signal.SIGXFSZ)
+    assert built == (None, None, None)
+
+
+def test_progress_never_runs_backwards(build):
+    shares = build[1]["shares"]
+    assert shares == sorted(shares)
+    assert shares[-1] > 0.9
+
+
+def test_the_first_stage_gives_verdicts_that_are_useful_but_not_flawless(build):
+    project, seen = build
+    built, verdicts = seen["first"]
+    assert built == "first"
+    assert len(verdicts) == 4 * len(project.fields())
+    grass = verdicts.merge(project.runs.current("truth").table("truth")).dropna(subset="label")
+    flagged = (grass["status"] == "suspect").groupby(grass["label"] == NO_ACTIVITY).mean()
+    assert 0 < 2 * flagged[False] < flagged[True] < 1
+
+
+def test_the_whole_demo_has_a_result_for_every_page(build):
+    project, _ = build
+    imagery = project.imagery()
+    assert demo_built(project) == "all"
+    assert project.simulated
+    assert imagery.bands() == list(OPTICAL)
+    assert imagery.bands("radar") == ["VV", "VH"]
+    assert imagery.bands("elevation") == ["elevation"]
+    assert project.runs.current("model").summary["simulated"]
+    assert project.runs.current("verdicts").table("votes")["member"].nunique() == 10
+    assert set(table(project, "pastures")["period"]) == {"2021-2022", "2023-2024"}
+    assert len(project.runs.kept("plan")) == 1
+    for kind in ("verdicts", "pastures", "grassland", "grass_area", "plan"):
+        assert not project.runs.is_stale(project.runs.current(kind)), kind
+    assert not list(project.root.glob(".unfinished-demo"))
+
+
+def test_building_again_changes_nothing(build):
+    project, _ = build
+    before = project.runs.in_use()
+    assert create_demo(project, small=True)["built"] == "all"
+    assert project.runs.in_use() == before
+
+
+def test_two_landscapes_are_never_mixed(build):
+    with pytest.raises(InputError, match="small demo"):
+        create_demo(build[0])
+
+
+def test_a_users_project_is_left_alone(tmp_path):
+    project = builders.project_with(tmp_path, builders.fields({"a": builders.plot(0, 0, 50, 50)}))
+    before = project.runs.in_use()
+    with pytest.raises(InputError, match="project of its own"):
+        create_demo(tmp_path, small=True)
+    assert project.runs.in_use() == before
+    assert not project.simulated
+
+
+def test_a_users_reference_folder_is_left_alone(tmp_path):
+    (tmp_path / "reference").mkdir()
+    with pytest.raises(InputError, match="already holds 'reference'"):
+        create_demo(tmp_path, small=True)
+    assert not Project.exists(tmp_path)
