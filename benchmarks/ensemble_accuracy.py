@@ -14,8 +14,8 @@ import pandas as pd
 import grazing_core
 from benchmarks.shared_data import DATA
 from grazing_core.project.folder import Project
-from grazing_core.workflows.train_labels import NO_ACTIVITY_TARGET
-from grazing_core.workflows.train_scores import ranking_auc
+from grazing_core.workflows.train.labels import NO_ACTIVITY_TARGET
+from grazing_core.workflows.train.scores import ranking_auc
 
 
 def import_grassland(folder: Path) -> Project:

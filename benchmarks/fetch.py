@@ -96,7 +96,7 @@ def timed_run(contender: str, url: str, shapes: gpd.GeoDataFrame) -> dict[str, f
 def main() -> None:
     processes = multiprocessing.get_context("forkserver")
     processes.set_forkserver_preload(
-        ["benchmarks.fetch_plain", "grazing_core.workflows.fetch", "zarr", "dask.array"]
+        ["benchmarks.fetch_plain", "grazing_core.workflows.fetch.verb", "zarr", "dask.array"]
     )
     rows = {}
     with stac_server.StacServer() as server:

@@ -16,7 +16,7 @@ import grazing_core as grazing
 from benchmarks.shared_data import DATA
 from grazing_core.display.grassland_text import title
 from grazing_core.evaluation.metrics import binary_metrics, confusion
-from grazing_core.workflows.grassland_results import model_path
+from grazing_core.workflows.grassland.results import model_path
 
 CHIPS = ("a-2018", "b-2019")
 FLEMISH_GRASS = 13

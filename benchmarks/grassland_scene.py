@@ -36,7 +36,7 @@ class Scene:
         cells = np.random.default_rng(seed).choice(self.grass.size, count, replace=False)
         rows, columns = np.divmod(cells, self.grid.width)
         points = gpd.points_from_xy(
-            *(self.grid.transform @ (columns + 0.5, rows + 0.5)), crs=str(self.grid.crs)
+            *(self.grid.transform @ tuple(np.array([columns, rows]) + 0.5)), crs=str(self.grid.crs)
         )
         return gpd.GeoDataFrame(
             {"cover": np.where(self.grass[rows, columns], "grass", "crop")}, geometry=points

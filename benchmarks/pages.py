@@ -14,7 +14,7 @@ from typing import Any
 
 from benchmarks import national
 from benchmarks.measuring import command, timed
-from grazing_core.workflows.demo import demo_built
+from grazing_core.workflows.demo.verb import demo_built
 from tests.support import browser
 
 REPEATS = 7

@@ -18,11 +18,11 @@ from grazing_core.pastures.clustering import Method
 from grazing_core.pastures.distances import measure
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
-from grazing_core.workflows.pastures import pastures_run
-from grazing_core.workflows.pastures_distances import period_signals
-from grazing_core.workflows.pastures_findings import Findings
-from grazing_core.workflows.pastures_settings import Settings
-from grazing_core.workflows.pastures_types import pure_classes
+from grazing_core.workflows.pastures.distances import period_signals
+from grazing_core.workflows.pastures.findings import Findings
+from grazing_core.workflows.pastures.settings import Settings
+from grazing_core.workflows.pastures.types import pure_classes
+from grazing_core.workflows.pastures.verb import pastures_run
 
 CHOICES = {
     "default": Settings(),

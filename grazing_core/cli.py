@@ -6,7 +6,6 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from contextlib import ExitStack, redirect_stdout
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -34,8 +33,7 @@ def build_parser() -> ArgumentParser:
     parser.add_argument("--version", action="version", version=__version__)
     commands = Commands(parser)
     for name in _COMMAND_MODULES:
-        if find_spec(f"grazing_core.commands.{name}"):
-            import_module(f"grazing_core.commands.{name}").register(commands)
+        import_module(f"grazing_core.commands.{name}").register(commands)
     return parser
 
 

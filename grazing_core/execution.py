@@ -74,7 +74,7 @@ def map_tasks(
     workers = threads or min(cores(), MAX_THREADS)
     with ThreadPoolExecutor(workers) as pool:
         yield from _in_order(
-            partial(pool.submit, function), methodcaller("result"), tasks, 2 * workers, stage
+            lambda item: pool.submit(function, item), methodcaller("result"), tasks, 2 * workers, stage
         )
 
 

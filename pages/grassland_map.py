@@ -4,7 +4,7 @@ import streamlit as st
 
 from grazing_core.dashboard import frame
 from grazing_core.dashboard.grassland import area, comparison, cover_map, setup
-from grazing_core.workflows.grassland_results import training_of
+from grazing_core.workflows.grassland.results import training_of
 
 project = frame.open_page("Grassland map", "Where is the grass, how much is there, and how sure can we be?")
 mapped = project.runs.current("grassland")

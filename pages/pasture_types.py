@@ -5,8 +5,8 @@ import streamlit as st
 from grazing_core.dashboard.frame import open_page, plain
 from grazing_core.dashboard.pastures import details, settings, views
 from grazing_core.dashboard.pastures.results import findings_of
-from grazing_core.workflows.pastures_names import type_names
-from grazing_core.workflows.pastures_summary import caveats, headline
+from grazing_core.workflows.pastures.names import type_names
+from grazing_core.workflows.pastures.summary import caveats, headline
 
 project = open_page("Pasture types", "Which land grows alike, and what has changed over the years?")
 run = project.runs.current("pastures")

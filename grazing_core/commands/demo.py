@@ -4,7 +4,9 @@ from grazing_core.commands.base import Commands
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add("demo", "workflows.demo:create_demo", "build a project on a simulated landscape")
+    parser = commands.add(
+        "demo", "workflows.demo.verb:create_demo", "build a project on a simulated landscape"
+    )
     parser.add_argument(
         "--stage",
         choices=["all", "first", "rest"],

@@ -4,7 +4,7 @@ from grazing_core.commands.base import Commands
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add("detect", "workflows.detect:detect", "judge every field and season")
+    parser = commands.add("detect", "workflows.detect.verb:detect", "judge every field and season")
     parser.add_argument("--year", type=int, help="the season to judge (default: every season that has data)")
     parser.add_argument(
         "--as-of",

@@ -6,7 +6,7 @@ from grazing_core.commands.base import Commands
 
 
 def register(commands: Commands) -> None:
-    fetch = commands.add("fetch", "workflows.fetch:fetch", "download imagery for the fields or the area")
+    fetch = commands.add("fetch", "workflows.fetch.verb:fetch", "download imagery for the fields or the area")
     fetch.add_argument(
         "--years", type=int, nargs="+", required=True, metavar="Y", help="whole calendar years"
     )
@@ -24,12 +24,12 @@ def register(commands: Commands) -> None:
         "--dry-run", action="store_true", help="search and give the size, but download nothing"
     )
 
-    coverage = commands.add("coverage", "workflows.fetch_coverage:coverage", "count each field's clear dates")
+    coverage = commands.add("coverage", "workflows.fetch.coverage:coverage", "count each field's clear dates")
     coverage.add_argument("--year", type=int, help="default: the latest")
 
     check = commands.add(
         "check-catalogue",
-        "workflows.fetch_check:check_catalogue",
+        "workflows.fetch.check:check_catalogue",
         "read a few pixels from a catalogue and check their values",
         project=False,
     )

@@ -10,7 +10,7 @@ def register(commands: Commands) -> None:
 
 def _grassland(commands: Commands) -> None:
     purpose = "map grass, from labelled samples or with a saved model"
-    add = commands.add("grassland", "workflows.grassland:map_grassland", purpose).add_argument
+    add = commands.add("grassland", "workflows.grassland.verb:map_grassland", purpose).add_argument
     add("--samples", metavar="FILE", help="labelled points, polygons, field ids or a label raster")
     add("--label-column", metavar="NAME", help="default: the column that holds the --grass values")
     add("--grass", metavar="VALUE", nargs="+", action="extend", help="the labels that mean grass")
@@ -31,7 +31,7 @@ def _grassland(commands: Commands) -> None:
 
 def _grass_area(commands: Commands) -> None:
     purpose = "draw a reference sample, or estimate the hectares of grass from its labels"
-    add = commands.add("grass-area", "workflows.grassland_area:estimate_grass_area", purpose).add_argument
+    add = commands.add("grass-area", "workflows.grassland.area:estimate_grass_area", purpose).add_argument
     add("labels", metavar="FILE", nargs="?", help="the exported sample with its cover column filled in")
     add("--points", metavar="N", type=int, help="size of the sample to draw (default: 300)")
     add("--label-column", metavar="NAME", help="default: cover")

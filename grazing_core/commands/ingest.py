@@ -6,9 +6,11 @@ from grazing_core.commands.base import Commands
 
 
 def register(commands: Commands) -> None:
-    _init(commands.add("init", "workflows.ingest:init", "start a project, or replace its fields or area"))
-    _import(commands.add("import", "workflows.ingest:import_data", "add imagery, elevation or series"))
-    _label(commands.add("label", "workflows.ingest:label", "add labels or dated events"))
+    _init(
+        commands.add("init", "workflows.ingest.verbs:init", "start a project, or replace its fields or area")
+    )
+    _import(commands.add("import", "workflows.ingest.verbs:import_data", "add imagery, elevation or series"))
+    _label(commands.add("label", "workflows.ingest.verbs:label", "add labels or dated events"))
 
 
 def _init(parser: ArgumentParser) -> None:

@@ -9,14 +9,16 @@ def register(commands: Commands) -> None:
     _simulate(commands)
     _review(commands)
     _plan(commands)
-    commands.add("plans", "workflows.plan_archive:plans", "list the issued plans")
+    commands.add("plans", "workflows.inspection.plan_archive:plans", "list the issued plans")
     _report(commands)
     _outcomes(commands)
 
 
 def _simulate(commands: Commands) -> None:
     purpose = "see what a budget of visits would find"
-    add = commands.add("simulate", "workflows.simulate:simulate", purpose, project=False).add_argument
+    add = commands.add(
+        "simulate", "workflows.inspection.simulate:simulate", purpose, project=False
+    ).add_argument
     add("project", metavar="PROJECT", nargs="?", help="use this project's model instead of two recalls")
     add("--visit", metavar="P", help="share of sites to visit, as 4%% or 0.04 (default: 4%%)")
     add("--sites", metavar="N", type=int, help="default: 10000, or the project's fields")
@@ -34,7 +36,9 @@ def _scope(add: Callable[..., object]) -> None:
 
 
 def _review(commands: Commands) -> None:
-    add = commands.add("review", "workflows.review:review", "confirm or override a verdict").add_argument
+    add = commands.add(
+        "review", "workflows.inspection.review:review", "confirm or override a verdict"
+    ).add_argument
     add("field_id", metavar="FIELD", help="the field's id")
     add("decision", metavar="DECISION", help="confirm, withdraw, or a status: ok, uncertain, suspect")
     add("--note", help="why; needed for an override")
@@ -43,7 +47,9 @@ def _review(commands: Commands) -> None:
 
 
 def _plan(commands: Commands) -> None:
-    add = commands.add("plan", "workflows.plan:plan", "issue a visit list for a budget").add_argument
+    add = commands.add(
+        "plan", "workflows.inspection.plan:plan", "issue a visit list for a budget"
+    ).add_argument
     add("--visit", metavar="P", help="share of sites to visit, as 4%% or 0.04, rounded up")
     add("--visits", metavar="N", type=int, help="number of visits, instead of a share")
     _scope(add)
@@ -65,7 +71,7 @@ def _report(commands: Commands) -> None:
 
 def _outcomes(commands: Commands) -> None:
     purpose = "import a filled-in plan sheet, and show what the visits found"
-    add = commands.add("outcomes", "workflows.outcomes_sheet:outcomes", purpose).add_argument
+    add = commands.add("outcomes", "workflows.inspection.outcomes_sheet:outcomes", purpose).add_argument
     add("file", metavar="FILE", nargs="?", help="the exported plan with its outcome column filled in")
     add("--plan", dest="plan_id", metavar="ID", help="default: the plan that the sheet names, or the latest")
     add("--map", dest="mapping", metavar="WORD=OUTCOME", nargs="+", help="what your own words mean")

@@ -5,7 +5,7 @@ from grazing_core.commands.base import Commands
 
 def register(commands: Commands) -> None:
     purpose = "group the land into pasture types, for every two-year period"
-    add = commands.add("pastures", "workflows.pastures:cluster_pastures", purpose).add_argument
+    add = commands.add("pastures", "workflows.pastures.verb:cluster_pastures", purpose).add_argument
     add("-k", metavar="K", help="number of types, 2 to 10, or auto for the best silhouette (default: 3)")
     add("--years", type=int, nargs=2, metavar=("FIRST", "LAST"), help="default: all that have data")
     add("--units", choices=("segments", "paddocks"), help="default: segments where there is imagery")

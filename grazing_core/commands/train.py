@@ -4,7 +4,7 @@ from grazing_core.commands.base import Commands
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add("train", "workflows.train:train", "learn from the project's labels")
+    parser = commands.add("train", "workflows.train.verb:train", "learn from the project's labels")
     parser.add_argument(
         "--model",
         choices=("auto", "cnn-lstm", "season", "starter"),

@@ -6,7 +6,7 @@ from grazing_core.dashboard import jobs, projects
 from grazing_core.dashboard.text import plain
 from grazing_core.project.folder import Project
 from grazing_core.project.jobs import Job
-from grazing_core.workflows.demo import demo_built
+from grazing_core.workflows.demo.verb import demo_built
 
 JOB = "demo"
 

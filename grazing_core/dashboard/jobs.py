@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 import streamlit as st
 
@@ -27,7 +28,7 @@ def job_button(
     job = Job.named(project.root, key)
     status = job.status()
     running = bool(status and status.state == "running")
-    kind = "primary" if primary else "secondary"
+    kind: Literal["primary", "secondary"] = "primary" if primary else "secondary"
     if st.button(label, key=f"start {key} {label}", type=kind, disabled=disabled or running):
         job.start([str(argument) for argument in arguments])
         st.rerun()

@@ -12,7 +12,7 @@ from grazing_core.dashboard.navigation import link
 from grazing_core.display.verdicts import COLOURINGS, status_names
 from grazing_core.project.folder import Project
 from grazing_core.workflows import browse
-from grazing_core.workflows.review import review_history
+from grazing_core.workflows.inspection.review import review_history
 from grazing_core.workflows.series import has_series
 
 

@@ -49,7 +49,7 @@ def grow(definition: Definition, weather: Weather, farming: Farming) -> Vegetati
         leaf_area=np.select([pasture, crop, wood], [sward, crops, trees]),
         leaves=np.select(
             [improved, crop & in_bloom, crop, wood & conifer, wood],
-            np.uint8([LEAVES.index(name) for name in ("grass", "blossom", "cereal", "needles", "broadleaf")]),
+            [np.uint8(LEAVES.index(name)) for name in ("grass", "blossom", "cereal", "needles", "broadleaf")],
             np.uint8(LEAVES.index("rough")),
         ),
         bare=np.select([improved, pasture, crop], [np.float32(0.3), np.float32(0.12), ploughed]),

@@ -29,4 +29,4 @@ def shifted(rng: np.random.Generator, pattern: np.ndarray, shape: tuple[int, ...
 def coarsen(image: np.ndarray, factor: int) -> np.ndarray:
     """The mean of each block of `factor` by `factor` pixels."""
     blocks = (image[row::factor, column::factor] for row in range(factor) for column in range(factor))
-    return sum(blocks, np.float32(0)) / factor**2
+    return np.asarray(sum(blocks, np.float32(0)) / factor**2)

@@ -17,9 +17,9 @@ BANDS = ("B01", "B02", "B03", "B04", "B05", "B06", "B07", "B08", "B8A", "B09", "
 # The bands of each pixel size, in multiples of 10 m.
 BANDS_AT = {1: ("B02", "B03", "B04", "B08"), 2: ("B05", "B06", "B07", "B8A", "B11", "B12"), 6: ("B01", "B09")}
 # How fast leaves hide the ground: visible light stops at the first leaf, near infrared passes several.
-EXTINCTION = np.float32([0.72, 0.72, 0.68, 0.74, 0.62, 0.23, 0.23, 0.23, 0.23, 0.23, 0.46, 0.56])
+EXTINCTION = np.array([0.72, 0.72, 0.68, 0.74, 0.62, 0.23, 0.23, 0.23, 0.23, 0.23, 0.46, 0.56], np.float32)
 # Errors of the atmospheric correction are largest in the blue.
-AEROSOL = np.float32([1.2, 1.0, 0.8, 0.65, 0.6, 0.5, 0.45, 0.4, 0.4, 0.4, 0.2, 0.15])
+AEROSOL = np.array([1.2, 1.0, 0.8, 0.65, 0.6, 0.5, 0.45, 0.4, 0.4, 0.4, 0.2, 0.15], np.float32)
 SENSOR_NOISE = 0.0012
 REFLECTANCE_STEP = 0.0001
 

@@ -65,7 +65,8 @@ class Evidence:
 
 
 def measure_name(measure: str) -> str:
-    return f"{measure} ({indices.INDICES[measure].meaning if measure in indices.INDICES else DESCRIPTIONS[measure]})"
+    meaning = indices.INDICES[measure].meaning if measure in indices.INDICES else DESCRIPTIONS[measure]
+    return f"{measure} ({meaning})"
 
 
 def series_figure(evidence: Evidence, measure: str) -> go.Figure:

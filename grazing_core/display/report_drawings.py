@@ -80,7 +80,7 @@ def series_drawing(evidence: Evidence) -> str:
         return np.asarray(_PLOT_LEFT + share * (_WIDTH - _PLOT_LEFT - 12))
 
     def up(levels: Sequence[float] | np.ndarray) -> np.ndarray:
-        return np.interp(levels, (low, high), (_PLOT_BOTTOM, _PLOT_TOP))
+        return np.asarray(np.interp(levels, (low, high), (_PLOT_BOTTOM, _PLOT_TOP)))
 
     ticks, months = np.linspace(low, high, 6), np.unique(np.arange(first, last).astype("datetime64[M]"))
     parts = [

@@ -33,7 +33,9 @@ def _by_verdict(table: pd.DataFrame, names: Mapping[str, str]) -> Colouring:
     return table["status"].map(names), {names[status]: colour for status, colour in colours.items()}
 
 
-def _by_steps(column: str, steps: dict[str, tuple[float, str]], table: pd.DataFrame, _: object) -> Colouring:
+def _by_steps(
+    column: str, steps: Mapping[str, tuple[float, str]], table: pd.DataFrame, _: object
+) -> Colouring:
     """`steps` gives each class its lowest value and its colour."""
     lowest = [low for low, _ in steps.values()]
     values = table[column].where(table["status"] != labels.NOT_ASSESSABLE).astype("float64")

@@ -94,7 +94,7 @@ class Imagery:
         start: Any = None,
         end: Any = None,
     ) -> xr.Dataset:
-        """The cube on `geobox`, in memory, from `start` to `end` inclusive. Cloudy pixels keep their values."""
+        """The cube on `geobox`, in memory, from `start` to `end` inclusive. Cloud keeps its values."""
         if sensor == "elevation":
             return mosaic.merge_elevation(self.folder, self.within(geobox.pad(2))._of(sensor), geobox)
         nearby = self.within(geobox)

@@ -71,7 +71,8 @@ def overlap(source: GeoBox, target: GeoBox) -> Overlap | None:
     y = (target.transform.f + (np.arange(target.height) + 0.5) * target.transform.e)[:, None]
     same_crs = crs_name(source.crs) == crs_name(target.crs)
     if not same_crs:
-        x, y = transformer(crs_name(target.crs), crs_name(source.crs)).transform(*np.broadcast_arrays(x, y))
+        x, y = np.broadcast_arrays(x, y)
+        x, y = transformer(crs_name(target.crs), crs_name(source.crs)).transform(x, y)
     columns = np.floor((x - source.transform.c) / source.transform.a + _NUDGE)
     rows = np.floor((y - source.transform.f) / source.transform.e + _NUDGE)
     inside = ((rows >= 0) & (rows < source.height)) & ((columns >= 0) & (columns < source.width))

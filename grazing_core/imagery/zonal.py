@@ -139,9 +139,9 @@ def _sum_layers(
                 value = values[pixels[entry]]
                 known = not np.isnan(value)
                 share = shares[entry] if known else zero
-                present += share
+                present += float(share)
                 share *= np.float32(clear[pixels[entry]])
-                weight += share
+                weight += float(share)
                 total += share * (value if known else zero)
             sums[zone, day], used[zone, day] = total, weight
             seen[zone, day] = max(seen[zone, day], present)

@@ -154,8 +154,8 @@ class Project:
                 yield connection
         except sqlite3.DatabaseError as error:
             raise InputError(
-                f"{path} could not be used ({error}), so nothing was saved. Check the free disk space and the "
-                "file's permissions, or restore it from a copy."
+                f"{path} could not be used ({error}), so nothing was saved. Check the free disk space and "
+                "the file's permissions, or restore it from a copy."
             ) from error
 
     def _label_table(self, name: str, types: dict[str, str]) -> pd.DataFrame:

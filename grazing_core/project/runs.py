@@ -142,8 +142,8 @@ class Runs:
         path = self.folder(kind, run_id)
         try:
             record = json.loads((path / "run.json").read_text(encoding="utf-8"))
-            parts = (dict(record[part]) for part in ("inputs", "settings", "summary"))
-            return Run(kind, run_id, path, record["created"], *parts, dict(record.get("files", {})))
+            parts = {part: dict(record[part]) for part in ("inputs", "settings", "summary", "files")}
+            return Run(kind, run_id, path, record["created"], **parts)
         except (*LOST, ValueError, KeyError, TypeError) as error:
             raise damaged(path / "run.json") from error
 

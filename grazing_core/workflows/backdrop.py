@@ -34,7 +34,7 @@ def picture_bands(imagery: Imagery) -> Sequence[str]:
 def backdrop(project: Project, bounds: Sequence[float]) -> tuple[np.ndarray, GeoBox] | None:
     """A median of the latest mid-season over bounds in degrees, or None where there is none to show."""
     imagery = project.imagery()
-    if not picture_bands(imagery):
+    if not picture_bands(imagery) or not imagery.bounds:
         return None
     margin = max(bounds[2] - bounds[0], bounds[3] - bounds[1], 0.01) / 3
     around = (
@@ -52,7 +52,7 @@ def backdrop(project: Project, bounds: Sequence[float]) -> tuple[np.ndarray, Geo
     seasons = [dates[years == year] for year in np.unique(years[years >= 0])] or [dates]
     season = next((days for days in reversed(seasons) if len(days) >= _DATES), max(seasons, key=len))
     middle = season[max((len(season) - _DATES) // 2, 0) :][:_DATES]
-    parts = [part.target for tile in imagery.tiles if (part := overlap(tile, geobox))]
+    parts = [shared.target for tile in imagery.tiles if (shared := overlap(tile, geobox))]
     paint = partial(_median_picture, imagery, middle[0], middle[-1])
     rgba = np.zeros((geobox.height, geobox.width, 4), np.uint8)
     for part, painted in zip(

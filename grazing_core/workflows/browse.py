@@ -5,7 +5,7 @@ import pandas as pd
 from grazing_core.labels import NO_VERDICT
 from grazing_core.project.field_index import field_index
 from grazing_core.project.folder import Project
-from grazing_core.workflows.review import apply_overrides
+from grazing_core.workflows.inspection.review import apply_overrides
 
 # Below this share of grass, a field is pointed out.
 MIN_GRASS_SHARE = 0.5

@@ -12,11 +12,18 @@ from grazing_core.errors import InputError
 from grazing_core.project.folder import Project, ProjectLike
 from grazing_core.result import Result
 from grazing_core.workflows.exportable import Exportable
-from grazing_core.workflows.plan_archive import issued_plan
+from grazing_core.workflows.inspection.plan_archive import issued_plan
 from grazing_core.workflows.series import load_series
 
 RASTER_SUFFIXES = (".tif", ".tiff")
-_OFFERING_MODULES = ("export", "detect", "plan", "pastures", "grassland", "fetch_coverage")
+_OFFERING_MODULES = (
+    "export",
+    "detect.verb",
+    "inspection.plan",
+    "pastures.verb",
+    "grassland.verb",
+    "fetch.coverage",
+)
 
 
 def _fields(project: Project) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from grazing_core.imagery.pieces import Piece
 from grazing_core.project.folder import SETTINGS_FILE, Project, ProjectLike
 from grazing_core.result import Result
 from grazing_core.storage import DamageError
-from grazing_core.workflows.fetch_records import forget_pieces
+from grazing_core.workflows.fetch.records import forget_pieces
 
 SET_ASIDE = "set-aside"
 

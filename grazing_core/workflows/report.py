@@ -12,10 +12,10 @@ from grazing_core.errors import InputError
 from grazing_core.project.folder import Project, ProjectLike
 from grazing_core.result import Result
 from grazing_core.sources.notices import counted
-from grazing_core.workflows.detect import verdicts_run
-from grazing_core.workflows.plan_archive import issued_plan
-from grazing_core.workflows.plan_candidates import texts
-from grazing_core.workflows.report_inspection import InspectionPart, plan_part, verdicts_part
+from grazing_core.workflows.detect.verb import verdicts_run
+from grazing_core.workflows.inspection.plan_archive import issued_plan
+from grazing_core.workflows.inspection.plan_candidates import texts
+from grazing_core.workflows.inspection.report import InspectionPart, plan_part, verdicts_part
 from grazing_core.workflows.series import has_series
 
 _OTHER_ANALYSES = ("pastures", "grassland")
@@ -79,7 +79,7 @@ def report_path(project: Project, plan_id: str | None, *, some_fields: bool = Fa
 def _other_sections(project: Project) -> list[Section]:
     # Imported only where there is a result, since these modules bring their analyses with them.
     sections = (
-        import_module(f"grazing_core.workflows.{kind}_report").report_section(project)
+        import_module(f"grazing_core.workflows.{kind}.report").report_section(project)
         for kind in _OTHER_ANALYSES
         if project.runs.current(kind)
     )

@@ -44,10 +44,8 @@ def series_run(project: Project) -> Run:
             else "The project has no imagery or series. Add some with `grazing fetch` or `grazing import`."
         )
     fields, imagery, imported = (project.runs.get(k, i) if i else None for k, i in inputs.items())
-    frames, coverage = (
-        [],
-        pd.DataFrame({"field_id": pd.Series(dtype="str"), "pixels": [], "share_on_imagery": []}),
-    )
+    frames: list[pd.DataFrame] = []
+    coverage = pd.DataFrame({"field_id": pd.Series(dtype="str"), "pixels": [], "share_on_imagery": []})
     if fields and imagery:
         frames, coverage = _extract(project, fields.table("fields"), project.imagery(imagery))
     if imported:

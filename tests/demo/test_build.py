@@ -9,7 +9,7 @@ from grazing_core import InputError, create_demo, progress, table
 from grazing_core.imagery.bands import OPTICAL
 from grazing_core.labels import NO_ACTIVITY
 from grazing_core.project.folder import Project
-from grazing_core.workflows.demo import demo_built
+from grazing_core.workflows.demo.verb import demo_built
 
 LINE = "demo d --small --stage first"
 

@@ -10,8 +10,8 @@ from support.swards import CUTS, meadow_and_fallow, points, series_project, swar
 
 from grazing_core import InputError, cli, detect, table
 from grazing_core.seasons import Season
-from grazing_core.workflows import detect_models
-from grazing_core.workflows.detect import is_up_to_date, verdicts_run
+from grazing_core.workflows.detect import models as detect_models
+from grazing_core.workflows.detect.verb import is_up_to_date, verdicts_run
 
 CHANCES = ["p_grazed", "p_mown", "p_no_activity"]
 

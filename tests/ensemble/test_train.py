@@ -14,9 +14,9 @@ from grazing_core import InputError, cli, labels
 from grazing_core.detection.ensemble.model import Calibration
 from grazing_core.detection.sites import TrainingSites
 from grazing_core.evaluation.metrics import auc
-from grazing_core.workflows import train_ensemble
-from grazing_core.workflows.train_labels import NO_ACTIVITY_TARGET, Folds, within_budget
-from grazing_core.workflows.train_scores import choose, fold_metrics
+from grazing_core.workflows.train import ensemble as train_ensemble
+from grazing_core.workflows.train.labels import NO_ACTIVITY_TARGET, Folds, within_budget
+from grazing_core.workflows.train.scores import choose, fold_metrics
 
 
 def test_auto_compares_three_models_on_the_same_folds_and_keeps_the_best(compared):

@@ -5,7 +5,7 @@ from support import builders
 from grazing_core import InputError, table
 from grazing_core.display.coverage import coverage_classes, coverage_figure
 from grazing_core.seasons import Season
-from grazing_core.workflows.fetch_coverage import clear_dates, coverage
+from grazing_core.workflows.fetch.coverage import clear_dates, coverage
 from grazing_core.workflows.series import series_run
 
 DAYS = ["2022-12-31", "2023-01-01", "2023-04-01", "2023-04-30", "2023-05-01", "2023-10-31", "2024-01-01"]

@@ -26,7 +26,7 @@ from grazing_core.grassland.periods import choose_periods
 from grazing_core.grassland.saved_model import CARD, load_model, save_model
 from grazing_core.imagery import pieces
 from grazing_core.project.folder import Project
-from grazing_core.workflows.grassland_report import report_section
+from grazing_core.workflows.grassland.report import report_section
 
 
 def bands_of(result):
@@ -286,7 +286,7 @@ def test_the_report_has_the_map_and_the_comparison(compared, tmp_path):
 
 
 def test_the_page_and_the_exports_import_neither_torch_nor_numba():
-    modules = "grazing_core.workflows.grassland, grazing_core.dashboard.grassland.comparison"
+    modules = "grazing_core.workflows.grassland.verb, grazing_core.dashboard.grassland.comparison"
     script = f"import sys, {modules}; print([m for m in ('torch', 'numba', 'sklearn') if m in sys.modules])"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
 

@@ -10,7 +10,7 @@ from support.pastures import ndvi, paddock_project, series_of
 from grazing_core import cluster_pastures
 from grazing_core.project.folder import Project
 from grazing_core.project.jobs import Job
-from grazing_core.workflows.pastures_names import type_names
+from grazing_core.workflows.pastures.names import type_names
 
 PAGE = Path(__file__).resolve().parents[2] / "pages" / "pasture_types.py"
 DATES = pd.date_range("2021-01-01", "2021-12-31", freq="16D")

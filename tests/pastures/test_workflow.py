@@ -14,9 +14,9 @@ from grazing_core import InputError, cluster_pastures, export, import_data, init
 from grazing_core.cli import main
 from grazing_core.pastures import blocks
 from grazing_core.project.folder import Project
-from grazing_core.workflows.pastures_names import name_type, type_names
-from grazing_core.workflows.pastures_report import report_section
-from grazing_core.workflows.pastures_settings import Settings
+from grazing_core.workflows.pastures.names import name_type, type_names
+from grazing_core.workflows.pastures.report import report_section
+from grazing_core.workflows.pastures.settings import Settings
 
 DATES = pd.date_range("2021-08-01", "2022-07-31", freq="16D")
 KINDS = np.tile([0, 1, 2], 8)
@@ -125,7 +125,7 @@ def test_bad_settings(farm, settings):
 
 
 def test_too_many_segments_are_refused(farm, monkeypatch):
-    monkeypatch.setattr("grazing_core.workflows.pastures_units.MOST_SEGMENTS", 100)
+    monkeypatch.setattr("grazing_core.workflows.pastures.units.MOST_SEGMENTS", 100)
     with pytest.raises(InputError, match=r"--segment-ha 0\.4"):
         cluster_pastures(farm, segment_ha=0.1)
 

@@ -15,8 +15,8 @@ from grazing_core import InputError
 from grazing_core.cli import main
 from grazing_core.project.folder import Project
 from grazing_core.sources.notices import Log
-from grazing_core.workflows.ingest_preview import preview_boundaries
-from grazing_core.workflows.ingest_store import notices
+from grazing_core.workflows.ingest.preview import preview_boundaries
+from grazing_core.workflows.ingest.store import notices
 
 FIELDS = builders.fields(PLOTS).drop(columns="area_ha")
 TRUE_HECTARES = [

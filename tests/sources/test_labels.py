@@ -10,8 +10,8 @@ from grazing_core.sources.hints import Hints
 from grazing_core.sources.label_tables import read_labels
 from grazing_core.sources.matching import KnownFields
 from grazing_core.sources.notices import Log
-from grazing_core.workflows.ingest_preview import unknown_words
-from grazing_core.workflows.ingest_store import notices
+from grazing_core.workflows.ingest.preview import unknown_words
+from grazing_core.workflows.ingest.store import notices
 
 CLEAN = [["007", 2021, "grazed and mown"], ["007", 2022, "mown"], ["NA", 2021, "no activity"]]
 

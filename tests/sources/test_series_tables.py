@@ -15,7 +15,7 @@ from grazing_core.sources.matching import KnownFields
 from grazing_core.sources.notices import Log
 from grazing_core.sources.series_tables import read_series_table
 from grazing_core.sources.units import Units
-from grazing_core.workflows.ingest_store import notices
+from grazing_core.workflows.ingest.store import notices
 
 ROWS = series_rows()
 NDVI = (ROWS.B08 - ROWS.B04) / (ROWS.B08 + ROWS.B04)

@@ -18,8 +18,8 @@ from grazing_core.sources.geometry import hectares
 from grazing_core.sources.notices import Log, counted, reading
 from grazing_core.sources.vector_files import layer_names
 from grazing_core.sources.vectors import read_area, read_boundaries
-from grazing_core.workflows.ingest import init
-from grazing_core.workflows.ingest_preview import BoundaryPreview, preview_boundaries
+from grazing_core.workflows.ingest.preview import BoundaryPreview, preview_boundaries
+from grazing_core.workflows.ingest.verbs import init
 
 FIELDS, AREA = "Fields", "An area to cover whole"
 NEW, THIS = "A new project", "This project"

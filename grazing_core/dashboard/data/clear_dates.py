@@ -15,7 +15,7 @@ from grazing_core.project.jobs import Job
 from grazing_core.project.runs import Run
 from grazing_core.seasons import Season
 from grazing_core.sources.notices import counted
-from grazing_core.workflows.fetch_coverage import ClearDates, clear_dates, latest_season, years_with_dates
+from grazing_core.workflows.fetch.coverage import ClearDates, clear_dates, latest_season, years_with_dates
 from grazing_core.workflows.series import has_series
 
 JOB = "coverage"

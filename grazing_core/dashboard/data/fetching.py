@@ -11,7 +11,7 @@ from grazing_core.project.folder import Project
 from grazing_core.seasons import Season
 from grazing_core.sources.stac.providers import DEFAULT_PROVIDER, PROVIDERS
 from grazing_core.sources.stac.sizes import Size, in_units
-from grazing_core.workflows import fetch_plan
+from grazing_core.workflows.fetch import plan as fetch_plan
 
 JOB = "fetch"
 OTHER = "other"

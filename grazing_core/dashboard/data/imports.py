@@ -14,8 +14,8 @@ from grazing_core.dashboard.text import plain
 from grazing_core.project.folder import Project
 from grazing_core.sources.label_words import UnknownWords
 from grazing_core.sources.notices import counted
-from grazing_core.workflows.ingest import label
-from grazing_core.workflows.ingest_preview import unknown_words
+from grazing_core.workflows.ingest.preview import unknown_words
+from grazing_core.workflows.ingest.verbs import label
 
 # A column with more different words than this is not one of labels.
 MOST_WORDS = 40

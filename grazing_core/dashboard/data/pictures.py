@@ -18,7 +18,7 @@ from grazing_core.display.wide_view import WideView
 from grazing_core.project.field_index import field_index
 from grazing_core.project.folder import Project
 from grazing_core.sources.notices import REPAIRED, counted
-from grazing_core.workflows.fetch_coverage import ClearDates
+from grazing_core.workflows.fetch.coverage import ClearDates
 
 HEIGHT = 420
 _PREVIEW_COLOURS = {"Repaired": palette.ORANGE, "As in the file": palette.SKY}

@@ -7,7 +7,7 @@ import streamlit as st
 from grazing_core.dashboard import jobs
 from grazing_core.dashboard.navigation import link
 from grazing_core.project.folder import Project
-from grazing_core.workflows.detect import is_up_to_date
+from grazing_core.workflows.detect.verb import is_up_to_date
 from grazing_core.workflows.series import has_series
 
 _HELD = ("fields", "imagery", "imported_series", "labels")

@@ -9,7 +9,7 @@ from grazing_core.display import grassland as drawing
 from grazing_core.display import grassland_text as words
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
-from grazing_core.workflows.grassland_results import has_raster, latest_for
+from grazing_core.workflows.grassland.results import has_raster, latest_for
 
 
 def show_area(project: Project, mapped: Run) -> None:

@@ -19,7 +19,7 @@ from grazing_core.grassland.scores import counts_of
 from grazing_core.imagery.grids import lonlat_bounds
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
-from grazing_core.workflows.grassland_results import has_raster
+from grazing_core.workflows.grassland.results import has_raster
 
 _NOT_COMPARED = (
     "Only one model was trained. Make a new map with the comparison switched on to see the others."

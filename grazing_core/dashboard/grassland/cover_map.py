@@ -22,7 +22,7 @@ from grazing_core.grassland import rasters
 from grazing_core.imagery.grids import lonlat_bounds
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
-from grazing_core.workflows.grassland_results import has_raster, latest_for, training_of
+from grazing_core.workflows.grassland.results import has_raster, latest_for, training_of
 
 PICTURE_SIDE = 1200
 MOST_DOTS = 1000

@@ -13,7 +13,7 @@ from grazing_core.errors import InputError
 from grazing_core.grassland.catalogue import CANDIDATES
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
-from grazing_core.workflows.grassland_results import model_path
+from grazing_core.workflows.grassland.results import model_path
 
 JOB = "grassland"
 _GRASS_HINTS = ("grass", "grassland", "pasture", "meadow")

@@ -17,8 +17,8 @@ from grazing_core.inspection import budget
 from grazing_core.inspection.curves import Band
 from grazing_core.inspection.shares import visit_count
 from grazing_core.project.folder import Project
-from grazing_core.workflows.simulate import MAX_SITES
-from grazing_core.workflows.simulate_season import SeasonBudget, finds_by_budget
+from grazing_core.workflows.inspection.simulate import MAX_SITES
+from grazing_core.workflows.inspection.simulate_season import SeasonBudget, finds_by_budget
 
 STEP = 0.5
 _HEIGHT = 450

@@ -9,7 +9,7 @@ from grazing_core.display import palette
 from grazing_core.display.inspection_text import POLICY_NAMES
 from grazing_core.project.folder import Project
 from grazing_core.sources.notices import counted
-from grazing_core.workflows.simulate_season import SeasonBudget
+from grazing_core.workflows.inspection.simulate_season import SeasonBudget
 
 
 def show_visited_fields(project: Project, season: SeasonBudget, visits: int) -> None:

@@ -8,7 +8,7 @@ from grazing_core.dashboard.inspections.tabs import PLAN, open_tab
 from grazing_core.dashboard.inspections.visit_list import show_list, show_picks, show_summary
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
-from grazing_core.workflows.plan_archive import plan_title
+from grazing_core.workflows.inspection.plan_archive import plan_title
 from grazing_core.workflows.report import report_path
 
 _SUFFIXES = (".xlsx", ".csv", ".gpkg", ".kml", ".gpx")

@@ -22,9 +22,14 @@ from grazing_core.project.runs import Run
 from grazing_core.sources.label_words import UnknownWords
 from grazing_core.sources.notices import Log, counted
 from grazing_core.sources.visit_sheets import read_visit_sheet
-from grazing_core.workflows.outcomes import Entry, plan_result, record_outcomes, visits_with_outcomes
-from grazing_core.workflows.outcomes_sheet import outcomes
-from grazing_core.workflows.plan_archive import ENTRY_COLUMNS
+from grazing_core.workflows.inspection.outcomes import (
+    Entry,
+    plan_result,
+    record_outcomes,
+    visits_with_outcomes,
+)
+from grazing_core.workflows.inspection.outcomes_sheet import outcomes
+from grazing_core.workflows.inspection.plan_archive import ENTRY_COLUMNS
 
 _MOST_WORDS = 30
 _COLUMNS: dict[str, Any] = {

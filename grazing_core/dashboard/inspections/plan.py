@@ -12,9 +12,9 @@ from grazing_core.dashboard.inspections.tabs import TAKE_OUTDOORS, open_tab
 from grazing_core.dashboard.inspections.visit_list import show_list, show_picks, show_summary
 from grazing_core.display.inspection_text import mostly_unassessable
 from grazing_core.errors import InputError
-from grazing_core.workflows.detect import is_up_to_date
-from grazing_core.workflows.plan import issue
-from grazing_core.workflows.plan_draft import PlanDraft, PlanSettings, draft_plan
+from grazing_core.workflows.detect.verb import is_up_to_date
+from grazing_core.workflows.inspection.plan import issue
+from grazing_core.workflows.inspection.plan_draft import PlanDraft, PlanSettings, draft_plan
 
 # A longer list of ids would slow the browser, so then they are typed.
 _MOST_OFFERED = 2000

@@ -10,7 +10,7 @@ from grazing_core.dashboard.inspections.season import Season
 from grazing_core.errors import InputError
 from grazing_core.labels import STATUSES, SUSPECT, UNCERTAIN
 from grazing_core.project.folder import Project
-from grazing_core.workflows.review import CONFIRM, WITHDRAW, review, review_history
+from grazing_core.workflows.inspection.review import CONFIRM, WITHDRAW, review, review_history
 
 
 def show_review(season: Season) -> None:

@@ -10,9 +10,9 @@ from grazing_core.project import records
 from grazing_core.project.field_index import field_index
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
-from grazing_core.workflows.detect import is_up_to_date
-from grazing_core.workflows.plan_candidates import Scope, column_text
-from grazing_core.workflows.simulate_season import SeasonBudget, season_budget
+from grazing_core.workflows.detect.verb import is_up_to_date
+from grazing_core.workflows.inspection.plan_candidates import Scope, column_text
+from grazing_core.workflows.inspection.simulate_season import SeasonBudget, season_budget
 
 _NOT_THE_USERS = ("field_id", "area_ha", "boundary_year", "geometry")
 _MOST_VALUES = 1000

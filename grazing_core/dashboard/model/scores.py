@@ -5,8 +5,8 @@ import streamlit as st
 
 from grazing_core.display.figures import confusion_figure
 from grazing_core.display.model import METRIC_NAMES, calibration_figure
-from grazing_core.workflows.train_labels import Target
-from grazing_core.workflows.train_scores import paper_confusion
+from grazing_core.workflows.train.labels import Target
+from grazing_core.workflows.train.scores import paper_confusion
 
 
 def show_mistakes(rows: pd.DataFrame, called: pd.Series, target: Target, note: str) -> None:

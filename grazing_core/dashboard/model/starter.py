@@ -8,7 +8,7 @@ from grazing_core.dashboard.model.scores import show_mistakes
 from grazing_core.detection.season_files import STARTER, VALIDATION_FILE, load_starter
 from grazing_core.detection.verdicts import Judge, Policy
 from grazing_core.display.model import spread_figure
-from grazing_core.workflows.train_labels import NO_ACTIVITY_TARGET
+from grazing_core.workflows.train.labels import NO_ACTIVITY_TARGET
 
 
 def show_starter() -> None:

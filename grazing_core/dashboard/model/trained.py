@@ -12,8 +12,8 @@ from grazing_core.display.model import fold_figure, learning_figure
 from grazing_core.errors import InputError
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
-from grazing_core.workflows.train_labels import FINAL_FIT, TARGETS
-from grazing_core.workflows.train_scores import MAJORITY_VOTE, NAMES, SUSPECT_THRESHOLD, decisions
+from grazing_core.workflows.train.labels import FINAL_FIT, TARGETS
+from grazing_core.workflows.train.scores import MAJORITY_VOTE, NAMES, SUSPECT_THRESHOLD, decisions
 
 _HEIGHT = 380
 _TITLES = {kind: name[0].upper() + name[1:] for kind, name in NAMES.items()}

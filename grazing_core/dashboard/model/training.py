@@ -9,8 +9,8 @@ from grazing_core.dashboard.model.scores import show_metrics
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
 from grazing_core.workflows.series import has_series
-from grazing_core.workflows.train_labels import FEWEST_LABELS, FEWEST_PER_CLASS, fingerprint
-from grazing_core.workflows.train_options import MOST_FOLDS
+from grazing_core.workflows.train.labels import FEWEST_LABELS, FEWEST_PER_CLASS, fingerprint
+from grazing_core.workflows.train.options import MOST_FOLDS
 
 _MODELS = {
     "auto": "Compare all three, keep the best",

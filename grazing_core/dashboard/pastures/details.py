@@ -15,10 +15,10 @@ from grazing_core.display import pasture_figures
 from grazing_core.display.pasture_maps import NO_TYPE, type_colour
 from grazing_core.pastures.periods import period_title
 from grazing_core.project.folder import Project
-from grazing_core.workflows.pastures_findings import Findings
-from grazing_core.workflows.pastures_names import LONGEST_NAME, name_type
-from grazing_core.workflows.pastures_settings import Settings
-from grazing_core.workflows.pastures_summary import comparison_table
+from grazing_core.workflows.pastures.findings import Findings
+from grazing_core.workflows.pastures.names import LONGEST_NAME, name_type
+from grazing_core.workflows.pastures.settings import Settings
+from grazing_core.workflows.pastures.summary import comparison_table
 
 _TABLE_FORMATS = [".xlsx", ".csv"]
 
@@ -118,8 +118,8 @@ def _show_comparison(project: Project, findings: Findings, period: str) -> None:
 @st.cache_resource(max_entries=8, show_spinner=False)
 def _dendrogram(_findings: Findings, folder: Path, period: str) -> go.Figure:
     from grazing_core.pastures.dendrogram import dendrogram
-    from grazing_core.workflows.pastures_distances import read_distances
-    from grazing_core.workflows.pastures_types import method_of
+    from grazing_core.workflows.pastures.distances import read_distances
+    from grazing_core.workflows.pastures.types import method_of
 
     distances = read_distances(_findings.lineage["pasture_distances"], period)
     tree = dendrogram(distances, method_of(Settings.of(_findings.run)), _findings.clusters(period))

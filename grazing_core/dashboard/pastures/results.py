@@ -6,7 +6,7 @@ import streamlit as st
 
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
-from grazing_core.workflows.pastures_findings import Findings
+from grazing_core.workflows.pastures.findings import Findings
 
 
 def findings_of(project: Project, run: Run) -> Findings:

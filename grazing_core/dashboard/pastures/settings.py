@@ -11,7 +11,7 @@ from grazing_core.dashboard.navigation import link
 from grazing_core.pastures.cover import COVERS
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
-from grazing_core.workflows.pastures_settings import DISTANCES, LINKAGES, METHODS, MOST_TYPES, Settings
+from grazing_core.workflows.pastures.settings import DISTANCES, LINKAGES, METHODS, MOST_TYPES, Settings
 
 JOB = "pasture types"
 _UNITS = {None: "Automatic", "segments": "Segments", "paddocks": "Whole paddocks"}
@@ -56,7 +56,7 @@ def quick_settings(project: Project, run: Run) -> None:
     if method == "kmeans" or project.runs.is_stale(run):
         jobs.job_button(project, "Apply", _command(project, wanted), JOB)
         return
-    from grazing_core.workflows.pastures import pastures_run
+    from grazing_core.workflows.pastures.verb import pastures_run
 
     with st.spinner("Grouping"):
         pastures_run(project, wanted)
@@ -67,7 +67,7 @@ def quick_settings(project: Project, run: Run) -> None:
 
 def warm_up() -> None:
     """Load the clustering code once the page is drawn, so that the first change of settings is quick too."""
-    import_module("grazing_core.workflows.pastures")
+    import_module("grazing_core.workflows.pastures.verb")
 
 
 def show_settings(project: Project, run: Run) -> None:

@@ -17,8 +17,8 @@ from grazing_core.display.pasture_figures import curves_figure
 from grazing_core.display.pasture_maps import Colouring
 from grazing_core.pastures.periods import period_title
 from grazing_core.project.folder import Project
-from grazing_core.workflows.pastures_findings import Findings
-from grazing_core.workflows.pastures_summary import agreement_table
+from grazing_core.workflows.pastures.findings import Findings
+from grazing_core.workflows.pastures.summary import agreement_table
 
 TYPES, TWO_PERIODS, CHANGE, REFERENCE, STABILITY = "Types", "Two periods", "Change", "Reference", "Stability"
 _PICTURE_PIXELS = 1_500_000

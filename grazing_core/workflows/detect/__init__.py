@@ -1,0 +1,1 @@
+"""Verdicts for every field and season."""

@@ -1,0 +1,1 @@
+"""Imagery from a catalogue into the project."""

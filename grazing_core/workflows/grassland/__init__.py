@@ -1,0 +1,1 @@
+"""The grassland map and its area estimate."""

@@ -1,0 +1,1 @@
+"""Files into the project: `init`, `import` and `label`."""

@@ -1,0 +1,1 @@
+"""An inspection season: budget, review, plan and outcomes."""

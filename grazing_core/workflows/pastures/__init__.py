@@ -1,0 +1,1 @@
+"""Pasture types for every period."""

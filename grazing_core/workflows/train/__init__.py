@@ -1,0 +1,1 @@
+"""Models from the project's own labels."""
