@@ -19,7 +19,7 @@ from dataclasses import dataclass
 
 from grazing_core import workflows
 
-PATIENCE_SECONDS = 300
+PATIENCE_SECONDS = 120
 CHANGES = ("os.mkdir", "os.rename", "os.remove", "os.rmdir", "sqlite3.connect")
 # Each would otherwise be imported anew by every process.
 LIBRARIES = [
@@ -44,7 +44,7 @@ PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(
     [
         *LIBRARIES,
-        *(found.name for found in pkgutil.iter_modules(workflows.__path__, f"{workflows.__name__}.")),
+        *(found.name for found in pkgutil.walk_packages(workflows.__path__, f"{workflows.__name__}.")),
     ]
 )
 

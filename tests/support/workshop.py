@@ -98,7 +98,7 @@ def _exported(path):
     if path.suffix == ".gpkg":
         content = gpd.read_file(path).to_csv().encode()
     elif path.suffix == ".xlsx":
-        content = pd.read_excel(path).to_csv().encode()
+        content = pd.read_excel(path, engine="calamine").to_csv().encode()
     elif path.suffix == ".tif":
         with rasterio.open(path) as raster:
             content = raster.read().tobytes()
