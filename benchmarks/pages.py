@@ -8,6 +8,7 @@ import argparse
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -89,10 +90,15 @@ def time_demo(chromium: Any, home: Path) -> None:
 def time_country(chromium: Any, project: Path) -> None:
     with browser.server(project, GRAZING_HOME=str(project.parent)) as address:
         time.sleep(3)
-        for visit in ("first visit to a fresh server", "a later visit"):
+        for name, page in (("Overview, on a fresh server", ""), ("Fields page", "fields")):
             tab = browser.new_tab(chromium)
-            report(f"100,000 fields: the map, {visit}", timed(lambda: open_map(tab, f"{address}/fields"))[0])  # noqa: B023
+            report(
+                f"100,000 fields: the map of the {name}",
+                timed(partial(open_map, tab, f"{address}/{page}"))[0],
+            )
             browser.settle(tab)
+            if not page:
+                tab.close()
         report("100,000 fields: a click to look closer", click_seconds(tab, ".legend"))
         report(
             "100,000 fields: a click on a field",

@@ -33,6 +33,7 @@ class Variant:
     without: tuple[str, ...] = ()
     adding: tuple[str, ...] = ()
     terms: tuple[int, ...] = (0, 1, 2, 3)
+    penalty: float = 1
 
 
 VARIANTS = {
@@ -42,6 +43,8 @@ VARIANTS = {
     "without the field's other seasons": Variant(terms=(0, 1)),
     "without either": Variant(terms=(0,)),
     "without the two tone traits": Variant(without=("tone",)),
+    "with a third of the ridge penalty": Variant(penalty=1 / 3),
+    "with three times the ridge penalty": Variant(penalty=3),
     "with each date's departure from the neighbours": Variant(adding=("daily",)),
     "with a score pretrained on simulated seasons": Variant(adding=("pretrained",)),
 }
@@ -70,7 +73,11 @@ class Described:
         kept = np.isin(np.arange(TERMS), variant.terms)[:, None]
         terms = in_context(scaling(traits), scaling(traits), self.context) * kept
         return scaling, Head.fit(
-            terms, read, asked.truth(self.rows["label"]).to_numpy(), self.rows, asked.penalty
+            terms,
+            read,
+            asked.truth(self.rows["label"]).to_numpy(),
+            self.rows,
+            asked.penalty * variant.penalty,
         )
 
 

@@ -1,9 +1,8 @@
 import sys
-from pathlib import Path
 
 import pytest
 
-SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+from benchmarks.shared_data import DATA
 
 
 @pytest.fixture(autouse=True)
@@ -16,7 +15,7 @@ def own_main_module():
 
 @pytest.fixture(scope="session")
 def shared_data():
-    """The folder of real public data beside the checkout."""
-    if not SHARED.is_dir():
-        pytest.skip("the real data sets are not beside this checkout")
-    return SHARED
+    """The folder of real public data."""
+    if not DATA.is_dir():
+        pytest.skip("the real data sets are not there: set GRAZING_DATA to their folder")
+    return DATA

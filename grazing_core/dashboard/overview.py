@@ -7,7 +7,7 @@ from grazing_core import labels
 from grazing_core.dashboard import verdicts
 from grazing_core.dashboard.navigation import link
 from grazing_core.dashboard.text import plain
-from grazing_core.display.verdicts import seasons_figure
+from grazing_core.display.verdicts import season_bars
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
 
@@ -46,8 +46,7 @@ def show_counts(project: Project, run: Run, table: pd.DataFrame, year: int) -> N
 def show_seasons(project: Project) -> None:
     counts = verdicts.status_counts(project).rename(index=project.season.name)
     if len(counts) > 1:
-        figure = seasons_figure(counts, verdicts.verdict_names(project))
-        st.plotly_chart(figure, config={"displayModeBar": False})
+        st.html(season_bars(counts, verdicts.verdict_names(project)))
 
 
 def show_questions() -> None:

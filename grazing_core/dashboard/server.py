@@ -1,5 +1,6 @@
 """Starts the dashboard's server."""
 
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from threading import Thread
@@ -20,11 +21,17 @@ def serve(project: Path | str | None = None, port: int | None = None, browser: b
     arguments = ["run", str(APP), f"--server.headless={not browser}"]
     arguments += [f"--server.port={port}"] if port else []
     arguments += ["--", str(project)] if project else []
-    # The page's libraries load while the server starts and the browser opens.
-    Thread(target=_load_libraries, daemon=True).start()
+    # The first page's needs load while the server starts and the browser opens.
+    Thread(target=_warm_up, args=[project], daemon=True).start()
     cli.main(arguments, prog_name="streamlit", standalone_mode=False)
     return Result("The dashboard has stopped.")
 
 
-def _load_libraries() -> None:
+def _warm_up(project: Path | str | None) -> None:
+    from grazing_core.project.field_index import field_index
+    from grazing_core.project.folder import Project
+
     import_module("grazing_core.workflows.evidence")
+    if project:
+        with suppress(InputError):  # The page will say what is wrong.
+            field_index(Project.open(project))

@@ -62,7 +62,7 @@ def plan_notes(plan: Facts) -> list[str]:
     unassessable = f"{plan['not_assessable']:,} of {plan['eligible_fields']:,} fields cannot be assessed"
     notes = {
         plan["provenance"]: not plan["validated_here"],
-        f"{unassessable}. A wholly random first season (--random-share 100%) would yield labels to train "
+        f"{unassessable}. A wholly random first season (a random share of 100%) would yield labels to train "
         "on.": mostly_unassessable(plan),
         "No field can be assessed, so the visits are drawn at random. Their outcomes become labels to train "
         "on.": plan["not_assessable"] == plan["eligible_fields"],

@@ -5,10 +5,9 @@ from functools import partial
 from typing import Any
 
 import pandas as pd
-import plotly.graph_objects as go
 
 from grazing_core import labels
-from grazing_core.display import figures, palette
+from grazing_core.display import palette
 
 # Each field's class, and each class's colour.
 Colouring = tuple[pd.Series, dict[str, str]]
@@ -64,11 +63,17 @@ COLOURINGS: dict[str, Callable[[pd.DataFrame, Mapping[str, str]], Colouring]] = 
 }
 
 
-def seasons_figure(counts: pd.DataFrame, names: Mapping[str, str]) -> go.Figure:
-    """`counts` has a row for each season's name, and a column for each status."""
-    figure = go.Figure()
-    for status, colour in palette.STATUS.items():
-        if status in counts:
-            figure.add_bar(x=counts.index, y=counts[status], name=names[status], marker_color=colour)
-    figure.update_xaxes(title="Season", type="category").update_yaxes(title="Fields")
-    return figures.style(figure.update_layout(barmode="stack", showlegend=False, hovermode="x unified"), 250)
+def season_bars(counts: pd.DataFrame, names: Mapping[str, str]) -> str:
+    """A stacked bar for each row of `counts`, which has a column for each status.
+
+    In HTML, so that the first page need not wait for the charting library.
+    """
+    counts = counts.reindex(columns=list(palette.STATUS), fill_value=0)
+    rows = []
+    for season, own in counts.iterrows():
+        parts = "".join(
+            f'<i style="flex:{own[status]};background:{colour}" title="{names[status]}: {own[status]:,}"></i>'
+            for status, colour in palette.STATUS.items()
+        )
+        rows.append(f"<span>{season}</span><div>{parts}</div><span>{own[labels.SUSPECT]:,} suspect</span>")
+    return f'<div class="seasons">{"".join(rows)}</div>'

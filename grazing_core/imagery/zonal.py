@@ -105,7 +105,9 @@ def _sum_cube(cube: xr.Dataset, weights: sparse.csr_array) -> _Sums:
     }
     sums = _Sums.zeros(weights.shape[0], pd.DatetimeIndex(cube["time"].values), _measures(layers))
     usable = layers.get("clear", np.ones((1, shape[1]), bool))
-    matrix = weights.indptr.astype(np.int64), weights.indices.astype(np.uint32), weights.data
+    stretches = np.flatnonzero(np.diff(weights.indices, prepend=-2, append=-2) != 1)
+    positions = (part.astype(np.uint64) for part in (weights.indptr, weights.indices, stretches))
+    matrix = *positions, weights.data
     for band in sums.values:
         values = indices.compute("NDVI", layers) if band == "NDVI" else layers[band]
         if band in RADAR:  # Backscatter adds up in linear power, not in decibels.
@@ -117,32 +119,44 @@ def _sum_cube(cube: xr.Dataset, weights: sparse.csr_array) -> _Sums:
     return sums
 
 
+@numba.njit(nogil=True, cache=True)
+def _gather(layer: np.ndarray, pixels: np.ndarray, stretches: np.ndarray, out: np.ndarray) -> None:
+    """`out[:] = layer[pixels]`, twice as fast for copying each stretch of adjoining pixels whole."""
+    for stretch in range(len(stretches) - 1):
+        first = stretches[stretch]
+        source = np.uint64(pixels[first])
+        for step in range(stretches[stretch + 1] - first):
+            out[first + step] = layer[source + step]
+
+
 @numba.njit(nogil=True, cache=True, fastmath={"reassoc"})
 def _sum_layers(
     layers: np.ndarray,
     usable: np.ndarray,
     starts: np.ndarray,
     pixels: np.ndarray,
+    stretches: np.ndarray,
     shares: np.ndarray,
     sums: np.ndarray,
     used: np.ndarray,
     seen: np.ndarray,
 ) -> None:
-    """`usable` has a row for each day, or one for all."""
+    """`usable` has a row for each day, or one for all. Unsigned positions spare the checks for negatives."""
     zero = np.float32(0)
+    values, clear = np.empty(len(pixels), np.float32), np.empty(len(pixels), usable.dtype)
     for day in range(len(layers)):
-        values, clear = layers[day], usable[day % len(usable)]
+        _gather(layers[day], pixels, stretches, values)
+        if day < len(usable):
+            _gather(usable[day], pixels, stretches, clear)
         for zone in range(len(starts) - 1):
-            total = weight = present = 0.0
-            # Unsigned positions spare the checks for negative ones.
-            for entry in range(np.uint64(starts[zone]), np.uint64(starts[zone + 1])):
-                value = values[pixels[entry]]
-                known = not np.isnan(value)
+            total = weight = present = zero
+            for entry in range(starts[zone], starts[zone + 1]):
+                known = not np.isnan(values[entry])
                 share = shares[entry] if known else zero
-                present += float(share)
-                share *= np.float32(clear[pixels[entry]])
-                weight += float(share)
-                total += share * (value if known else zero)
+                present += share
+                share = share if clear[entry] else zero
+                weight += share
+                total += share * (values[entry] if known else zero)
             sums[zone, day], used[zone, day] = total, weight
             seen[zone, day] = max(seen[zone, day], present)
 

@@ -204,3 +204,16 @@ def test_a_lead_between_two_guesses_is_rarely_said_to_hold():
     reasons = [choose(pair, NO_ACTIVITY_TARGET).reason for pair in guesses]
     assert sum("could be chance" in reason for reason in reasons) >= 8
     assert sum("little better than guessing" in reason for reason in reasons) >= 8
+
+
+def test_without_dated_cuts_validation_still_flags_unused_fields(shared_data, tmp_path):
+    """At the starter's own sites it cannot lend its cut detector to the folds."""
+    folder = shared_data / "managed-grassland"
+    grazing_core.init(tmp_path, folder / "fields.gpkg")
+    grazing_core.import_data(tmp_path, folder / "series.parquet")
+    grazing_core.label(tmp_path, folder / "labels.csv")
+    grazing_core.train(tmp_path, "season", folds=3)
+    rows = Project.open(tmp_path).runs.current("model").table("validation")
+    flagged = rows.groupby("label")["suspect"].mean()
+    assert flagged["no activity"] > 0.3
+    assert flagged["mown"] < 0.1

@@ -77,7 +77,7 @@ def test_the_desk_review_comes_before_the_model(project):
 
 def test_where_little_can_be_assessed_a_random_first_season_is_offered(project):
     write_verdicts(project, [0.9] * 30 + [np.nan] * 70)
-    assert "--random-share 100%" in str(plan(project, visits=10))
+    assert "random share of 100%" in str(plan(project, visits=10))
     assert listed(project, visits=10, random_share="100%")["probability_of_selection"].eq(0.1).all()
     write_verdicts(project, [np.nan] * 100)
     assert plan(project, visits=10)["parts"] == {"manual": 0, "risk": 0, "random": 10}

@@ -10,6 +10,7 @@ import xarray as xr
 from support.user_files import imported, read_fields
 
 import grazing_core as grazing
+from grazing_core.imagery.chip_reading import chip_blocks
 from grazing_core.project.folder import Project
 from grazing_core.sources.hints import Hints
 from grazing_core.sources.notices import Log
@@ -141,3 +142,29 @@ def test_slovenia_matches_an_independent_calculation(shared_data, tmp_path):
     for name, shape in meadows[["index", "geometry"]].to_numpy()[:5]:
         expected = cube.mean(cube.values["NDVI"], shape.buffer(0)).groupby(level=0).last()
         assert_agree(series.loc[str(name)], "NDVI", expected, 20)
+
+
+@pytest.mark.parametrize(
+    ("files", "time", "crs", "band", "scale"),
+    [
+        (["flanders/a-2018/s2_10m.nc", "flanders/a-2018/s2_20m.nc"], "timestamp", 32631, "B04", 1),
+        (["meadow/openeo_meadow.nc"], "t", 32633, "B08", 1e-4),
+        (["slovenia/ndvi.nc"], "time", 32633, "NDVI", 1),
+    ],
+)
+def test_chips_hold_the_files_own_pixels(shared_data, tmp_path, files, time, crs, band, scale):
+    cube = Cube(shared_data / files[0], time)
+    x, y = np.meshgrid(cube.values["x"], cube.values["y"])
+    centre = len(x) // 2, x.shape[1] // 2
+    shape = shapely.Point(x[centre] + 2, y[centre] + 1).buffer(47)
+    series_over(tmp_path, shape, crs, [shared_data / name for name in files])
+    project = Project.open(tmp_path / "project")
+
+    (block,) = chip_blocks(project.imagery(), project.fields(), [band], cube.days[0], cube.days[-1], False)
+    (field,) = block.read()
+    (chip,) = field.sample
+    # Of two acquisitions on one day, the later counts.
+    steps = [np.flatnonzero(cube.days == day)[-1] for day in field.dates]
+    expected = cube.values[band][steps][:, shapely.contains_xy(shape, x, y)] * scale
+    assert len(steps) >= 15
+    np.testing.assert_allclose(chip.values[:, chip.inside, 0], expected, atol=1e-4)

@@ -22,6 +22,7 @@ FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ]
 MAP = '[data-testid="stDeckGlJsonChart"]'
+SETTLING_SECONDS = 0.6
 
 
 def chromium_path():
@@ -77,7 +78,7 @@ def settle(tab):
     """Wait until the page's script has finished and all that it sent is drawn."""
     tab.wait_for_selector("h1")
     for _ in range(2):
-        tab.wait_for_timeout(300)
+        tab.wait_for_timeout(SETTLING_SECONDS * 1000 / 2)
         tab.wait_for_selector('[data-testid="stApp"][data-test-script-state="notRunning"]')
         tab.wait_for_function("!document.querySelector('[data-testid=stMain] [data-testid=stSkeleton]')")
 

@@ -34,7 +34,7 @@ def export_types(project: Project, findings: Findings, period: str) -> None:
     )
     if several:
         suffixes = [*kml, *shapes, *_TABLE_FORMATS]
-        export_menu(project, "pastures", suffixes, "This period", year=int(period.split("-")[0]))
+        export_menu(project, "pastures", suffixes, "Export this period", year=int(period.split("-")[0]))
 
 
 def show_names(project: Project, findings: Findings, names: dict[int, str]) -> None:

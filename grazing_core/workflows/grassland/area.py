@@ -96,9 +96,8 @@ def _draw(project: Project, size: int, seed: int) -> Result:
         draft.write_table("points", sample)
         draft.summary = {"points": len(sample), "in_grass": sample["mapped_as_grass"].sum(), "prefix": prefix}
     return Result(
-        f"Drew {len(sample):,} reference points. Write them out with `grazing export PROJECT grass-sample "
-        "points.xlsx`, fill in each point's cover as grass or other without looking at the map, and run "
-        "`grazing grass-area PROJECT points.xlsx`.",
+        f"Drew {len(sample):,} reference points. Export them (as grass-sample), fill in each point's "
+        "cover as grass or other without looking at the map, and bring the file back for the estimate.",
         draft.run.summary,
     )
 

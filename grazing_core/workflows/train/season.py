@@ -53,7 +53,12 @@ class SeasonCandidate(Candidate):
             progress.report("Training the season model", split.fold, len(folds))
             # The starter's event detectors must not help to score the very fields that they learned from.
             lender = None if starter.sites.contain(split.validation.geometry).any() else starter.model
-            parts.append(self.data.scored_by(self._fit(split.training, lender), split.validation))
+            model = self._fit(split.training, lender)
+            scored = self.data.scored_by(model, split.validation)
+            # A bare NDVI drop sees a cut in most unused fields. The final model has a detector, so such
+            # cuts must not clear a field here.
+            has_detector = all(reader.detector.mowing for reader in model.readers.values())
+            parts.append(scored if has_detector else scored.assign(cuts=0))
         return pd.concat(parts)
 
     def save(self, labelled: gpd.GeoDataFrame, validation: pd.DataFrame, draft: Draft) -> None:

@@ -1,0 +1,126 @@
+"""Each feature through the Python API, the command line and the page, on two simulated landscapes.
+
+Neither is the demo: they have another seed and other sizes. Each interface starts from its own copy of the
+project. Python has its libraries loaded, a command starts a new process, and the page is timed from the
+press of its button until the result is drawn.
+"""
+
+import io
+import shutil
+import time
+from argparse import ArgumentParser
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+from benchmarks.everything_features import FEATURES, FETCH, Feature
+from benchmarks.measuring import command, timed
+from grazing_core import cli
+from grazing_core.dashboard.data.fetching import last_season_years
+from grazing_core.demo import files
+from grazing_core.demo.definition import Definition
+from grazing_core.demo.landscape import Landscape
+from grazing_core.demo.satellites import Satellites
+from grazing_core.project.folder import Project
+from grazing_core.seasons import Season
+from tests.support import browser, stac_items, stac_server
+
+YEARS = (2023, 2024)
+RECENT = last_season_years(Season())[0]
+SIDES_M = {"small": 1260, "large": 4020}
+FETCHED_DATES = 36
+
+
+def write_inputs(side_m: int, folder: Path) -> Definition:
+    rain = dict.fromkeys(map(str, YEARS), 1.0)
+    sizes = {"width_m": side_m, "height_m": side_m, "roads": side_m // 600, "farmsteads": side_m // 200}
+    definition = replace(
+        Definition.load(), seed=2027, rain=rain, change_years=[], labelled_years=list(YEARS), unused_share=0.2
+    )
+    landscape = Landscape.simulate(definition := replace(definition, **sizes))  # type: ignore[arg-type]
+    (folder / "scenes").mkdir(parents=True)
+    files.write_fields(landscape, folder / "fields.gpkg")
+    files.write_elevation(landscape, folder / "scenes" / "dem.tif")
+    for year in YEARS:
+        files.write_scenes(Satellites.over(landscape), year, folder / "scenes")
+    landscape.grass_samples().to_file(folder / "samples.gpkg")
+    landscape.labels().to_csv(folder / "labels.csv", index=False)
+    print(f"{len(landscape.fields())} fields on {side_m**2 / 1e4:,.0f} ha, {len(landscape.labels())} labels")
+    return definition
+
+
+def publish_scenes(server: Any, definition: Definition) -> None:
+    grid, random = definition.grid().pad(12), definition.random("scenes")
+    for day in pd.date_range(f"{RECENT}-04-01", periods=FETCHED_DATES, freq="5D").astype(str):
+        red, nir = random.integers(1200, 2000, grid.shape), random.integers(3000, 6000, grid.shape)
+        stac_items.planetary(server, day, red, nir, geobox=grid)
+
+
+def in_python(arguments: list[str]) -> None:
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as errors:
+        if cli.main(arguments):
+            raise RuntimeError(errors.getvalue())
+
+
+def on_page(tab: Any, feature: Feature, project: Path, inputs: Path, catalogue: str) -> float:
+    browser.settle(tab)
+    button = feature.prepare(tab, inputs, catalogue)
+    button.wait_for()
+    start = time.perf_counter()
+    if not feature.result:
+        with tab.expect_download():
+            button.click()
+        return time.perf_counter() - start
+    button.click()
+    while not any(project.glob(feature.result)):
+        if tab.locator('[data-testid="stAlertContentError"]').count():
+            raise RuntimeError(tab.locator('[data-testid="stAlertContentError"]').first.inner_text())
+        tab.wait_for_timeout(100)
+    tab.get_by_role("button", name="Cancel").first.wait_for(state="detached", timeout=0)
+    browser.settle(tab)
+    return time.perf_counter() - start - browser.SETTLING_SECONDS
+
+
+def measure(side_m: int, folder: Path, chromium: Any, skipped: list[str]) -> pd.DataFrame:
+    inputs, state, rows = folder / "inputs", Project.create(folder / "start").root, {}
+    definition = write_inputs(side_m, inputs)
+    with stac_server.StacServer() as catalogue, browser.server(state, GRAZING_HOME=str(folder)) as address:
+        publish_scenes(catalogue, definition)
+        for number, feature in enumerate(one for one in FEATURES if one.name not in skipped):
+            by_command, by_python, by_page = (
+                shutil.copytree(state, folder / f"{way}-{number}") for way in ("command", "python", "page")
+            )
+            line = partial(
+                feature.line.format, files=inputs, catalogue=catalogue.url, year=YEARS[-1], recent=RECENT
+            )
+            row = {"command": command(*line(project=by_command).split()).seconds}
+            row["Python"] = timed(partial(in_python, line(project=by_python).split()))[0]
+            tab = browser.new_tab(chromium)
+            tab.goto(f"{address}/{feature.page.removeprefix('overview')}?project={by_page}")
+            row["page"] = on_page(tab, feature, by_page, inputs, catalogue.url)
+            tab.close()
+            rows[feature.name] = row
+            print(feature.name, {way: round(seconds, 1) for way, seconds in row.items()}, flush=True)
+            # Fetched noise would spoil what follows.
+            state = state if feature is FETCH else by_command
+    return pd.DataFrame(rows).T[["Python", "command", "page"]]
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--sizes", nargs="+", choices=SIDES_M, default=list(SIDES_M))
+    parser.add_argument("--skip", nargs="+", default=[], metavar="FEATURE", help="such as train")
+    options, tables = parser.parse_args(), {}
+    with TemporaryDirectory() as scratch, browser.chromium() as chromium:
+        for size in options.sizes:
+            tables[size] = measure(SIDES_M[size], Path(scratch) / size, chromium, options.skip)
+    print("Seconds", pd.concat(tables, axis=1).round(1).to_string(), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
