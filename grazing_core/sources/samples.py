@@ -149,9 +149,9 @@ def _label_column(rows: gpd.GeoDataFrame, named: str | None, grass: Sequence[obj
     if len(holding) > 1:
         raise InputError(f"The columns {listed(holding)} all hold {listed(grass)}. Choose --label-column.")
     if not (column := holding[0] if holding else find_column(columns, *COVER_NAMES)):
+        fix = f"Check --grass, and choose --label-column from {listed(columns, 40)}"
         raise InputError(
-            f"No column holds the value {listed(grass)}. Check --grass, and choose --label-column from "
-            f"{listed(columns, 40)}."
+            f"No column holds the value {listed(grass)}. {fix if len(columns) else 'Add a column of labels'}."
         )
     log.note(f"The labels are in the column {column!r}.")
     return column

@@ -14,6 +14,7 @@ from grazing_core import InputError, cli, labels
 from grazing_core.detection.ensemble.model import Calibration
 from grazing_core.detection.sites import TrainingSites
 from grazing_core.evaluation.metrics import auc
+from grazing_core.project.folder import Project
 from grazing_core.workflows.train import ensemble as train_ensemble
 from grazing_core.workflows.train.labels import NO_ACTIVITY_TARGET, Folds, within_budget
 from grazing_core.workflows.train.scores import choose, fold_metrics
