@@ -31,7 +31,9 @@ left, right = st.columns([6, 5], gap="medium")
 with left:
     colouring = st.session_state.get("colour by", "Verdict") if detected else "Verdict"
     field_id = str(verdicts.verdict_map(project, shown, year, filters.MAP, colouring, height=520))
-    if detected:
+    if not project.bounds():
+        panel.show_ranking(project, shown)
+    elif detected:
         st.radio("Colour by", COLOURINGS, key="colour by", horizontal=True, label_visibility="collapsed")
     st.caption(f"{len(shown):,} of {len(table):,} fields. Suspect means worth a visit, and is no proof.")
 with right:

@@ -50,7 +50,8 @@ def show_seasons(project: Project) -> None:
 
 
 def show_questions() -> None:
-    for column, (question, answer, page) in zip(st.columns(len(_QUESTIONS), border=True), _QUESTIONS):
+    columns = st.container(key="questions").columns(len(_QUESTIONS), border=True)
+    for column, (question, answer, page) in zip(columns, _QUESTIONS):
         with column:
             st.markdown(f"**{question}**  \n{plain(answer)}")
             link(page)

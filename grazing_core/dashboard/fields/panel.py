@@ -27,6 +27,13 @@ def field_list(shown: pd.DataFrame, chosen: str) -> None:
     )
 
 
+def show_ranking(project: Project, shown: pd.DataFrame) -> None:
+    """In place of the map, for fields without boundaries."""
+    first = shown.iloc[:_LISTED]
+    rows = {"Field": first["field_id"], "Verdict": first["status"].map(verdict_names(project))}
+    st.dataframe(pd.DataFrame(rows), hide_index=True)
+
+
 def show_verdict(project: Project, field: pd.Series) -> None:
     row = st.container(horizontal=True, vertical_alignment="center")
     colour = _BADGES.get(field["status"], "gray")

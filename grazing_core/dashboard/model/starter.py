@@ -1,6 +1,7 @@
 """The starter model, which a project uses until it has trained its own."""
 
 import json
+import re
 
 import streamlit as st
 
@@ -37,4 +38,5 @@ def show_starter_details() -> None:
     )
     show_mistakes(scores, judge.restate(scores)["risk"] >= judge.risk_threshold, NO_ACTIVITY_TARGET, note)
     with st.expander("Model card: its data, credit and limits"):
-        st.markdown((STARTER / "README.md").read_text(encoding="utf-8"))
+        card = (STARTER / "README.md").read_text(encoding="utf-8")
+        st.markdown(re.sub("^#", "###", card, flags=re.MULTILINE))
