@@ -37,12 +37,20 @@ FETCHED_DATES = 36
 
 
 def write_inputs(side_m: int, folder: Path) -> Definition:
-    rain = dict.fromkeys(map(str, YEARS), 1.0)
-    sizes = {"width_m": side_m, "height_m": side_m, "roads": side_m // 600, "farmsteads": side_m // 200}
     definition = replace(
-        Definition.load(), seed=2027, rain=rain, change_years=[], labelled_years=list(YEARS), unused_share=0.2
+        Definition.load(),
+        seed=2027,
+        width_m=side_m,
+        height_m=side_m,
+        roads=side_m // 600,
+        farmsteads=side_m // 200,
+        rain=dict.fromkeys(map(str, YEARS), 1.0),
+        change_years=[],
+        unused_share=0.2,
+        labelled_years=list(YEARS),
+        labelled_share=600 / side_m,
     )
-    landscape = Landscape.simulate(definition := replace(definition, **sizes))  # type: ignore[arg-type]
+    landscape = Landscape.simulate(definition)
     (folder / "scenes").mkdir(parents=True)
     files.write_fields(landscape, folder / "fields.gpkg")
     files.write_elevation(landscape, folder / "scenes" / "dem.tif")
