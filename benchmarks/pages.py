@@ -5,6 +5,7 @@ and the browser has drawn its next frame.
 """
 
 import argparse
+import math
 import statistics
 import time
 from collections.abc import Callable
@@ -25,6 +26,7 @@ _WATCH = """selector => {
     window.answered = new Promise(done => {
         const check = () => requestAnimationFrame(read() == before ? check : () => done(performance.now()));
         check();
+        setTimeout(() => done(Infinity), 10000);
     });
     for (const type of ["keydown", "pointerdown"])
         addEventListener(type, event => { window.asked = event.timeStamp }, {capture: true, once: true});
@@ -38,6 +40,8 @@ def answer_seconds(tab: Any, selector: str, act: Callable[[], object]) -> float:
     act()
     seconds = tab.evaluate("window.answered.then(at => (at - window.asked) / 1000)")
     browser.settle(tab)
+    if seconds == math.inf:
+        print("One action got no answer, and counts as the slowest.")
     return float(seconds)
 
 
