@@ -5,6 +5,7 @@ import signal
 import pytest
 from support import builders, faults
 
+from benchmarks.pastures_changes import field_changes
 from grazing_core import InputError, create_demo, progress, table
 from grazing_core.imagery.bands import OPTICAL
 from grazing_core.labels import NO_ACTIVITY
@@ -94,3 +95,11 @@ def test_a_users_reference_folder_is_left_alone(tmp_path):
     with pytest.raises(InputError, match="already holds 'reference'"):
         create_demo(tmp_path, small=True)
     assert not Project.exists(tmp_path)
+
+
+def test_the_planted_changes_of_land_use_are_found(build):
+    changes = field_changes(build[0])
+    found = changes.groupby("planted")["found"].mean()
+    assert changes["planted"].sum() >= 4
+    assert found[True] >= 0.7
+    assert found[False] <= 0.1

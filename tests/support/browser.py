@@ -88,12 +88,17 @@ def problems(tab):
     return tab.locator('[data-testid="stException"]').all_inner_texts()
 
 
+def _pixel(box, across, down):
+    """A whole pixel, as a mouse gives. Between two, a hover can find a field's edge that a click misses."""
+    return round(box["x"] + across * box["width"]), round(box["y"] + down * box["height"])
+
+
 def click_map(tab, across=0.5, down=0.5, number=0):
     """deck.gl picks what is under a resting mouse."""
     chart = tab.locator(MAP).nth(number)
     chart.scroll_into_view_if_needed()
     box = chart.bounding_box()
-    point = box["x"] + across * box["width"], box["y"] + down * box["height"]
+    point = _pixel(box, across, down)
     tab.mouse.move(*point)
     chart.locator(".deck-tooltip").wait_for()
     # A press of over 250 ms is no click, and picking takes longer on a busy computer: hold the clock.
@@ -107,7 +112,7 @@ def spot_with_field(tab, other_than=""):
     box, tip = tab.locator(MAP).first.bounding_box(), tab.locator(".deck-tooltip").first
     for step in range(200):
         across, down = 0.3 + step * 0.0618 % 0.4, 0.3 + step * 0.0271 % 0.4
-        tab.mouse.move(box["x"] + across * box["width"], box["y"] + down * box["height"])
+        tab.mouse.move(*_pixel(box, across, down))
         tab.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
         if tip.is_visible() and tip.inner_text().split()[0] != other_than:
             return across, down
