@@ -106,8 +106,8 @@ def _sum_cube(cube: xr.Dataset, weights: sparse.csr_array) -> _Sums:
     sums = _Sums.zeros(weights.shape[0], pd.DatetimeIndex(cube["time"].values), _measures(layers))
     usable = layers.get("clear", np.ones((1, shape[1]), bool))
     stretches = np.flatnonzero(np.diff(weights.indices, prepend=-2, append=-2) != 1)
-    positions = (part.astype(np.uint64) for part in (weights.indptr, weights.indices, stretches))
-    matrix = *positions, weights.data
+    starts, pixels = weights.indptr.astype(np.uint64), weights.indices.astype(np.uint64)
+    matrix = starts, pixels, stretches.astype(np.uint64), weights.data
     for band in sums.values:
         values = indices.compute("NDVI", layers) if band == "NDVI" else layers[band]
         if band in RADAR:  # Backscatter adds up in linear power, not in decibels.
