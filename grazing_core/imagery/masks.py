@@ -16,14 +16,6 @@ SNOW_NEAR_INFRARED = 0.11
 CLOUD_BLUE = 0.25
 
 
-def clear_from_scl(scl: Any) -> Any:
-    """True where Sentinel-2's scene classification shows ground. Lazy arrays stay lazy."""
-    first, *others = (scl == scene_class for scene_class in CLEAR_SCENE_CLASSES)
-    for other in others:
-        first = first | other
-    return first
-
-
 def snow(bands: Any) -> np.ndarray:
     """True on snow, which catalogue masks often miss. All false without the green and short-wave bands."""
     if "B03" not in bands or "B11" not in bands:

@@ -11,7 +11,7 @@ from grazing_core.demo.farming import CONTINUOUS, LABEL_OF, ROTATIONAL
 from grazing_core.demo.landscape import Landscape
 from grazing_core.demo.satellites import Satellites
 from grazing_core.imagery.bands import OPTICAL
-from grazing_core.imagery.masks import clear_from_scl
+from grazing_core.imagery.masks import CLEAR_SCENE_CLASSES
 from grazing_core.labels import NO_ACTIVITY, is_grazed, is_mown
 
 WET_YEAR, DRY_YEAR = 2021, 2022
@@ -29,7 +29,7 @@ def satellites():
 
 def clear_ndvi(satellites, year):
     cubes = satellites.optical(year)
-    clear = clear_from_scl(cubes[20]["SCL"].to_numpy()).repeat(2, axis=1).repeat(2, axis=2)
+    clear = np.isin(cubes[20]["SCL"], CLEAR_SCENE_CLASSES).repeat(2, axis=1).repeat(2, axis=2)
     scenes = xr.decode_cf(cubes[10])
     return ((scenes["B08"] - scenes["B04"]) / (scenes["B08"] + scenes["B04"])).where(clear)
 
