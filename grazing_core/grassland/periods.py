@@ -36,7 +36,9 @@ class Period:
 
     @cached_property
     def months(self) -> np.ndarray:
-        return np.arange(np.datetime64(self.start, "M"), np.datetime64(self.end, "M") + 1)
+        return np.arange(
+            np.datetime64(self.start, "M"), np.datetime64(self.end, "M") + np.timedelta64(1, "M")
+        )
 
     def holds(self, dates: np.ndarray) -> np.ndarray:
         days = dates.astype("datetime64[D]")
@@ -44,7 +46,11 @@ class Period:
 
     def month_starts(self, dates: np.ndarray) -> np.ndarray:
         """Where each of the period's months begins among sorted dates, and then where the period ends."""
-        edges = [np.datetime64(self.start), *self.months[1:], np.datetime64(self.end) + 1]
+        edges = [
+            np.datetime64(self.start),
+            *self.months[1:],
+            np.datetime64(self.end) + np.timedelta64(1, "D"),
+        ]
         return dates.astype("datetime64[D]").searchsorted(np.array(edges, "datetime64[D]"))
 
     def cut_to(self, other: Period) -> Period:
@@ -98,7 +104,7 @@ def choose_periods(dates: np.ndarray, start: str | date | None, end: str | date 
             raise InputError(f"There is no data from {asked}. Choose --from and --to within {span}.")
         return Periods(asked.cut_to(span), asked.cut_to(span), chosen=True)
     # Each month once: a longer record would weigh some seasons double and mix the uses of two years.
-    first_month = (np.datetime64(span.end, "M") - 11).astype("datetime64[D]").item()
+    first_month = (np.datetime64(span.end, "M") - np.timedelta64(11, "M")).astype("datetime64[D]").item()
     span = Period.spanning(dates[Period(first_month, span.end).holds(dates)])
     return Periods(span, JUNE_TO_DECEMBER.latest_in(span) or span, chosen=False)
 
