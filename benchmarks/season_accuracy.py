@@ -13,11 +13,11 @@ from benchmarks.season_folds import (
     out_of_fold,
     within_region_aucs,
 )
-from grazing_core.detection.events import GRAZING
 from grazing_core.detection.observations import BAND_SETS, BANDS, KEY, clear_rows
 from grazing_core.detection.season_training import QUESTIONS
 from grazing_core.detection.verdicts import Judge, Policy
 from grazing_core.evaluation.metrics import auc
+from grazing_core.labels import GRAZING
 
 CUT_OFFS = {"July": "07-31", "August": "08-31", "September": "09-30"}
 

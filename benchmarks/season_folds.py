@@ -11,12 +11,12 @@ from scipy.optimize import linear_sum_assignment
 
 from benchmarks.shared_data import DATA
 from grazing_core import labels
-from grazing_core.detection.events import MOWING
 from grazing_core.detection.observations import KEY
 from grazing_core.detection.season_model import SeasonModel
 from grazing_core.detection.season_training import QUESTIONS, fit_season_model
 from grazing_core.evaluation.folds import spatial_folds
 from grazing_core.evaluation.metrics import Confusion, binary_metrics, grouped_auc
+from grazing_core.labels import MOWING
 from grazing_core.seasons import Season
 
 SEASON = Season()

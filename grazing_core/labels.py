@@ -13,6 +13,10 @@ GRAZED_AND_MOWN = "grazed and mown"
 NO_ACTIVITY = "no activity"
 LABELS = (GRAZED, MOWN, GRAZED_AND_MOWN, NO_ACTIVITY)
 
+# The kinds of dated event.
+MOWING = "mowing"
+GRAZING = "grazing"
+
 # What a visit can end in besides a label. Neither is trained on.
 NOT_GRASSLAND = "not grassland"
 NOT_VISITED = "not visited"

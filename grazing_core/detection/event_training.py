@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter1d
 
-from grazing_core.detection.events import GRAZING, MOWING, Detector
+from grazing_core.detection.events import Detector
 from grazing_core.detection.gaps import Gaps
 from grazing_core.detection.network import Network
 from grazing_core.detection.observations import KEY, Observations
-from grazing_core.labels import is_grazed, is_mown
+from grazing_core.labels import GRAZING, MOWING, is_grazed, is_mown
 from grazing_core.seasons import Season
 
 FEWEST_EVENTS = 20

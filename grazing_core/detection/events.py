@@ -11,9 +11,7 @@ from scipy.special import expit
 from grazing_core.detection.gaps import Gaps
 from grazing_core.detection.network import Network
 from grazing_core.detection.observations import Observations
-
-MOWING = "mowing"
-GRAZING = "grazing"
+from grazing_core.labels import GRAZING, MOWING
 
 # Sen4CAP's default, which stands in where no network could be fitted or borrowed.
 NDVI_DROP = 0.12

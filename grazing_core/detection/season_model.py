@@ -8,12 +8,13 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from grazing_core.detection.events import MOWING, find_events
+from grazing_core.detection.events import find_events
 from grazing_core.detection.familiarity import Familiarity
 from grazing_core.detection.observations import BAND_SETS, KEY, Observations
 from grazing_core.detection.reader import PROBABILITIES, Reader
 from grazing_core.detection.screening import screen
 from grazing_core.detection.traits import season_traits
+from grazing_core.labels import MOWING
 from grazing_core.seasons import Season
 
 # A field-season is read with the richest bands that are there on this share of its dates.

@@ -8,6 +8,8 @@ from grazing_core.imagery import indices
 
 # Vegetation, bare ground and water. Keeping vegetation alone would discard dry and closely grazed swards.
 CLEAR_SCENE_CLASSES = (4, 5, 6)
+# Less of a zone than this, and the rest is likely under haze or shadow that the mask missed.
+CLEAR_SHARE = 0.9
 
 SNOW_INDEX = 0.2
 SNOW_GREEN = 0.12

@@ -14,10 +14,9 @@ from scipy import sparse
 from grazing_core.imagery import indices
 from grazing_core.imagery.archive import Imagery
 from grazing_core.imagery.bands import MEASURES, RADAR
+from grazing_core.imagery.masks import CLEAR_SHARE
 from grazing_core.imagery.series import merge_series
 
-# Less than this and the rest of the zone is likely under haze or shadow that the mask missed.
-CLEAR_SHARE = 0.9
 BLOCK_PIXELS = 384
 # Pixels times dates that one task holds for each band.
 VALUES_PER_READ = 8_000_000
@@ -121,7 +120,7 @@ def _sum_cube(cube: xr.Dataset, weights: sparse.csr_array) -> _Sums:
 
 @numba.njit(nogil=True, cache=True)
 def _gather(layer: np.ndarray, pixels: np.ndarray, stretches: np.ndarray, out: np.ndarray) -> None:
-    """`out[:] = layer[pixels]`, twice as fast for copying each stretch of adjoining pixels whole."""
+    """`out[:] = layer[pixels]`, copying each stretch of adjoining pixels whole."""
     for stretch in range(len(stretches) - 1):
         first = stretches[stretch]
         source = np.uint64(pixels[first])

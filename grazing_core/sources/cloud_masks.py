@@ -4,11 +4,9 @@ from collections.abc import Callable, Collection
 
 import numpy as np
 
-from grazing_core.imagery.masks import CLEAR_SCENE_CLASSES
+from grazing_core.imagery.masks import CLEAR_SCENE_CLASSES, CLEAR_SHARE
 from grazing_core.sources.notices import Log
 
-# A share of clear pixels, where a table gives one instead of yes or no.
-CLEAR_SHARE = 0.9
 # The threshold that Cloud Score+ recommends, and s2cloudless's usual one in percent.
 CLEAR_SCORE = 0.6
 CLOUD_PERCENT = 40

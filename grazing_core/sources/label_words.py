@@ -7,11 +7,10 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from grazing_core.errors import InputError
-from grazing_core.labels import GRAZED, GRAZED_AND_MOWN, MOWN, NO_ACTIVITY
+from grazing_core.labels import GRAZED, GRAZED_AND_MOWN, GRAZING, MOWING, MOWN, NO_ACTIVITY
 from grazing_core.sources.notices import listed, quoted
 
 IGNORE = "ignore"
-MOWING, GRAZING = "mowing", "grazing"
 
 _GRAZED_WORDS = ("grazed", "grazing")
 _MOWN_WORDS = ("mown", "mowed", "mowing", "cut")

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from grazing_core.detection.events import MOWING
 from grazing_core.detection.familiarity import Familiarity
 from grazing_core.detection.observations import KEY
 from grazing_core.detection.screening import screen
@@ -20,6 +19,7 @@ from grazing_core.detection.season_model import Prediction, Reading, SeasonModel
 from grazing_core.errors import InputError
 from grazing_core.execution import map_tasks
 from grazing_core.imagery import indices
+from grazing_core.labels import MOWING
 from grazing_core.project.folder import Project
 from grazing_core.project.runs import Run
 from grazing_core.seasons import Season

@@ -8,13 +8,13 @@ import pandas as pd
 
 from grazing_core import labels, progress
 from grazing_core.detection.coverage import USUAL_WAIT_DAYS
-from grazing_core.detection.events import MOWING
 from grazing_core.detection.observations import KEY
 from grazing_core.detection.reader import PROBABILITIES
 from grazing_core.detection.season_files import load_starter
 from grazing_core.detection.verdicts import LIKELY, TARGETS, Judge, Policy
 from grazing_core.errors import InputError
 from grazing_core.inspection.shares import Share, parse_prevalence
+from grazing_core.labels import MOWING
 from grazing_core.project.folder import Project, ProjectLike
 from grazing_core.project.runs import Run
 from grazing_core.result import Result
