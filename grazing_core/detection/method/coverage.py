@@ -4,7 +4,13 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from grazing_core.detection.method.observations import Observations, clear_rows, season_length, season_starts
+from grazing_core.detection.method.observations import (
+    Observations,
+    clear_rows,
+    season_length,
+    season_starts,
+    years_of,
+)
 from grazing_core.seasons import FEWEST_CLEAR_DATES, Season
 
 # However little of a season has passed.
@@ -26,17 +32,19 @@ NO_CLEAR_DATE = "Too cloudy or not observed: there is no clear date in this seas
 TOO_EARLY = "Too early in the season to tell a field with no activity from one that has not been used yet."
 
 
-def progress(series: pd.DataFrame, season: Season, as_of: pd.Timestamp | None) -> pd.DataFrame:
+def progress(
+    series: pd.DataFrame, season: Season, as_of: pd.Timestamp | None, year: int | None = None
+) -> pd.DataFrame:
     """Each field-season that has any row: the date that it was `seen_to`, and whether it is `provisional`.
 
     That date is the season's end or `as_of`, unless the field's own rows, clear or not, stop well before.
     """
     (field, ids), (day, dates) = pd.factorize(series["field_id"]), pd.factorize(series["date"])
-    dated = pd.DataFrame({"field": field, "year": season.year_of(dates)[day]})
+    dated = pd.DataFrame({"field": field, "year": years_of(dates, season, year)[day]})
     dated = dated[dated["year"] >= 0].drop_duplicates(ignore_index=True)
     rows = pd.DataFrame({"field_id": ids[dated["field"]], "year": dated["year"]})
     latest = series["date"].groupby(field).max()[dated["field"]].set_axis(rows.index)
-    end = rows["year"].map({year: season.bounds(year)[1] for year in rows["year"].unique()})
+    end = rows["year"].map({one: season.bounds(one)[1] for one in rows["year"].unique()})
     end = end.astype("datetime64[ns]")
     asked = end if as_of is None else end.clip(upper=as_of)
     seen_to = asked.where((asked - latest).dt.days <= USUAL_WAIT_DAYS, latest).astype("datetime64[ns]")

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -65,15 +64,16 @@ class Markers:
 def read_markers(
     detectors: Mapping[str, Detector],
     series: pd.DataFrame,
-    fields: gpd.GeoDataFrame,
+    fields: pd.DataFrame,
     season: Season,
     as_of: pd.Timestamp | None = None,
+    year: int | None = None,
 ) -> Markers:
-    """`series` has all the rows and columns of its fields: ploughing shows outside the season too."""
+    """Of the season of `year`, or of all. `series` has the dates around it too, where ploughing may show."""
     if as_of is not None:
         series = series[series["date"] <= as_of]
     rows = clear_rows(series)
-    seen = Observations.of(rows, fields, season)
+    seen = Observations.of(rows, fields, season, year)
     unscaled = seen.unscaled()
     scaled = seen.only(~unscaled)
     cover = read_cover(rows, scaled.keys, season)
@@ -92,7 +92,7 @@ def read_markers(
     described = [_described(sward.observations, season) for sward in swards.values()]
     seasons = seasons.join(pd.concat(described or [_described(scaled, season)]))
     # The field-seasons without a clear date go last, so that the index of the others stays.
-    stages = progress(series, season, as_of)
+    stages = progress(series, season, as_of, year)
     cloudy = stages[stages[KEY].merge(seen.keys, "left", KEY, indicator=True)["_merge"] == "left_only"]
     seasons = pd.concat([seasons.merge(stages, "left", KEY), cloudy], ignore_index=True)
     seasons["problem"] = seasons["problem"].fillna(NO_CLEAR_DATE)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -52,6 +51,21 @@ def season_starts(years: pd.Series, season: Season) -> pd.Series:
     return pd.Series(starts[which], years.index)
 
 
+def years_of(dates: ArrayLike, season: Season, year: int | None) -> np.ndarray:
+    """The season of each date, or -1 outside the one of `year`, or outside all."""
+    years = season.year_of(dates)
+    return years if year is None else np.where(years == year, years, -1)
+
+
+def places_of(fields: pd.DataFrame) -> pd.DataFrame:
+    """field_id, longitude and latitude, once for each field: of its shape, if it has one."""
+    fields = fields.drop_duplicates("field_id")
+    if "geometry" in fields:
+        longitude, latitude = centres(fields.geometry).T
+        fields = fields.assign(longitude=longitude, latitude=latitude)
+    return fields[["field_id", "longitude", "latitude"]]
+
+
 def clear_rows(series: pd.DataFrame) -> pd.DataFrame:
     """The rows that show the ground and have an NDVI, with only the columns that are used here."""
     kept = series[[name for name in ("field_id", "date", *BANDS) if name in series]]
@@ -79,20 +93,20 @@ class Observations:
     opening: int
 
     @classmethod
-    def of(cls, rows: pd.DataFrame, fields: gpd.GeoDataFrame, season: Season) -> Self:
+    def of(cls, rows: pd.DataFrame, fields: pd.DataFrame, season: Season, year: int | None = None) -> Self:
         """From `clear_rows`: the season's dates without snow, and each field's longitude and latitude."""
-        seen, fields = cls.from_rows(rows, season).without_snow(), fields.drop_duplicates("field_id")
-        places = pd.DataFrame(centres(fields.geometry), fields["field_id"], ["longitude", "latitude"])
+        seen = cls.from_rows(rows, season, year).without_snow()
+        places = places_of(fields).set_index("field_id")
         return replace(seen, keys=seen.keys.join(places, on="field_id").reset_index(drop=True))
 
     @classmethod
-    def from_rows(cls, rows: pd.DataFrame, season: Season) -> Self:
-        """From `clear_rows`, keeping the dates inside the season."""
-        length = season_length(season)
-        year, day = season.year_of(rows["date"]), np.minimum(season.day_of(rows["date"]), length - 1)
+    def from_rows(cls, rows: pd.DataFrame, season: Season, year: int | None = None) -> Self:
+        """From `clear_rows`, keeping the dates inside the season of `year`, or of any year."""
+        length, (which, dates) = season_length(season), pd.factorize(rows["date"])
+        years, day = years_of(dates, season, year)[which], np.minimum(season.day_of(dates), length - 1)[which]
         field, ids = pd.factorize(rows["field_id"])
-        moment = (field.astype(np.int64) * 10_000 + year) * 1000 + day
-        inside = np.flatnonzero(year >= 0)
+        moment = (field.astype(np.int64) * 10_000 + years) * 1000 + day
+        inside = np.flatnonzero(years >= 0)
         order = inside[np.unique(moment[inside], return_index=True)[1]]
         seasons, owner = np.unique(moment[order] // 1000, return_inverse=True)
         keys = pd.DataFrame({"field_id": ids[seasons // 10_000], "year": seasons % 10_000})
