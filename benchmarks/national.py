@@ -13,7 +13,8 @@ def build(folder: Path, count: int) -> dict[str, Cost]:
     """Makes the project `folder`/project."""
     # In a process of its own, since the commands would inherit this one's peak memory.
     with ProcessPoolExecutor(1) as pool:
-        fields, series = pool.submit(write_country, folder, count).result()
+        pool.submit(write_country, folder, count).result()
+    fields, series = folder / "parcels.gpkg", folder / "series.parquet"
     project = folder / "project"
     return {
         "init": command("init", project, "--fields", fields),

@@ -8,7 +8,7 @@ import shutil
 import socket
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -114,9 +114,12 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
-def flush(folder: Path) -> None:
-    """Put a folder's files on the disk, so that a power cut cannot publish an empty one."""
-    files = sorted(filter(Path.is_file, folder.rglob("*")), key=os.path.getsize)
+def flush(folder: Path, but: Container[str] = ()) -> None:
+    """Put a folder's files on the disk, so that a power cut cannot publish an empty one.
+
+    `but` names those that are there already, and that others may be reading.
+    """
+    files = sorted((path for path in files_in(folder) if path.name not in but), key=os.path.getsize)
     if files:
         _require_room_to_grow(files[-1])
     for path in files:

@@ -1,13 +1,33 @@
 """A simulated country of grassland parcels, as the files that an agency would bring. For timing only."""
 
+from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import shapely
 
 YEAR = 2024
+RULES = """
+[[rule]]
+name = "Late cut"
+kind = "no mowing"
+to = "06-14"
+where = { use = ["meadow"] }
+
+[[rule]]
+name = "In use"
+kind = "activity"
+
+[[rule]]
+name = "Permanent grass"
+kind = "no ploughing"
+"""
+_FIELDS_AT_ONCE = 50_000
 # Each band's reflectance over bare ground and over a closed sward.
 _SPECTRA = {
     "B02": (0.07, 0.028),
@@ -45,10 +65,11 @@ def parcels(count: int, spacing: float = 400, seed: int = 0) -> gpd.GeoDataFrame
     )
 
 
-def season_of_series(ids: pd.Series, seed: int = 0) -> pd.DataFrame:
-    """Ten bands every five days from April to October. Nine fields in ten are cut or grazed."""
+def season_of_series(ids: pd.Series, seed: int = 0, dates: pd.DatetimeIndex | None = None) -> pd.DataFrame:
+    """Ten bands, by default every five days from April to October. Nine fields in ten are cut or grazed."""
     random = np.random.default_rng(seed)
-    dates = pd.date_range(f"{YEAR}-04-02", f"{YEAR}-10-31", freq="5D")
+    if dates is None:
+        dates = pd.date_range(f"{YEAR}-04-02", f"{YEAR}-10-31", freq="5D")
     day = dates.day_of_year.to_numpy(np.float32)
     cover = np.tile(0.95 / (1 + np.exp((100 - day) / 15)) - np.maximum(day - 220, 0) / 600, (len(ids), 1))
     depth = random.choice([0, 0.2, 0.45], (len(ids), 1), p=[0.1, 0.4, 0.5])
@@ -62,10 +83,32 @@ def season_of_series(ids: pd.Series, seed: int = 0) -> pd.DataFrame:
     return pd.DataFrame({**rows, "clear": random.random(cover.size) < 0.6})
 
 
-def write_country(folder: Path, count: int) -> tuple[Path, Path]:
-    """The parcel file and the series table."""
+def twenty_dates(year: int) -> pd.DatetimeIndex:
+    """Every ten days, from April to the start of October."""
+    return pd.date_range(f"{year}-04-04", periods=20, freq="10D")
+
+
+def write_series(path: Path, ids: pd.Series, seasons: Sequence[pd.DatetimeIndex], seed: int = 0) -> Path:
+    """One table with these dates for every field, a season after another."""
+    batches = (
+        pa.Table.from_pandas(
+            season_of_series(ids[first : first + _FIELDS_AT_ONCE], seed + first + year, dates)
+        )
+        for year, dates in enumerate(seasons)
+        for first in range(0, len(ids), _FIELDS_AT_ONCE)
+    )
+    opening = next(batches)
+    with pq.ParquetWriter(path, opening.schema) as writer:
+        for batch in chain([opening], batches):
+            writer.write_table(batch)
+    return path
+
+
+def write_country(folder: Path, count: int, seed: int = 0) -> None:
+    """parcels.gpkg, rules.toml, series.parquet with twenty dates, and week.parquet with one more."""
     folder.mkdir(parents=True, exist_ok=True)
-    fields = parcels(count)
+    fields, dates = parcels(count, seed=seed), twenty_dates(YEAR)
     fields.to_file(folder / "parcels.gpkg")
-    season_of_series(fields["field_id"]).to_parquet(folder / "series.parquet")
-    return folder / "parcels.gpkg", folder / "series.parquet"
+    (folder / "rules.toml").write_text(RULES, encoding="utf-8")
+    write_series(folder / "series.parquet", fields["field_id"], [dates], seed)
+    write_series(folder / "week.parquet", fields["field_id"], [dates[-1:] + pd.Timedelta(days=7)], seed)

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 FORMAT = 2
 SETTINGS_FILE = "project.toml"
+SIDES = ["west", "south", "east", "north"]
 
 ProjectLike: TypeAlias = "Project | Path | str"
 
@@ -159,6 +160,23 @@ class Project:
         """One row per field, with the boundary that applies in `year` (default: the latest)."""
         return fields_of(self.in_season(year).runs.current("fields"), year)
 
+    def field_table(self, columns: Sequence[str] | None = None, year: int | None = None) -> pd.DataFrame:
+        """The rows of `fields` without their shapes, which are slow to read. `field_id` always comes."""
+        run = self.in_season(year).runs.current("fields")
+        if run is None:
+            return pd.DataFrame(fields_of(None).drop(columns="geometry"))
+        stored = [name for name in run.columns("fields") if name != "geometry"]
+        wanted = stored if columns is None else list(dict.fromkeys(["field_id", *columns]))
+        keys = [name for name in stored if name == "boundary_year" and name not in wanted]
+        return boundaries_in(run.table("fields", [*wanted, *keys]), year)[wanted]
+
+    def field_boxes(self, year: int | None = None) -> pd.DataFrame:
+        """For the rows of `fields`: `field_id`, and `west`, `south`, `east` and `north` in degrees."""
+        run = self.in_season(year).runs.current("fields")
+        if run is None or not run.has("boxes"):
+            return boxes_of(self.fields(year)).filter(["field_id", *SIDES])
+        return boundaries_in(run.table("boxes"), year)[["field_id", *SIDES]]
+
     def area(self) -> gpd.GeoDataFrame | None:
         run = self.runs.current("area")
         return run.table("area") if run else None
@@ -267,6 +285,10 @@ def fields_of(run: Run | None, year: int | None = None, ids: Sequence[str] | Non
         columns = {"field_id": pd.Series(dtype="str"), "area_ha": pd.Series(dtype="float64")}
         return gpd.GeoDataFrame(columns, geometry=[], crs=4326)
     return boundaries_in(run.table("fields", filters=[("field_id", "in", list(ids))] if ids else None), year)
+
+
+def boxes_of(fields: gpd.GeoDataFrame) -> pd.DataFrame:
+    return fields.filter(["field_id", "boundary_year"]).assign(**dict(zip(SIDES, fields.bounds.to_numpy().T)))
 
 
 def boundaries_in(fields: gpd.GeoDataFrame, year: int | None) -> gpd.GeoDataFrame:

@@ -1,7 +1,10 @@
 """A run: one stored result in a folder that never changes, with a record of what it was made from."""
 
 import json
-from collections.abc import Mapping, Sequence
+import os
+import shutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -17,8 +20,9 @@ from grazing_core.storage import damaged
 RECORD_FILE = "run.json"
 # Inputs that are values of the project or of the release. All others are ids of runs.
 FACTS = ("season", "starter", "outcomes")
-# Small enough that one field's series is read without reading the table.
-ROWS_PER_GROUP = 100_000
+# Small enough that one field's rows, or its shape, are read without reading the table.
+ROWS_PER_GROUP, SHAPES_PER_GROUP = 50_000, 10_000
+ROWS_PER_BATCH = 500_000
 
 _Record = TypeVar("_Record")
 
@@ -88,6 +92,16 @@ class Run:
             raise damaged(path) from error
         return (box[0], box[1], box[len(box) // 2], box[len(box) // 2 + 1]) if box else None
 
+    def columns(self, name: str) -> list[str]:
+        with reading(self.path / f"{name}.parquet") as file:
+            return list(file.schema_arrow.names)
+
+    def batches(self, name: str, columns: Sequence[str] | None = None) -> Iterator[pd.DataFrame]:
+        """A stored table without geometry, in pieces."""
+        with reading(self.path / f"{name}.parquet") as file:
+            for batch in file.iter_batches(ROWS_PER_BATCH, columns=columns):
+                yield batch.to_pandas(split_blocks=True)
+
     def table(self, name: str, columns: Sequence[str] | None = None, filters: Any = None) -> pd.DataFrame:
         """A stored table: a GeoDataFrame if it has geometry. `filters` are pyarrow's."""
         path = self.path / f"{name}.parquet"
@@ -116,12 +130,75 @@ class Draft:
     path: Path
     summary: Any = field(default_factory=dict)
     run: Run = field(init=False)
+    known_checksums: dict[str, int] = field(default_factory=dict, init=False)
 
     def write_table(self, name: str, frame: pd.DataFrame) -> None:
-        path = self.path / f"{name}.parquet"
-        frame.to_parquet(path, index=False, row_group_size=ROWS_PER_GROUP, write_page_checksum=True)
+        rows = SHAPES_PER_GROUP if "geometry" in frame else ROWS_PER_GROUP
+        options = _write_options(frame)
+        frame.to_parquet(self.path / f"{name}.parquet", index=False, row_group_size=rows, **options)
+
+    @contextmanager
+    def appending(self, name: str) -> Iterator[Callable[[pd.DataFrame], None]]:
+        """Write a table without geometry batch by batch. The first batch sets the columns and types."""
+        writer: pq.ParquetWriter | None = None
+
+        def append(frame: pd.DataFrame) -> None:
+            nonlocal writer
+            table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
+            if writer is None:
+                path, options = self.path / f"{name}.parquet", _write_options(frame)
+                writer = stack.enter_context(pq.ParquetWriter(path, _widened(table.schema), **options))
+            if len(table):
+                writer.write_table(table.select(writer.schema.names).cast(writer.schema), ROWS_PER_GROUP)
+
+        with ExitStack() as stack:
+            yield append
+
+    def reuse(self, run: Run, name: str) -> None:
+        """Take over another run's table. The two share one file, where the disk allows that."""
+        file = f"{name}.parquet"
+        if file not in run.files or not (run.path / file).is_file():
+            raise damaged(run.path / file)
+        try:
+            os.link(run.path / file, self.path / file)
+        except OSError:
+            with storage.replacing(self.path / file) as copy:
+                shutil.copyfile(run.path / file, copy)
+        self.known_checksums[file] = run.files[file]
 
 
-def checksums(folder: Path) -> dict[str, int]:
+@contextmanager
+def reading(path: Path) -> Iterator[pq.ParquetFile]:
+    try:
+        with pq.ParquetFile(path, page_checksum_verification=True) as file:
+            yield file
+    except (OSError, ValueError, pa.ArrowException) as error:
+        raise damaged(path) from error
+
+
+def checksums(folder: Path, known: Mapping[str, int] | None = None) -> dict[str, int]:
     files = (path for path in sorted(folder.rglob("*")) if path.is_file() and path != folder / RECORD_FILE)
-    return {path.relative_to(folder).as_posix(): storage.checksum(path) for path in files}
+    paths, known = {path.relative_to(folder).as_posix(): path for path in files}, known or {}
+    return {name: known.get(name) or storage.checksum(path) for name, path in paths.items()}
+
+
+def _write_options(frame: pd.DataFrame) -> dict[str, Any]:
+    """Measurements and shapes hardly repeat: packing them takes most of the time, and gains little."""
+    packed = [name for name, kind in frame.dtypes.items() if kind != "float32" and name != "geometry"]
+    return {
+        "use_dictionary": packed,
+        "write_statistics": packed,
+        "compression": {name: "snappy" if name in packed else "none" for name in frame},
+        "write_page_checksum": True,
+    }
+
+
+def _widened(schema: pa.Schema) -> pa.Schema:
+    """With room for the categories of later batches."""
+    columns = [
+        column.with_type(pa.dictionary(pa.int32(), column.type.value_type))
+        if pa.types.is_dictionary(column.type)
+        else column
+        for column in schema
+    ]
+    return pa.schema(columns, schema.metadata)

@@ -99,8 +99,8 @@ class Runs:
             owner.mkdir(parents=True)
             yield draft
             record = (dict(inputs or {}), jsontext.plain(settings or {}), jsontext.plain(draft.summary))
-            created, files = now.isoformat(timespec="seconds"), checksums(draft.path)
-            storage.flush(draft.path)
+            created, files = now.isoformat(timespec="seconds"), checksums(draft.path, draft.known_checksums)
+            storage.flush(draft.path, but=draft.known_checksums)
             run = Run(kind, run_id, draft.path, created, resources.code_version(), *record, files)
             run.write_record()
         except BaseException:

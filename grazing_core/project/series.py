@@ -15,7 +15,7 @@ from grazing_core.imagery.bands import MEASURES
 from grazing_core.imagery.green_up import green_season
 from grazing_core.imagery.series import merge_series
 from grazing_core.project.folder import Project, boundaries_in
-from grazing_core.project.run import Run
+from grazing_core.project.run import ROWS_PER_BATCH, Run
 from grazing_core.seasons import Season
 from grazing_core.storage import DamageError
 
@@ -104,20 +104,47 @@ def _green_season(project: Project, series: pd.DataFrame, days: list[str]) -> Se
 
 
 def read_series(
-    run: Run, field_ids: Sequence[str] | None = None, start: Any = None, end: Any = None
+    run: Run,
+    field_ids: Sequence[str] | pd.Series | None = None,
+    start: Any = None,
+    end: Any = None,
+    columns: Sequence[str] | None = None,
 ) -> pd.DataFrame:
-    """Rows of a "series" run, from `start` to `end` inclusive."""
+    """Rows of a "series" run, from `start` to `end` inclusive, sorted by field and date."""
+    if columns is not None:
+        columns = [name for name in run.columns("series") if name in ("field_id", "date", *columns)]
     filters: list[tuple[str, str, Any]] = []
     if field_ids is not None:
         if not len(field_ids):
-            return run.table("series", filters=[("field_id", "<", "")])
+            return run.table("series", columns, filters=[("field_id", "<", "")])
         # The range lets the reader skip most of the file.
         ids = list(field_ids)
         filters += [("field_id", ">=", min(ids)), ("field_id", "<=", max(ids)), ("field_id", "in", ids)]
     filters += [
         ("date", sign, pd.Timestamp(day)) for sign, day in ((">=", start), ("<=", end)) if day is not None
     ]
-    return run.table("series", filters=filters or None)
+    return run.table("series", columns, filters=filters or None)
+
+
+def series_ids(run: Run) -> pd.Series:
+    """The fields that have rows, sorted."""
+    return run.table("series", ["field_id"])["field_id"].drop_duplicates().reset_index(drop=True)
+
+
+def field_batches(
+    run: Run, start: Any = None, end: Any = None, rows: int = ROWS_PER_BATCH
+) -> list[pd.Series]:
+    """`series_ids` in pieces, each with about this many rows from `start` to `end`."""
+    ids, count = series_ids(run), len(read_series(run, None, start, end, []))
+    size = max(len(ids) * rows // max(count, 1), 1)
+    return [ids[first : first + size] for first in range(0, len(ids), size)]
+
+
+def changed_days(before: Run, after: Run) -> list[str]:
+    """The days on which two "series" runs may differ."""
+    if before.files == after.files:
+        return []
+    return sorted({day for run in (before, after) for day in run.summary_as(SeriesSummary).dates})
 
 
 def load_series(

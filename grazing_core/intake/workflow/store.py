@@ -9,7 +9,7 @@ import geopandas as gpd
 import pandas as pd
 
 from grazing_core import storage
-from grazing_core.project.folder import Project, ProjectLike
+from grazing_core.project.folder import Project, ProjectLike, boxes_of
 from grazing_core.project.history import Effect, Part
 from grazing_core.project.sums import NOTICE_ORDER
 from grazing_core.sources.notices import Log
@@ -30,7 +30,7 @@ class BoundaryFile:
 def fields_part(fields: gpd.GeoDataFrame, origin: BoundaryFile) -> Part:
     """`fields` is indexed by place in the boundary file."""
     places = pd.DataFrame({"place": fields.index, "field_id": fields["field_id"].array})
-    return Part("fields", fields, origin, {"places": places})
+    return Part("fields", fields, origin, {"places": places, "boxes": boxes_of(fields)})
 
 
 def known_fields(project: Project) -> KnownFields:
