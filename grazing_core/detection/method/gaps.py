@@ -1,6 +1,7 @@
 """What the event networks read: each clear date beside its neighbours, and each gap between two of them.
 
 Nothing here depends on where the season opens, so one network serves any season in either hemisphere.
+Arrays are (signal, row) until they are handed over, since NumPy is several times slower along a short axis.
 """
 
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from grazing_core.detection.method.observations import YEAR_DAYS, Observations
 # These add nothing to the others, and every signal costs time on millions of gaps.
 REDUNDANT_BANDS = ("B03", "B05", "B06", "B07")
 # NDVI and the next two indices, for features that are not worth having of every signal.
-LEADING = np.s_[:, :3]
+LEADING = np.s_[:3]
 DATE_SIGNALS = ("NDVI", "NDMI", "B02", "B04", "B08", "B11", "B12")
 REFLECTANCE_FLOOR = 0.02
 # What a missing gap before the first date or after the last counts as, and the longest that is told apart.
@@ -40,22 +41,22 @@ def date_features(observations: Observations, bands: Sequence[str]) -> np.ndarra
     Haze lifts the blue and red, and shadow dims every band. Both are gone by the next date, unlike a cut.
     """
     named = observations.signals(bands)
-    level = np.column_stack(
+    level = np.stack(
         [
             np.log(named[name] + REFLECTANCE_FLOOR) if name in bands else named[name]
             for name in DATE_SIGNALS
             if name in named
         ]
     )
-    row, owner, day = np.arange(len(level)), observations.owner, observations.day
-    first, last = observations.starts[owner], observations.ends[owner]
+    owner, day = observations.owner, observations.day
+    row, first, last = np.arange(len(day)), observations.starts[owner], observations.ends[owner]
 
     def towards(steps: int) -> tuple[np.ndarray, np.ndarray]:
         """At a season's ends, the date on the other side stands in, as if it were far away."""
         exists = (row + steps >= first) & (row + steps <= last)
         other = np.where(exists, row + steps, np.clip(row - steps, first, last))
         days = np.where(exists, np.minimum(np.abs(day[other] - day), LONGEST_DAYS), LONGEST_DAYS)
-        return level.take(other, axis=0) - level, days.astype(np.float32)[:, None]
+        return level.take(other, axis=1) - level, days.astype(np.float32)
 
     (back, days_back), (on, days_on), (further_back, _), (further_on, days_further) = map(
         towards, (-1, 1, -2, 2)
@@ -63,12 +64,12 @@ def date_features(observations: Observations, bands: Sequence[str]) -> np.ndarra
     spike = np.maximum(np.minimum(back, on), 0) + np.minimum(np.maximum(back, on), 0)
     parts = [
         *(level, back, on, further_back, further_on, spike),
-        *(np.arcsinh(PER_DAY * change[:, :1] / (days_on + RATE_DAYS)) for change in (on, spike)),
+        *(np.arcsinh(PER_DAY * change[0] / (days_on + RATE_DAYS)) for change in (on, spike)),
         *(np.log1p(days) for days in (days_back, days_on, days_further)),
-        (row == last)[:, None],
-        observations.sun[:, None],
+        row == last,
+        observations.sun,
     ]
-    return np.concatenate(parts, axis=1, dtype=np.float32)
+    return np.vstack(parts, dtype=np.float32).T
 
 
 @dataclass(frozen=True)
@@ -100,14 +101,15 @@ class Gaps:
 
     @cached_property
     def before(self) -> np.ndarray:
-        """(gap, signal), with NDVI first."""
-        return self._signals.take(self.row, axis=0)
+        """(signal, gap), with NDVI first."""
+        return self._signals.take(self.row, axis=1)
 
     @cached_property
     def step(self) -> np.ndarray:
-        return self._signals.take(self.row + 1, axis=0) - self.before
+        return self._signals.take(self.row + 1, axis=1) - self.before
 
     def features(self, names: Sequence[str]) -> np.ndarray:
+        """(gap, feature)."""
         groups = {
             "changes": self._changes,
             "against_the_season": self._against_the_season,
@@ -116,26 +118,32 @@ class Gaps:
             "sun": self._sun,
             "time_of_year": self._time_of_year,
         }
-        return np.concatenate([part for name in names for part in groups[name]()], axis=1, dtype=np.float32)
+        return np.vstack([part for name in names for part in groups[name]()], dtype=np.float32).T
 
     def spread(self, amounts: np.ndarray, last_days: int = YEAR_DAYS) -> np.ndarray:
         """(field-season, day): each gap's amount, shared evenly among its days, or among its `last_days`."""
-        first = np.maximum(self.opens, self.closes - last_days) + 1
-        rate = amounts / (self.closes + 1 - first)
-        changes = np.zeros((len(self.observations), self.observations.length + 1), np.float32)
-        changes[self.owner, first] = rate
-        changes[self.owner, self.closes + 1] -= rate
-        return np.maximum(changes[:, :-1].cumsum(axis=1), 0)
+        seasons, length = len(self.observations), self.observations.length
+        days = np.minimum(self.closes - self.opens, last_days)
+        stop = self.owner * length + self.closes + 1
+        # On one line of days through all the seasons, stretches with nothing and with a rate take turns.
+        edges = np.concatenate([[0], np.column_stack([stop - days, stop]).ravel(), [seasons * length]])
+        rates = np.zeros(len(edges) - 1, np.float32)
+        rates[1::2] = amounts / days
+        return rates.repeat(np.diff(edges)).reshape(seasons, length)
 
     @cached_property
     def _signals(self) -> np.ndarray:
         named = self.observations.signals(self.bands)
-        return np.column_stack([signal for name, signal in named.items() if name not in REDUNDANT_BANDS])
+        return np.stack([signal for name, signal in named.items() if name not in REDUNDANT_BANDS])
 
-    def _change_by(self, day: np.ndarray, count: int | None = None) -> np.ndarray:
-        """The first `count` signals on a day near each gap, less their values at its opening."""
-        columns = np.ascontiguousarray(self._signals[:, :count])
-        return self.observations.at(columns, self.owner, day) - self.before[:, :count]
+    def _change_by(self, day: np.ndarray, signals: slice = np.s_[:]) -> np.ndarray:
+        """Some signals on a day near each gap, less their values at its opening."""
+        before, after, share = self.observations.between(self.owner, day)
+        start, change = (self._signals[signals].take(rows, axis=1) for rows in (before, after))
+        change -= start
+        change *= share
+        change += start
+        return np.subtract(change, self.before[signals], out=change)
 
     @cached_property
     def _either_side(self) -> tuple[np.ndarray, np.ndarray]:
@@ -150,61 +158,63 @@ class Gaps:
     def _changes(self) -> list[np.ndarray]:
         """From 18 days before the gap to 45 after, which is how long a cut takes to grow over."""
         seen, step = self.observations, self.step
-        weight = np.clip(seen.sun - SUMMER_SUN, 0.01, 0.2)[:, None]
-        usual = np.add.reduceat(self._signals * weight, seen.starts) / np.add.reduceat(weight, seen.starts)
-        usual = usual.take(self.owner, axis=0)
+        weight = np.clip(seen.sun - SUMMER_SUN, 0.01, 0.2)
+        totals = np.add.reduceat(self._signals * weight, seen.starts, axis=1)
+        usual = (totals / np.add.reduceat(weight, seen.starts)).take(self.owner, axis=1)
         return [
             *(self.before - usual, step, *self._either_side),
             *(self._change_by(self.opens - 18), self._change_by(self.closes + 12)),
             self._change_by(self.closes + 25) - step,
-            self._change_by(self.closes + 45, 3) - step[LEADING],
+            self._change_by(self.closes + 45, LEADING) - step[LEADING],
             usual[LEADING],
-            np.arcsinh(PER_DAY * step[LEADING] / (self.days + RATE_DAYS)[:, None]),
+            np.arcsinh(PER_DAY * step[LEADING] / (self.days + RATE_DAYS)),
         ]
 
     def _against_the_season(self) -> list[np.ndarray]:
         """A drop means more on a field whose series is smooth and has no deeper one."""
         opens_season = np.diff(self.owner, prepend=-1) != 0
         starts, season, step = np.flatnonzero(opens_season), np.cumsum(opens_season) - 1, self.step[LEADING]
-        counts = np.bincount(season).astype(np.float32)[:, None]
-        noise = (np.add.reduceat(np.minimum(np.abs(step), LARGEST_NOISE), starts) / counts)[season]
+        totals = np.add.reduceat(np.minimum(np.abs(step), LARGEST_NOISE), starts, axis=1)
+        noise = (totals / np.bincount(season).astype(np.float32)).take(season, axis=1)
         parts = [noise, np.arcsinh(step / (noise + LEAST_NOISE))]
-        in_summer = self.observations.sun[self.row, None] > SUMMER_SUN
+        in_summer = self.observations.sun[self.row] > SUMMER_SUN
         for change in (step, self._lasting):
-            deepest = np.minimum.reduceat(np.minimum(change, 0) * in_summer, starts)[season]
+            deepest = np.minimum.reduceat(np.minimum(change, 0) * in_summer, starts, axis=1)
+            deepest = deepest.take(season, axis=1)
             parts += [deepest, np.clip(change / (deepest - LEAST_DROP), -1, 2)]
         return parts
 
     def _beside(self, values: np.ndarray, missing: float) -> tuple[np.ndarray, np.ndarray]:
         """The values of the gap before and of the gap after."""
-        return (
-            np.where(np.diff(self.owner, prepend=-1) == 0, np.roll(values, 1), missing),
-            np.where(np.diff(self.owner, append=-1) == 0, np.roll(values, -1), missing),
-        )
+        joined = self.owner[1:] == self.owner[:-1]
+        earlier, later = np.full((2, len(values)), missing, np.float32)
+        np.copyto(earlier[1:], values[:-1], where=joined)
+        np.copyto(later[:-1], values[1:], where=joined)
+        return earlier, later
 
     def _lengths(self) -> list[np.ndarray]:
-        return [np.log(np.column_stack([self.days, *self._beside(self.days, NO_NEIGHBOUR_DAYS)]))]
+        return [np.log(days) for days in (self.days, *self._beside(self.days, NO_NEIGHBOUR_DAYS))]
 
     def _abruptness(self) -> list[np.ndarray]:
         """A cut falls faster than the gaps beside it, and from a full sward. A drought does neither."""
-        seen, ndvi, step = self.observations, self.before[:, 0], self.step[:, 0]
+        seen, ndvi, step = self.observations, self.before[0], self.step[0]
         rate = step / (self.days + RATE_DAYS)
         previous, following = self._beside(rate, 0)
-        rates = np.column_stack([previous, following, rate - np.minimum(np.minimum(previous, following), 0)])
-        greenest = np.maximum.reduceat(self._signals[:, 0], seen.starts)[self.owner]
+        rates = np.stack([previous, following, rate - np.minimum(np.minimum(previous, following), 0)])
+        greenest = np.maximum.reduceat(self._signals[0], seen.starts)[self.owner]
         days_after = seen.day[seen.ends][self.owner] - self.closes
         return [
             np.arcsinh(2 * PER_DAY * rates),
-            np.arcsinh(PER_CHANGE * np.column_stack([greenest - ndvi, step, self._lasting[:, 0]])),
-            np.minimum(days_after, LONGEST_DAYS // 2)[:, None],
-            self._change_by(self.opens - 35, 1),
+            np.arcsinh(PER_CHANGE * np.stack([greenest - ndvi, step, self._lasting[0]])),
+            np.minimum(days_after, LONGEST_DAYS // 2),
+            self._change_by(self.opens - 35, np.s_[:1]),
         ]
 
     def _sun(self) -> list[np.ndarray]:
-        before, after = self.observations.sun[self.row, None], self.observations.sun[self.row + 1, None]
-        return [(before + after) / 2, (after - before) / self.days[:, None]]
+        before, after = self.observations.sun[self.row], self.observations.sun[self.row + 1]
+        return [(before + after) / 2, (after - before) / self.days]
 
     def _time_of_year(self) -> list[np.ndarray]:
         first, length = GROWING_DAYS
-        middle = (self.observations.solar_day[self.row] + self.days / 2 - first)[:, None] / length
+        middle = (self.observations.solar_day[self.row] + self.days / 2 - first) / length
         return [middle, np.abs(middle - 0.5)]

@@ -1,5 +1,6 @@
 """Small networks over the dates of a season. PyTorch fits them; NumPy runs them, to keep `detect` quick."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -18,8 +19,6 @@ INPUT_LIMIT = 5.0
 FIRST_LOG_ODDS = -2.5
 # A context layer reads a row itself, the one before, the one after, and the mean of its season.
 CONTEXT_PARTS = 4
-# About this many rows, in whole seasons, stay in the processor's cache.
-ROWS_PER_BLOCK = 4000
 
 
 @dataclass(frozen=True)
@@ -44,16 +43,31 @@ class Layers:
     output: Any
     output_bias: Any
 
-    def log_odds(self, inputs: Any, links: "Links") -> Any:
+    def log_odds(self, inputs: Any, links: "Links", library: "Library") -> Any:
         """h = relu(x W + b); in each context layer h += relu([h, before, after, mean] C + c); h v + d."""
-        state = (inputs @ self.hidden + self.hidden_bias).clip(min=0)
+        state = inputs @ self.hidden
+        state += self.hidden_bias
+        state = library.relu(state)
         for (own, before, after, season), bias in zip(self.context, self.context_bias, strict=True):
-            mixed = state @ own
-            mixed += state[links.before] @ before
-            mixed += state[links.after] @ after
-            mixed += (links.mean @ state @ season + bias)[links.season]
-            state = state + mixed.clip(min=0)
+            mixed = library.take(links.mean @ state @ season + bias, links.season)
+            mixed += state @ own
+            mixed += library.take(state, links.before) @ before
+            mixed += library.take(state, links.after) @ after
+            state = state + library.relu(mixed)
         return state @ self.output + self.output_bias
+
+
+@dataclass(frozen=True)
+class Library:
+    """What NumPy and PyTorch spell differently. Plain indexing and `clip` serve both, at half the speed."""
+
+    take: Callable[[Any, Any], Any]
+    relu: Callable[[Any], Any]
+
+
+_NUMPY = Library(
+    lambda values, rows: values.take(rows, axis=0), lambda values: np.maximum(values, 0, out=values)
+)
 
 
 @dataclass(frozen=True)
@@ -102,22 +116,15 @@ class Network:
             _initial(features.shape[1], recipe.context_layers, random) for _ in range(recipe.members)
         )
         scaling, members = (start.scaling, start.members) if start else (Scaling.fit(features), fresh)
-        inputs = scaling(features, INPUT_LIMIT)
+        inputs = np.ascontiguousarray(scaling(features, INPUT_LIMIT))
         with one_thread():
             return cls(
                 scaling, tuple(_fitted(one, inputs, owner, targets, recipe, random) for one in members)
             )
 
     def predict(self, features: np.ndarray, owner: np.ndarray) -> np.ndarray:
-        edges = np.unique(owner.searchsorted(owner[ROWS_PER_BLOCK::ROWS_PER_BLOCK]))
-        edges = edges[edges > 0]
-        return np.concatenate(
-            list(map(self._predict_block, np.split(features, edges), np.split(owner, edges)))
-        )
-
-    def _predict_block(self, features: np.ndarray, owner: np.ndarray) -> np.ndarray:
         inputs, links = self.scaling(features, INPUT_LIMIT), Links.of(owner)
-        return np.mean([expit(member.log_odds(inputs, links)) for member in self.members], axis=0)
+        return np.mean([expit(member.log_odds(inputs, links, _NUMPY)) for member in self.members], axis=0)
 
 
 def _fitted(
@@ -134,6 +141,7 @@ def _fitted(
     optimiser = torch.optim.Adam(
         weights, LEARNING_RATE, betas=(0.9, 0.99), weight_decay=recipe.weight_decay, fused=True
     )
+    library = Library(lambda values, rows: values.index_select(0, rows), torch.relu_)
     seasons = np.split(np.arange(len(owner)), np.flatnonzero(np.diff(owner)) + 1)
     # Drawing noise costs more than the step itself, so batches take slices of one pool.
     largest_batch = SEASONS_PER_BATCH * max(map(len, seasons))
@@ -145,6 +153,7 @@ def _fitted(
         log_odds = Layers(*weights).log_odds(
             torch.from_numpy(inputs[rows] + noise[offset : offset + len(rows)]),
             Links(*map(torch.from_numpy, (links.season, links.before, links.after, links.mean.toarray()))),
+            library,
         )
         wanted = torch.from_numpy(targets[rows].astype(np.float32))
         optimiser.zero_grad()

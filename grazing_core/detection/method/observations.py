@@ -221,15 +221,20 @@ class Observations:
 
     def at(self, columns: np.ndarray, owner: np.ndarray, day: np.ndarray) -> np.ndarray:
         """`columns` (row, signal) interpolated to any days, and level before the first and after the last."""
-        first, last = self.starts[owner], self.ends[owner]
-        day = np.clip(day, self.day[first], self.day[last])
-        before = self._latest_row[owner, day]
-        after = np.minimum(before + 1, last)
-        share = (day - self.day[before]) / np.maximum(self.day[after] - self.day[before], 1)
+        before, after, share = self.between(owner, day)
         start, change = columns.take(before, axis=0), columns.take(after, axis=0)
         change -= start
-        change *= share.astype(np.float32)[..., None]
+        change *= share[..., None]
         return np.add(start, change, out=start)
+
+    def between(self, owner: np.ndarray, day: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The rows on either side of any days, and the share of the way from the one to the other."""
+        day = np.clip(day, self.day[self.starts][owner], self.day[self.ends][owner])
+        before = self._latest_row.take(owner * self.length + day).astype(np.intp)
+        since = day - self.day[before]
+        after = before + (since > 0)
+        span = np.maximum(self.day[after] - self.day[before], 1)
+        return before, after, since.astype(np.float32) / span.astype(np.float32)
 
     def on_days(self, columns: np.ndarray, days: np.ndarray) -> np.ndarray:
         """(field-season, day, signal) for the same days in every season."""
