@@ -7,6 +7,8 @@ COHERENCE = ("coherence_VV", "coherence_VH", "coherence_1", "coherence_2")
 MEASURES = (*OPTICAL, "NDVI", *RADAR, *COHERENCE)
 # Sentinel-1's relative orbit, which a series has only where a table gave it.
 ORBIT = "orbit"
+# The standard deviation of NDVI over a field's clear pixels, which a series has only where pixels gave it.
+SPREAD = "NDVI_spread"
 TRUE_COLOUR = ("B04", "B03", "B02")
 
 SENSOR_BANDS = {"optical": (*OPTICAL, "NDVI"), "radar": RADAR, "elevation": ("elevation",)}

@@ -18,6 +18,11 @@ SNOW_NEAR_INFRARED = 0.11
 CLOUD_BLUE = 0.25
 
 
+def mostly_clear(clear_pixels: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """Whether a zone counts as clear. Both numbers are sums of 32-bit shares, and are compared as such."""
+    return clear_pixels.astype(np.float32) >= CLEAR_SHARE * pixels.astype(np.float32)
+
+
 def snow(bands: Any) -> np.ndarray:
     """True on snow, which catalogue masks often miss. All false without the green and short-wave bands."""
     if "B03" not in bands or "B11" not in bands:

@@ -1,8 +1,8 @@
 """Series of zones: coverage weights are taken once, and applied to every layer as a sparse matrix."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numba
 import numpy as np
@@ -13,8 +13,8 @@ from scipy import sparse
 
 from grazing_core.imagery import indices
 from grazing_core.imagery.archive import Imagery
-from grazing_core.imagery.bands import MEASURES, RADAR
-from grazing_core.imagery.masks import CLEAR_SHARE
+from grazing_core.imagery.bands import MEASURES, RADAR, SPREAD
+from grazing_core.imagery.masks import mostly_clear
 from grazing_core.imagery.series import merge_series
 
 BLOCK_PIXELS = 384
@@ -22,9 +22,52 @@ BLOCK_PIXELS = 384
 VALUES_PER_READ = 8_000_000
 
 
+@dataclass(frozen=True)
+class Sums:
+    """Weighted sums over zones' pixels. They add up across the parts of a grid that a zone lies in.
+
+    The first axis of `layers` runs over the pixels seen, those clear, the squares of NDVI, and then each
+    measure's total and weight.
+    """
+
+    measures: Sequence[str]
+    layers: np.ndarray
+
+    @classmethod
+    def zeros(cls, measures: Sequence[str], *shape: int) -> Self:
+        return cls(measures, np.zeros((3 + 2 * len(measures), *shape)))
+
+    @property
+    def seen(self) -> np.ndarray:
+        return self.layers[0]
+
+    @property
+    def clear(self) -> np.ndarray:
+        return self.layers[1]
+
+    @property
+    def squares(self) -> np.ndarray:
+        return self.layers[2]
+
+    def total_and_weight(self, measure: str) -> np.ndarray:
+        return self.layers[3 + 2 * self.measures.index(measure) :][:2]
+
+    def means(self) -> dict[str, np.ndarray]:
+        """Each measure's mean, and NDVI's standard deviation. NaN without a usable pixel."""
+        means = {}
+        with np.errstate(divide="ignore", invalid="ignore"):
+            for measure in self.measures:
+                mean = np.divide(*self.total_and_weight(measure))
+                means[measure] = 10 * np.log10(mean) if measure in RADAR else mean
+            if "NDVI" in means:
+                variance = self.squares / self.total_and_weight("NDVI")[1] - means["NDVI"] ** 2
+                means[SPREAD] = np.sqrt(np.maximum(variance, 0))
+        return {name: values.astype(np.float32) for name, values in means.items()}
+
+
 def zonal_series(cube: xr.Dataset, weights: sparse.csr_array, ids: Sequence[Any]) -> pd.DataFrame:
     """The coverage-weighted mean of each zone's clear pixels on each of the cube's days."""
-    return _as_series(_sum_cube(cube, weights), ids)
+    return _as_series(sum_cube(cube, weights, measures_of(cube)), ids, cube.indexes["time"])
 
 
 def window_series(
@@ -43,78 +86,55 @@ def window_series(
     imagery = imagery.within(geobox)
     blocks = list(_blocks(geobox, weights))
     frames = [
-        _as_series(_sum_imagery(imagery, sensor, blocks, imagery.dates(sensor, start, end)), ids)
+        _as_series(_sum_imagery(imagery, sensor, blocks, dates), ids, dates)
         for sensor in sensors
-        if blocks and len(imagery.dates(sensor, start, end))
+        if blocks and len(dates := imagery.dates(sensor, start, end))
     ]
     return merge_series(frames)
 
 
-@dataclass
-class _Sums:
-    """Weighted sums, each (zone, day). They add up across the blocks that a zone lies in."""
-
-    dates: pd.DatetimeIndex
-    values: dict[str, np.ndarray]
-    weights: dict[str, np.ndarray]
-    seen: np.ndarray
-    clear: np.ndarray
-
-    @classmethod
-    def zeros(cls, zones: int, dates: pd.DatetimeIndex, bands: Sequence[str]) -> "_Sums":
-        def blank() -> np.ndarray:
-            return np.zeros((zones, len(dates)), np.float32)
-
-        return cls(
-            dates, {band: blank() for band in bands}, {band: blank() for band in bands}, blank(), blank()
-        )
-
-    def add(self, part: "_Sums") -> None:
-        days = self.dates.get_indexer(part.dates)
-        self.seen[:, days] += part.seen
-        self.clear[:, days] += part.clear
-        for band in part.values:
-            self.values[band][:, days] += part.values[band]
-            self.weights[band][:, days] += part.weights[band]
-
-
-def _measures(bands: Any) -> list[str]:
+def measures_of(bands: Collection[Any]) -> list[str]:
+    """What a series of these bands holds."""
     return [band for band in MEASURES if band in bands or band in indices.available(list(bands))]
 
 
 def _sum_imagery(
     imagery: Imagery, sensor: str, blocks: list[tuple[GeoBox, sparse.csr_array]], dates: pd.DatetimeIndex
-) -> _Sums:
-    total = _Sums.zeros(blocks[0][1].shape[0], dates, _measures(imagery.bands(sensor)))
+) -> Sums:
+    total = Sums.zeros(measures_of(imagery.bands(sensor)), blocks[0][1].shape[0], len(dates))
     for block, weights in blocks:
         # Pieces end at New Year, so reading by year unpacks each chunk once.
         for year in np.unique(dates.year):
             days = dates[dates.year == year]
             batches = -(-len(days) * block.width * block.height // VALUES_PER_READ)
             for batch in np.array_split(days.to_numpy(), batches):
-                total.add(_sum_cube(imagery.read(block, sensor, start=batch[0], end=batch[-1]), weights))
+                cube = imagery.read(block, sensor, start=batch[0], end=batch[-1])
+                part = sum_cube(cube, weights, total.measures)
+                total.layers[..., dates.get_indexer(cube.indexes["time"])] += part.layers
     return total
 
 
-def _sum_cube(cube: xr.Dataset, weights: sparse.csr_array) -> _Sums:
+def sum_cube(cube: xr.Dataset, weights: sparse.csr_array, measures: Sequence[str]) -> Sums:
+    """Sums by zone and day. Those of a measure that the cube lacks are zero."""
     shape = (cube.sizes["time"], weights.shape[1])
     layers = {
-        str(name): np.ascontiguousarray(cube[name].transpose("time", "y", "x")).reshape(shape)
+        str(name): np.ascontiguousarray(cube.variables[name].transpose("time", "y", "x")).reshape(shape)
         for name in cube
     }
-    sums = _Sums.zeros(weights.shape[0], pd.DatetimeIndex(cube["time"].values), _measures(layers))
+    sums = Sums.zeros(measures, weights.shape[0], shape[0])
     usable = layers.get("clear", np.ones((1, shape[1]), bool))
     stretches = np.flatnonzero(np.diff(weights.indices, prepend=-2, append=-2) != 1)
     starts, pixels = weights.indptr.astype(np.uint64), weights.indices.astype(np.uint64)
     matrix = starts, pixels, stretches.astype(np.uint64), weights.data
-    for band in sums.values:
+    for band in measures_of(layers):
         values = indices.compute("NDVI", layers) if band == "NDVI" else layers[band]
         if band in RADAR:  # Backscatter adds up in linear power, not in decibels.
             values = np.exp(values * np.float32(np.log(10) / 10))
         values = values.astype(np.float32, copy=False)
-        _sum_layers(values, usable, *matrix, sums.values[band], sums.weights[band], sums.seen)
+        total, weight = sums.total_and_weight(band)
+        _sum_layers(values, usable, *matrix, total, weight, sums.seen, sums.squares, band == "NDVI")
         if band not in RADAR:
-            np.maximum(sums.clear, sums.weights[band], out=sums.clear)
+            np.maximum(sums.clear, weight, out=sums.clear)
     return sums
 
 
@@ -139,6 +159,8 @@ def _sum_layers(
     sums: np.ndarray,
     used: np.ndarray,
     seen: np.ndarray,
+    squares: np.ndarray,
+    with_squares: bool,
 ) -> None:
     """`usable` has a row for each day, or one for all. Unsigned positions spare the checks for negatives."""
     zero = np.float32(0)
@@ -158,18 +180,23 @@ def _sum_layers(
                 total += share * (values[entry] if known else zero)
             sums[zone, day], used[zone, day] = total, weight
             seen[zone, day] = max(seen[zone, day], present)
+            if with_squares and weight > 0:
+                # Around the mean, since 32 bits would lose a small spread among the plain squares.
+                mean, scatter = total / weight, zero
+                for entry in range(starts[zone], starts[zone + 1]):
+                    departure = values[entry] - mean
+                    counts = clear[entry] and not np.isnan(departure)
+                    scatter += shares[entry] * departure * departure if counts else zero
+                squares[zone, day] = scatter + np.float64(total) ** 2 / weight
 
 
-def _as_series(sums: _Sums, ids: Sequence[Any]) -> pd.DataFrame:
+def _as_series(sums: Sums, ids: Sequence[Any], dates: pd.Index) -> pd.DataFrame:
     # Some files mark cloud as missing data, so a zone's size is the most that any day shows of it.
-    pixels = sums.seen.max(axis=1, initial=0)
-    zones, days = np.flatnonzero(pixels > 0), len(sums.dates)
-    columns = {"field_id": pd.Index(ids)[zones].repeat(days), "date": np.tile(sums.dates, len(zones))}
-    with np.errstate(divide="ignore", invalid="ignore"):
-        for band, total in sums.values.items():
-            mean = (total[zones] / sums.weights[band][zones]).ravel()
-            columns[band] = 10 * np.log10(mean) if band in RADAR else mean
-    columns["clear"] = (sums.clear[zones] >= CLEAR_SHARE * pixels[zones, None]).ravel()
+    pixels = sums.seen.max(axis=1, initial=0).astype(np.float32)
+    zones, days = np.flatnonzero(pixels > 0), len(dates)
+    columns = {"field_id": pd.Index(ids)[zones].repeat(days), "date": np.tile(dates, len(zones))}
+    columns |= {name: means[zones].ravel() for name, means in sums.means().items()}
+    columns["clear"] = mostly_clear(sums.clear[zones], pixels[zones, None]).ravel()
     columns["pixels"] = pixels[zones].repeat(days)
     return pd.DataFrame(columns, copy=False)
 

@@ -20,7 +20,7 @@ from grazing_core.seasons import Season
 from grazing_core.storage import DamageError
 
 if TYPE_CHECKING:
-    from grazing_core.imagery.archive import HomeTile, Imagery
+    from grazing_core.imagery.archive import Imagery
 
 _INPUTS = ("fields", "imagery", "imported_series")
 
@@ -160,23 +160,17 @@ def season_years(project: Project) -> list[int]:
     return np.unique(years[years >= 0]).tolist()
 
 
-@dataclass(frozen=True)
-class _Task:
-    imagery: "Imagery"
-    window: "HomeTile"
-    start: pd.Timestamp | None
-    end: pd.Timestamp | None
-
-
 def _extract(
     project: Project, fields: gpd.GeoDataFrame, imagery: "Imagery"
 ) -> tuple[list[pd.DataFrame], pd.DataFrame]:
+    from grazing_core.imagery.extraction import ExtractionTask, extraction_tasks
+
     tasks = [
-        _Task(imagery.within(window.geobox), window, start, end)
+        task
         for boundaries, start, end in _boundary_periods(project, fields)
-        for window in imagery.home_windows(boundaries[["field_id", "geometry"]])
+        for task in extraction_tasks(imagery, boundaries, start, end)
     ]
-    results = list(map_tasks(_extract_window, tasks, "Averaging the imagery over each field"))
+    results = list(map_tasks(ExtractionTask.run, tasks, "Averaging the imagery over each field"))
     unseen = pd.DataFrame({"field_id": fields["field_id"], "pixels": 0.0, "share_on_imagery": 0.0})
     coverage = (
         pd.concat([unseen, *(covered for _, covered in results)]).groupby("field_id", as_index=False).max()
@@ -202,16 +196,3 @@ def _boundary_periods(
         start = None if year == years[0] else pd.Timestamp(f"{year}-{turn}")
         end = None if year == years[-1] else pd.Timestamp(f"{year + 1}-{turn}") - pd.Timedelta(days=1)
         yield boundaries_in(fields, year), start, end
-
-
-def _extract_window(task: _Task) -> tuple[pd.DataFrame, pd.DataFrame]:
-    from grazing_core.imagery.weights import coverage_weights
-    from grazing_core.imagery.zonal import window_series
-
-    ids, geobox = task.window.fields["field_id"], task.window.geobox
-    weights = coverage_weights(task.window.fields.geometry, geobox)
-    series = window_series(task.imagery, geobox, weights, ids, task.start, task.end)
-    seen = series.pop("pixels").groupby(series["field_id"]).max() if len(series) else pd.Series()
-    pixels = weights.sum(axis=1).astype(float)
-    share = np.minimum(seen.reindex(ids).fillna(0).to_numpy(float) / np.maximum(pixels, 1e-9), 1)
-    return series, pd.DataFrame({"field_id": ids.to_numpy(), "pixels": pixels, "share_on_imagery": share})
