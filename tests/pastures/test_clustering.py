@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import kmedoids
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,9 +11,10 @@ from support.pastures import ndvi
 
 from grazing_core.pastures.method.agreement import agreement
 from grazing_core.pastures.method.alignment import align
-from grazing_core.pastures.method.clustering import Method, cluster, pam, stability
+from grazing_core.pastures.method.clustering import Method, cluster, stability
 from grazing_core.pastures.method.dendrogram import dendrogram
 from grazing_core.pastures.method.distances import measure
+from grazing_core.pastures.method.pam import pam
 from grazing_core.pastures.method.selection import choose_distance, silhouette
 from grazing_core.pastures.method.signals import prepare
 
@@ -31,6 +33,15 @@ def test_pam_gives_the_medoids_recorded_from_scikit_learn_extra(case):
     matrix = cdist(case["points"], case["points"]).astype(np.float32)
     for k, medoids in case["medoids"].items():
         assert sorted(pam(matrix, int(k))[0]) == medoids
+
+
+@pytest.mark.parametrize("k", [2, 3, 5, 10])
+def test_pam_gives_the_clusters_of_the_kmedoids_package_on_warped_distances(k):
+    rng = np.random.default_rng(k)
+    matrix = measure(signals_of(ndvi(rng.integers(3, size=400), DATES, rng)), "dtw").matrix
+    medoids, labels = pam(matrix, k)
+    theirs = kmedoids.fastpam1(matrix, k, init="build")
+    assert (medoids[labels] == theirs.medoids[theirs.labels]).all()
 
 
 @pytest.mark.parametrize("distance", ["blend", "dtw", "euclidean"])

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import kmedoids
 import numpy as np
 from scipy.cluster import hierarchy
 from scipy.optimize import linear_sum_assignment
@@ -12,7 +11,6 @@ from scipy.spatial.distance import squareform
 from grazing_core.pastures.method.distances import Distances
 
 KMEANS_STARTS = 3
-MOST_SWAPS = 300
 
 
 @dataclass(frozen=True)
@@ -56,6 +54,8 @@ def partitions(
     if max(counts, default=1) == 1:
         return [np.zeros(len(matrix), np.intp) for _ in counts]
     if method.name == "kmedoids":
+        from grazing_core.pastures.method.pam import pam
+
         return [pam(matrix, k)[1] for k in counts]
     if method.name == "kmeans":
         from grazing_core.pastures.method.kmeans import kmeans
@@ -71,12 +71,6 @@ def cut(merges: np.ndarray, k: int) -> np.ndarray:
     # By the order of the merges, since a cut by height gives too few clusters where heights tie.
     order = np.arange(len(merges), dtype=float)
     return hierarchy.fcluster(merges, len(merges) - k, "monocrit", monocrit=order).astype(np.intp) - 1
-
-
-def pam(matrix: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """Medoids and labels by Partitioning Around Medoids. FastPAM1 makes PAM's swaps, k times faster."""
-    result = kmedoids.fastpam1(np.ascontiguousarray(matrix), k, init="build", max_iter=MOST_SWAPS)
-    return result.medoids.astype(np.intp), result.labels.astype(np.intp)
 
 
 def tree(distances: Distances, method: Method) -> np.ndarray:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.metrics import silhouette_score
 
 from grazing_core.pastures.method.clustering import Method, cluster, partitions, stability
 from grazing_core.pastures.method.distances import Distances, measure
@@ -44,6 +43,8 @@ def silhouettes(distances: Distances, method: Method) -> dict[int, float]:
 
 def silhouette(distances: Distances, labels: np.ndarray) -> float:
     """The mean of (b - a) / max(a, b), the paper's equation 7. NaN for one cluster, or one to each unit."""
+    from sklearn.metrics import silhouette_score
+
     if not 1 < len(np.unique(labels)) < len(labels):
         return np.nan
     return float(silhouette_score(distances.matrix, labels, metric="precomputed"))
