@@ -14,6 +14,7 @@ from .execution import cluster as cluster
 from .exports.workflow import export as export
 from .exports.workflow import table as table
 from .grassland.workflow.area import estimate_grass_area as estimate_grass_area
+from .grassland.workflow.map_grassland import compare_grass_models as compare_grass_models
 from .grassland.workflow.map_grassland import map_grassland as map_grassland
 from .inspection.workflow.archive import plans as plans
 from .inspection.workflow.farmer_report import report_wording as report_wording

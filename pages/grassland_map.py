@@ -9,6 +9,7 @@ from grazing_core.ui.widgets.navigation import link
 
 project = open_page("Grassland map", "Where is the grass, how much is there, and how sure can we be?")
 mapped = latest_map(project)
+setup.await_map(project, mapped)
 
 if not any(project.runs.ids("imagery", "imported_series").values()):
     st.info("A grassland map is made from imagery or series, and this project has none yet.")

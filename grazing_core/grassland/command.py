@@ -1,10 +1,11 @@
-"""The commands of the grassland map: grassland and grass-area."""
+"""The commands of the grassland map: grassland, grass-compare and grass-area."""
 
 from grazing_core.commands import Commands
 
 
 def register(commands: Commands) -> None:
     _grassland(commands)
+    commands.add("grass-compare", "compare_grass_models", "compare all grass models, and map with the best")
     _grass_area(commands)
 
 
@@ -20,7 +21,7 @@ def _grassland(commands: Commands) -> None:
     add("--to", dest="end", metavar="DATE", help="last day")
     add("--model", metavar="PATH", help="apply this saved model instead of training")
     add("--classifier", metavar="NAME", help="seasonal, rf, svm or cnn (default: chosen by the comparison)")
-    add("--no-compare", dest="compare", action="store_false", help="train and validate one model only")
+    add("--no-compare", dest="compare", action="store_false", help="stop at the map, without comparing")
     add("--block-size", dest="block_m", metavar="METRES", type=float, help="of the validation blocks")
     add("--block-column", metavar="NAME", help="hold out whole farms or sites, named in this column")
     add("--no-map", dest="make_map", action="store_false", help="train now and map later")

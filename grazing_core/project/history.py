@@ -123,6 +123,15 @@ def record(
         return change
 
 
+def complete(project: Project, kind: str, part_id: str, fuller_id: str, text: str) -> None:
+    """Put a fuller run in a part's place in its own change, so that one undo takes back both."""
+    with project.runs.transaction() as manifest:
+        for row, change in enumerate(manifest.changes):
+            if change.parts.get(kind) == part_id:
+                manifest.changes[row] = replace(change, text=text, parts={**change.parts, kind: fuller_id})
+        add_up(project, kind)
+
+
 def take_back(project: Project, change: Change, text: str) -> Change:
     with project.runs.transaction():
         undo = _append(project, Change(0, "", text, undoes=change.number))

@@ -40,7 +40,8 @@ def noisy_table(rows, seed=0):
 
 def test_the_paper_has_20_features_in_five_experiments():
     counts = {name: len(features.signals_of(columns)) for name, columns in EXPERIMENTS.items()}
-    assert counts == {"radar": 2, "bands": 10, "indices": 5, "terrain": 3, "all": 20}
+    assert counts == {"radar": 2, "bands": 10, "indices": 5, "terrain": 3}
+    assert len(features.signals_of(features.PAPER_COLUMNS)) == 20
 
 
 def test_the_papers_confusion_matrix_gives_its_accuracy_and_kappa():
@@ -223,10 +224,9 @@ def test_held_out_labels_never_reach_a_model_and_importance_finds_the_signal():
     table, _ = noisy_table(150)
     columns = tuple(f"{band}:composite" for band in features.BANDS[:6])
     frame, grass, rows = pd.DataFrame(table, columns=columns), table[:, 3] > 0, np.arange(150)
-    split = [Split("spatial", 0, rows[:100], rows[100:], rows[:100])]
-    trials = [Trial(kind, kind, columns) for kind in ("rf", "svm")]
-    honest = validate(trials, frame, grass, split, 0)
-    flipped = validate(trials, frame, grass ^ (rows >= 100), split, 0)
+    split = Split("spatial", 0, rows[:100], rows[100:], rows[:100])
+    tasks = [(Trial(kind, kind, columns), split) for kind in ("rf", "svm")]
+    honest, flipped = (validate(tasks, frame, labels, 0, "") for labels in (grass, grass ^ (rows >= 100)))
     assert honest.predictions["p_grass"].equals(flipped.predictions["p_grass"])
     weightiest = honest.importance.nlargest(2, "accuracy_lost")
     assert weightiest["feature"].tolist() == ["B05", "B05"]
@@ -239,7 +239,7 @@ def test_blocks_keep_polygons_whole_and_neighbours_out_of_training(scene):
     blocks, size = validation.blocks_of(samples, None)
     assert size >= 100
     assert pd.Series(blocks).groupby(samples["group"]).nunique().eq(1).all()
-    for split in validation.block_splits(gpd.GeoDataFrame(samples), blocks, 0):
+    for split in validation.block_splits(gpd.GeoDataFrame(samples).assign(block=blocks), 0):
         assert not set(blocks[split.train]) & set(blocks[split.test])
         assert cdist(places[split.train], places[split.test]).min() >= validation.BUFFER_M - 0.1
 

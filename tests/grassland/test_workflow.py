@@ -13,12 +13,13 @@ import pytest
 import rasterio
 
 import grazing_core as grazing
-from grazing_core import cli
+from grazing_core import cli, progress
 from grazing_core.errors import InputError
-from grazing_core.grassland.method import mapping, places
+from grazing_core.grassland.method import mapping, places, validation
 from grazing_core.grassland.method.features import ALL_COLUMNS
 from grazing_core.grassland.method.model import load_model, save_model
 from grazing_core.grassland.method.periods import choose_periods
+from grazing_core.grassland.workflow import training
 from grazing_core.grassland.workflow.report import report_section
 from grazing_core.grassland.workflow.results import latest_map
 from grazing_core.imagery import pieces
@@ -44,6 +45,49 @@ def test_all_models_are_scored_on_the_same_folds(compared):
     spatial = predictions[predictions["protocol"] == "spatial"]
     assert spatial.groupby("sample")["fold"].agg(["nunique", "size"]).eq([1, 8]).all().all()
     assert (predictions.query("model == 'rf'")["protocol"].value_counts() == [120, 120, 24]).all()
+
+
+@pytest.fixture
+def one_rival(monkeypatch):
+    """A short comparison, which the support vector machine wins."""
+    model_trials = validation.model_trials
+    monkeypatch.setattr(validation, "model_trials", lambda columns: model_trials(columns)[::2])
+    monkeypatch.setattr(validation, "EXPERIMENTS", {})
+    monkeypatch.setattr(training, "random_splits", lambda *_: [])
+    monkeypatch.setattr(validation, "choose", lambda *_: ("svm", "it won"))
+
+
+@pytest.mark.parametrize("stage", ["Comparing models", "Writing the GeoTIFF"])
+def test_a_stopped_comparison_leaves_the_first_map(scene, samples_file, tmp_path, one_rival, stage):
+    project, news = scene.store(tmp_path, ("radar",)), []
+
+    def stop_in_the_comparison(text, share):
+        if text.startswith("The map shows"):
+            news.append((text, latest_map(project)))
+        if news and text == stage:
+            raise KeyboardInterrupt
+
+    with progress.listening(stop_in_the_comparison), pytest.raises(KeyboardInterrupt):
+        grazing.map_grassland(project, samples_file, grass="grass")
+    ((text, first),) = news
+    assert latest_map(project).run == first.run and not project.outdated(first.run)
+    assert f"right for {first.accuracy_at(0.5):.1%} of samples in held-out blocks" in text
+    assert grazing.table(project, "grass-scores")["model"].tolist() == ["seasonal"]
+
+
+def test_a_later_comparison_maps_with_its_winner_and_is_undone_with_its_training(
+    compared, project, samples_file, one_rival
+):
+    first = grazing.map_grassland(project, samples_file, grass="grass", compare=False)
+    grazing.map_grassland(project, threshold=0.7)
+    result, mapped = grazing.compare_grass_models(project), latest_map(project)
+    assert result["models"] == {kind: compared[1]["models"][kind] for kind in ("seasonal", "svm")}
+    assert (mapped.summary.model, mapped.settings.threshold) == ("svm", 0.7)
+    assert "Support vector machine, used because it won" in result.summary
+    assert not project.outdated(mapped.run) and load_model(Path(first["model_path"])).kind == "seasonal"
+    assert grazing.compare_grass_models(project)["map_path"] == result["map_path"]
+    grazing.undo(project)
+    assert project.runs.ids("grass_model") == compared[0].runs.ids("grass_model")
 
 
 def test_the_export_is_a_cloud_optimised_geotiff_of_the_planted_grass(project, scene, tmp_path):

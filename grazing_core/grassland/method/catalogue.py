@@ -26,13 +26,10 @@ KINDS = {
     "cnn": Kind("1D-CNN", PAPER_COLUMNS),
 }
 
-# The paper's Table 4, in its order. The last is the random forest of the comparison itself.
+# The paper's Table 4, in its order. Its fifth, "all", is the random forest of the comparison itself.
 EXPERIMENTS = {
-    **{
-        group: tuple(name for name in PAPER_COLUMNS if signal_of(name) in PAPER_GROUPS[group])
-        for group in ("radar", "bands", "indices", "terrain")
-    },
-    "all": PAPER_COLUMNS,
+    group: tuple(name for name in PAPER_COLUMNS if signal_of(name) in PAPER_GROUPS[group])
+    for group in ("radar", "bands", "indices", "terrain")
 }
 EXPERIMENT_TITLES = {
     "radar": "1: radar",

@@ -31,7 +31,6 @@ class TrainingSettings:
     label_column: str | None = None
     crs: str | None = None
     classifier: str | None = None
-    compare: bool = True
     block_m: float | None = None
     block_column: str | None = None
     seed: int = 0
@@ -39,19 +38,19 @@ class TrainingSettings:
 
 @dataclass(frozen=True)
 class TrainingSummary:
-    """The dictionaries go by kind of classifier."""
+    """`reason` is why the comparison chose as it did. The dictionaries go by kind of classifier."""
 
     chosen: str
-    reason: str
-    models: dict[str, Scores]
-    tuned: dict[str, dict[str, Any]]
-    features: dict[str, list[str]]
     samples: int
     grass_samples: int
     blocks: int
     block_m: float | None
     periods: Periods
     notes: list[str]
+    reason: str = ""
+    models: dict[str, Scores] = field(default_factory=dict)
+    tuned: dict[str, dict[str, Any]] = field(default_factory=dict)
+    features: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

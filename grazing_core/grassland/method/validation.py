@@ -45,11 +45,21 @@ class Trial:
     def fit(self, features: pd.DataFrame, grass: np.ndarray, blocks: np.ndarray, seed: int) -> Classifier:
         return fit(self.kind, self.columns, as_array(features, self.columns), grass, blocks, seed)
 
+    def is_scored_in(self, split: Split) -> bool:
+        """As in the paper, the experiments have no 10-fold score."""
+        return self.name in KINDS or split.protocol != TEN_FOLD
+
 
 @dataclass(frozen=True)
 class Validation:
     predictions: pd.DataFrame  # sample, model, protocol, fold, grass, p_grass
     importance: pd.DataFrame  # model, feature, accuracy_lost, spread, source
+
+    def __add__(self, other: Validation) -> Validation:
+        return Validation(
+            pd.concat([self.predictions, other.predictions], ignore_index=True),
+            pd.concat([self.importance, other.importance], ignore_index=True),
+        )
 
 
 def as_array(features: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
@@ -82,43 +92,42 @@ def blocks_of(samples: gpd.GeoDataFrame, block_m: float | None) -> tuple[np.ndar
     return blocks, side
 
 
-def block_splits(samples: gpd.GeoDataFrame, blocks: np.ndarray, seed: int) -> list[Split]:
-    fold = folds.spatial_folds(samples.geometry, FOLDS, groups=blocks, strata=samples["grass"], seed=seed)
+def block_splits(samples: gpd.GeoDataFrame, seed: int) -> list[Split]:
+    fold = folds.spatial_folds(samples.geometry, FOLDS, samples["block"], samples["grass"], seed)
     return folds.spatial_splits(samples.geometry, fold, BUFFER_M)
 
 
-def trials_for(columns: Collection[str], kinds: Collection[str], *, experiments: bool) -> list[Trial]:
-    """The kinds of classifier, and the paper's experiments, narrowed to the columns that exist."""
+def model_trials(columns: Collection[str]) -> list[Trial]:
+    """Each kind of classifier on the columns that exist, unless that leaves it without the leading source."""
+    trials = [Trial(kind, kind, _among(KINDS[kind].columns, columns)) for kind in KINDS]
+    return [trial for trial in trials if sources_of(trial.columns)[:1] == sources_of(columns)[:1]]
 
-    def narrowed(group: Sequence[str]) -> tuple[str, ...]:
-        return tuple(name for name in group if name in columns)
 
-    leading = sources_of(columns)[:1]
-    trials = [Trial(kind, kind, narrowed(KINDS[kind].columns)) for kind in kinds]
-    trials = [trial for trial in trials if sources_of(trial.columns)[:1] == leading]
-    if experiments:
-        trials += [Trial(name, "rf", narrowed(group)) for name, group in EXPERIMENTS.items() if name != "all"]
+def experiment_trials(columns: Collection[str]) -> list[Trial]:
+    """The paper's random forest on each group of features that exists."""
+    trials = [Trial(name, "rf", _among(group, columns)) for name, group in EXPERIMENTS.items()]
     return [trial for trial in trials if trial.columns]
 
 
+def _among(wanted: Sequence[str], columns: Collection[str]) -> tuple[str, ...]:
+    return tuple(name for name in wanted if name in columns)
+
+
 def validate(
-    trials: Sequence[Trial], features: pd.DataFrame, grass: np.ndarray, splits: Sequence[Split], seed: int
+    tasks: Sequence[tuple[Trial, Split]], features: pd.DataFrame, grass: np.ndarray, seed: int, stage: str
 ) -> Validation:
-    """Every trial on every split, except that, as in the paper, the experiments have no 10-fold score."""
-    tasks = [
-        (trial.name, partial(_held_out, trial, features, grass, seed), split)
-        for trial in trials
-        for split in splits
-        if trial.name in KINDS or split.protocol != TEN_FOLD
+    """Each trial on its split. The index of `features` numbers the samples."""
+    candidates = [
+        (trial.name, partial(_held_out, trial, features, grass, seed), split) for trial, split in tasks
     ]
-    held_out = comparison.out_of_fold(tasks, "Comparing models").reset_index(names="sample")
+    held_out = comparison.out_of_fold(candidates, stage).reset_index(names="sample")
     return Validation(held_out[_PREDICTED], _importance(held_out))
 
 
 def _held_out(
     trial: Trial, features: pd.DataFrame, grass: np.ndarray, seed: int, split: Split
 ) -> pd.DataFrame:
-    known, result = grass[split.train], pd.DataFrame({"grass": grass[split.test]}, split.test)
+    known, result = grass[split.train], pd.DataFrame({"grass": grass[split.test]}, features.index[split.test])
     if len(np.unique(known)) < 2:
         # All samples of one class lie in the held-out block. Leaving the block out would flatter the score.
         return result.assign(p_grass=float(known.any()))

@@ -12,6 +12,7 @@ from grazing_core.grassland.method import rasters
 from grazing_core.grassland.method.catalogue import PROTOCOLS
 from grazing_core.grassland.method.records import USUAL_THRESHOLD
 from grazing_core.grassland.page.cover_map import picture_of, show_picture
+from grazing_core.grassland.page.setup import JOB
 from grazing_core.grassland.views import figures as drawing
 from grazing_core.grassland.views import text as words
 from grazing_core.grassland.workflow.results import GrassMap, Training
@@ -21,11 +22,9 @@ from grazing_core.ui.views import figures
 from grazing_core.ui.widgets import cache
 from grazing_core.ui.widgets.field_map import field_map
 from grazing_core.ui.widgets.files import export_menu
+from grazing_core.ui.widgets.jobs import is_running, job_button
 from grazing_core.ui.widgets.text import plain
 
-_NOT_COMPARED = (
-    "Only one model was trained. Make a new map with the comparison switched on to see the others."
-)
 _TABLES = [".xlsx", ".csv"]
 
 
@@ -36,16 +35,16 @@ def show_models(project: Project, mapped: GrassMap, training: Training) -> None:
         f"Scored on {training.summary.blocks:,} blocks of land, each predicted by a model that never saw it. "
         f"Everything on this tab is at a threshold of {USUAL_THRESHOLD:g}."
     )
-    if len(kinds) > 1:
+    if training.is_compared:
         st.caption(
             "The last two columns are accuracies in the paper's random splits, which test next to the "
             "training samples and so tend to flatter."
         )
         _show_two_maps(project, mapped, kinds)
     else:
-        st.info(_NOT_COMPARED)
+        _offer_comparison(project)
     _show_mistakes(scores, kinds)
-    if len(kinds) > 1:
+    if training.is_compared:
         st.subheader("Are the differences real?", anchor=False)
         st.dataframe(words.mcnemar_table(cache.table(training.run, "mcnemar")), hide_index=True)
         st.caption(
@@ -54,10 +53,18 @@ def show_models(project: Project, mapped: GrassMap, training: Training) -> None:
         )
     with st.container(horizontal=True):
         export_menu(project, "grass-scores", _TABLES, "Export the scores")
-        if len(kinds) > 1:
+        if training.is_compared:
             export_menu(project, "grass-mcnemar", _TABLES, "Export McNemar's test")
     for note in training.summary.notes:
         st.caption(plain(note))
+
+
+def _offer_comparison(project: Project) -> None:
+    if is_running(project, JOB):
+        st.info("The other models are being compared. This map gives way only if one is clearly better.")
+    else:
+        st.info("One model is trained so far. The comparison adds the paper's three, and its experiments.")
+    job_button(project, "Compare all models", ["grass-compare", project.root], JOB, primary=False)
 
 
 def _show_scores(table: pd.DataFrame) -> None:
@@ -105,19 +112,18 @@ def _previews(folder: Path) -> dict[str, rasters.MapPicture]:
 def show_features(project: Project, mapped: GrassMap, training: Training) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
-        _show_experiments(cache.table(training.run, "scores"))
+        st.subheader("Which data matter?", anchor=False)
+        if training.is_compared:
+            _show_experiments(cache.table(training.run, "scores"))
+        else:
+            _offer_comparison(project)
     with right:
         _show_importance(training, mapped.summary.model)
         export_menu(project, "grass-importance", _TABLES, "Export the importance")
 
 
 def _show_experiments(scores: pd.DataFrame) -> None:
-    st.subheader("Which data matter?", anchor=False)
-    experiments = words.experiment_table(scores)
-    if len(experiments) <= 1:
-        st.info(_NOT_COMPARED)
-        return
-    st.plotly_chart(drawing.accuracy_figure(experiments), config={"displayModeBar": False})
+    st.plotly_chart(drawing.accuracy_figure(words.experiment_table(scores)), config={"displayModeBar": False})
     table = words.experiment_table(scores, _protocol([SPATIAL, HOLDOUT], "grass experiments protocol"))
     _show_scores(table[["Features", "Accuracy", "Kappa", "F1", "Precision", "Recall"]])
     st.caption("The paper's five experiments, each a random forest. One without data is left out.")

@@ -11,9 +11,11 @@ from grazing_core.grassland.views import text as words
 from grazing_core.grassland.workflow.results import GrassMap, latest_training, model_path
 from grazing_core.project.folder import Project
 from grazing_core.ui.widgets.files import download_name, file_input
-from grazing_core.ui.widgets.jobs import job_button
+from grazing_core.ui.widgets.jobs import is_running, job_button
 from grazing_core.ui.widgets.text import CONTROLS, in_page_words
 
+JOB = "grassland"
+_POLL_SECONDS = 0.25
 _GRASS_HINTS = ("grass", "grassland", "pasture", "meadow")
 _FIRST_IMAGERY = "2014-01-01"
 
@@ -37,6 +39,18 @@ def map_again_button(
     job_button(project, label, ["grassland", project.root, *arguments], "grass-map-again", primary=primary)
 
 
+def await_map(project: Project, mapped: GrassMap | None) -> None:
+    """The job stores its map and goes on to compare models, so its end is too late to show the map."""
+    if is_running(project, JOB):
+        _reload_at_new_map(project, mapped.run.id if mapped else None)
+
+
+@st.fragment(run_every=_POLL_SECONDS)
+def _reload_at_new_map(project: Project, shown: str | None) -> None:
+    if project.runs.ids("grassland")["grassland"] != shown:
+        st.rerun()
+
+
 def show_setup(project: Project, mapped: GrassMap | None) -> None:
     ways = ["Train on labelled samples", "Apply a saved model"]
     is_training = st.radio("How", ways, horizontal=True, label_visibility="collapsed") == ways[0]
@@ -46,7 +60,7 @@ def show_setup(project: Project, mapped: GrassMap | None) -> None:
     with right:
         settings = _map_settings() | (_training_settings() if is_training else {})
     arguments = ["grassland", project.root, *as_arguments(source | settings)]
-    job_button(project, "Make the map", arguments, "grassland", disabled=not source)
+    job_button(project, "Make the map", arguments, JOB, disabled=not source)
     if mapped:
         path = mapped.model_path
         st.download_button(
@@ -120,5 +134,5 @@ def _training_settings() -> Options:
     meaning = "Models are scored on square blocks of land that they never saw."
     label = f"{CONTROLS['--block-size']} in metres"
     block_m = st.number_input(label, 10, None, None, 100, placeholder="As large as possible", help=meaning)
-    compare = st.toggle("Compare all models", True, help="Takes about a minute.")
+    compare = st.toggle("Compare all models", True, help="The map comes first, and this follows.")
     return {"classifier": classifier, "block-size": block_m, "no-compare": not compare}

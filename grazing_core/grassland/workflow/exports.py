@@ -56,7 +56,7 @@ def _comparison_table(name: str, project: Project) -> pd.DataFrame:
         raise InputError("No grassland model was trained here. Train one with `grazing grassland --samples`.")
     table = (model_in_use(project).training or latest).run.table(name)
     if name == "mcnemar" and table.empty:
-        raise InputError("McNemar's test compares models, and only one was trained. Train with all compared.")
+        raise InputError("McNemar's test needs several models. Run `grazing grass-compare PROJECT` first.")
     return table
 
 

@@ -1,21 +1,28 @@
-"""The grassland map: train on samples or take a saved model, then map."""
+"""The grassland map: train on samples or take a saved model, then map, and then compare other models."""
 
 from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any
 
-from grazing_core import jsontext
+from grazing_core import jsontext, progress
 from grazing_core.commands import option_keywords
 from grazing_core.errors import InputError
 from grazing_core.grassland.method.catalogue import KINDS
-from grazing_core.grassland.method.model import GrassModel, load_model
+from grazing_core.grassland.method.model import load_model
 from grazing_core.grassland.method.periods import Periods, choose_periods, repeat_periods
 from grazing_core.grassland.method.records import USUAL_THRESHOLD, TrainingSettings
 from grazing_core.grassland.views import text as words
 from grazing_core.grassland.workflow.inputs import Inputs, inputs_of
 from grazing_core.grassland.workflow.mapping import ModelSource, apply_model, model_in_use
-from grazing_core.grassland.workflow.results import GrassMap, Training, kept_training
+from grazing_core.grassland.workflow.results import (
+    GrassMap,
+    Training,
+    kept_training,
+    latest_map,
+    latest_training,
+)
+from grazing_core.project import history
 from grazing_core.project.folder import Project, ProjectLike
 from grazing_core.result import Result
 from grazing_core.sources.notices import Log
@@ -47,9 +54,11 @@ def map_grassland(
     threshold: float = USUAL_THRESHOLD,
     seed: int = 0,
 ) -> Result:
-    """Compare models on `samples` and map with the best, or map with a saved `model`.
+    """Train on `samples` and map, or map with a saved `model`.
 
-    With neither, the project's own model maps again: at another resolution, threshold or dates.
+    The map is stored before the other models are compared, and gives way if one of them is clearly better.
+    With `compare=False` this returns at the map, and `compare_grass_models` can follow.
+    With neither samples nor a model, the project's own maps again: at another resolution, threshold or dates.
     """
     project = Project.open(project)
     settings = TrainingSettings(
@@ -59,7 +68,6 @@ def map_grassland(
         label_column=label_column,
         crs=crs,
         classifier=classifier,
-        compare=compare,
         block_m=block_m,
         block_column=block_column,
         seed=seed,
@@ -73,15 +81,59 @@ def map_grassland(
         source = ModelSource.trained(training)
     else:
         source = model_in_use(project, classifier) if model is None else _saved(project, model)
-    loaded, mapped = load_model(source.path), None
+    mapped = None
     if make_map:
+        loaded = load_model(source.path)
         periods = choose_periods(inputs.dates, start, end) if start or end else source.periods
         periods = periods or repeat_periods(loaded.periods, inputs.dates)
         mapped = apply_model(project, inputs, loaded, source.settings(periods, resolution, threshold))
-    notes = log.notes + (mapped.summary.notes if mapped else [])
-    if project.simulated:
-        notes.append("The data are simulated, so these scores are no evidence about real land.")
-    return Result(_summary(source, mapped), _facts(source, loaded, mapped), notes, _details(source))
+    if samples is not None and compare:
+        progress.report(_first_news(source, mapped))
+        source, mapped = _compare(project, training)
+    return _result(project, source, mapped, log.notes)
+
+
+def compare_grass_models(project: ProjectLike) -> Result:
+    """Compare all models on the latest samples, if that has not been done, and map with the best."""
+    project = Project.open(project)
+    training = latest_training(project)
+    if not training or not (training.is_compared or training.run.has("features")):
+        raise InputError(
+            "The project has no stored samples to compare models on. Give them with `grazing grassland "
+            "PROJECT --samples FILE --grass VALUE`."
+        )
+    if training.is_compared:
+        source, mapped = model_in_use(project), _map_since(project, training)
+    else:
+        source, mapped = _compare(project, training)
+    return _result(project, source, mapped, training.summary.notes)
+
+
+def _compare(project: Project, first: Training) -> tuple[ModelSource, GrassMap | None]:
+    """The comparison and its map take the place of the first model and its map together, or not at all."""
+    from grazing_core.grassland.workflow.training import compare_models
+
+    training = compare_models(project, first)
+    source, old, new = ModelSource.trained(training), _map_since(project, first), None
+    if old:
+        if old.settings.training != first.run.id:
+            source = model_in_use(project)
+        settings = source.settings(old.settings.periods, old.settings.resolution, old.settings.threshold)
+        new = apply_model(project, inputs_of(project), load_model(source.path), settings, training)
+    with project.runs.transaction():
+        history.complete(project, "grass_model", first.run.id, training.run.id, training.history_text)
+        if old and new and project.runs.ids("grassland")["grassland"] == old.run.id:
+            project.runs.make_current("grassland", new.run.id)
+        elif new:  # Someone has made another map meanwhile.
+            project.runs.discard("grassland", new.run.id)
+            new = None
+    return source, new
+
+
+def _map_since(project: Project, training: Training) -> GrassMap | None:
+    """The latest map, if it was made while this training was the project's newest."""
+    mapped = latest_map(project)
+    return mapped if mapped and mapped.summary.newest_training == training.run.id else None
 
 
 def _labels(given: Sequence[object] | str | int) -> tuple[object, ...]:
@@ -118,7 +170,7 @@ def check_threshold(threshold: float) -> None:
 def _train(
     project: Project, inputs: Inputs, path: Path | str, periods: Periods, settings: TrainingSettings, log: Log
 ) -> Training:
-    from grazing_core.grassland.workflow.training import train_models
+    from grazing_core.grassland.workflow.training import train_model
 
     samples = read_samples(
         path,
@@ -131,13 +183,24 @@ def _train(
         seed=settings.seed,
         log=log,
     )
-    return train_models(project, inputs, samples, periods, settings, log)
+    return train_model(project, inputs, samples, periods, settings, log)
 
 
 def _saved(project: Project, model: Path | str) -> ModelSource:
     path = Path(model).expanduser().resolve()
     training = kept_training(project, path.parent.name)
     return ModelSource(path, training if training and training.run.path == path.parent else None)
+
+
+def _result(project: Project, source: ModelSource, mapped: GrassMap | None, notes: list[str]) -> Result:
+    notes = notes + (mapped.summary.notes if mapped else [])
+    if project.simulated:
+        notes.append("The data are simulated, so these scores are no evidence about real land.")
+    return Result(_summary(source, mapped), _facts(source, mapped), notes, _details(source))
+
+
+def _first_news(source: ModelSource, mapped: GrassMap | None) -> str:
+    return f"{_summary(source, mapped)}\nThat is stored, and stays if you stop now. The comparison follows"
 
 
 def _summary(source: ModelSource, mapped: GrassMap | None) -> str:
@@ -147,12 +210,14 @@ def _summary(source: ModelSource, mapped: GrassMap | None) -> str:
     lines = ["No map was made. Make it with `grazing grassland PROJECT --resolution METRES`."]
     if source.training:
         trained = source.training.summary
-        accuracy = trained.models[trained.chosen].accuracy
-        lines.append(words.validation_sentence(trained.chosen, trained, accuracy, USUAL_THRESHOLD))
+        lines.append(
+            words.validation_sentence(trained.chosen, trained, source.training.accuracy, USUAL_THRESHOLD)
+        )
     return "\n".join(lines)
 
 
-def _facts(source: ModelSource, model: GrassModel, mapped: GrassMap | None) -> dict[str, Any]:
+def _facts(source: ModelSource, mapped: GrassMap | None) -> dict[str, Any]:
+    model = load_model(source.path)
     facts: dict[str, Any] = {
         "chosen": model.kind,
         "model_path": str(source.path),

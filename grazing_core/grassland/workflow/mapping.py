@@ -77,20 +77,27 @@ def fresh_map(project: Project) -> GrassMap:
     return apply_model(project, inputs_of(project), load_model(source.path), settings)
 
 
-def apply_model(project: Project, inputs: Inputs, model: GrassModel, settings: MapSettings) -> GrassMap:
+def apply_model(
+    project: Project,
+    inputs: Inputs,
+    model: GrassModel,
+    settings: MapSettings,
+    awaited: Training | None = None,
+) -> GrassMap:
+    """A map that is made for an `awaited` training, which is not in use yet, does not become current."""
     if model.origin.simulated and not project.simulated:
         raise InputError(
             "This model was trained on simulated data, so it says nothing about real imagery. Train one on "
             "real samples with --samples."
         )
-    versions = project.versions(*INPUTS, "grass_model")
+    versions = project.versions(*INPUTS, "grass_model") | ({"grass_model": awaited.run.id} if awaited else {})
     usable = _usable(model, inputs, settings)
     period = settings.periods.behind(usable.columns)
     check_same_season(model.periods.behind(usable.columns), period)
     rivals = _rivals(kept_training(project, settings.training), model.kind, inputs, settings)
     notes = _differences(model, inputs, period)
     summary = MapSummary(model.kind, str(period), model.scores, notes, versions["grass_model"])
-    with project.runs.create("grassland", versions, settings) as draft:
+    with project.runs.create("grassland", versions, settings, current=not awaited) as draft:
         save_model(model, model_path(draft.path, model.kind))
         draft.summary = replace(summary, is_as_scored=usable.columns == model.columns)
         if isinstance(inputs, Pixels):

@@ -9,7 +9,13 @@ import geopandas as gpd
 
 from grazing_core.evaluation.folds import SPATIAL
 from grazing_core.grassland.method import rasters
-from grazing_core.grassland.method.records import AreaSummary, MapSettings, MapSummary, TrainingSummary
+from grazing_core.grassland.method.records import (
+    AreaSummary,
+    MapSettings,
+    MapSummary,
+    TrainingSettings,
+    TrainingSummary,
+)
 from grazing_core.grassland.views import text as words
 from grazing_core.project.folder import Project
 from grazing_core.project.run import Run
@@ -21,7 +27,7 @@ def model_path(folder: Path, kind: str) -> Path:
 
 @dataclass(frozen=True)
 class Training:
-    """A "grass_model" run: the models that were compared, and their held-out predictions."""
+    """A "grass_model" run: one model or all that were compared, and their held-out predictions."""
 
     run: Run
     summary: TrainingSummary
@@ -29,6 +35,22 @@ class Training:
     @classmethod
     def of(cls, run: Run | None) -> Self | None:
         return cls(run, run.summary_as(TrainingSummary)) if run else None
+
+    @property
+    def settings(self) -> TrainingSettings:
+        return self.run.settings_as(TrainingSettings)
+
+    @property
+    def is_compared(self) -> bool:
+        return len(self.summary.models) > 1
+
+    @property
+    def accuracy(self) -> float:
+        return self.summary.models[self.summary.chosen].accuracy
+
+    @property
+    def history_text(self) -> str:
+        return f"Trained a grass model on {self.settings.samples} (accuracy {self.accuracy:.1%})"
 
 
 @dataclass(frozen=True)

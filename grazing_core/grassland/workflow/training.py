@@ -1,8 +1,12 @@
-"""From labelled samples to compared and saved models: the "grass_model" run."""
+"""From labelled samples to scored and saved models: the "grass_model" run.
 
-from collections.abc import Sequence
+The first run holds one model, so that a map need not wait. The comparison makes a second with all of them.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 import geopandas as gpd
 import numpy as np
@@ -16,10 +20,10 @@ from grazing_core.grassland.method import features, validation
 from grazing_core.grassland.method.applicability import Applicability
 from grazing_core.grassland.method.catalogue import DEFAULT, KINDS
 from grazing_core.grassland.method.classifiers import Classifier
-from grazing_core.grassland.method.model import GrassModel, save_model, stand_in_columns
+from grazing_core.grassland.method.model import GrassModel, load_model, save_model, stand_in_columns
 from grazing_core.grassland.method.periods import Periods
 from grazing_core.grassland.method.records import METRICS, Scores, TrainingSettings, TrainingSummary
-from grazing_core.grassland.method.validation import Trial
+from grazing_core.grassland.method.validation import Trial, Validation
 from grazing_core.grassland.workflow.inputs import Inputs
 from grazing_core.grassland.workflow.results import Training, model_path
 from grazing_core.model_file import Origin
@@ -29,7 +33,7 @@ from grazing_core.sources.notices import Log
 from grazing_core.wording import counted
 
 # Beyond these, time grows and neither the scores nor the maps change much.
-MOST_COMPARED = 2000
+MOST_SCORED = 2000
 MOST_SAMPLES = 20_000
 # A feature that fewer of the samples have is left out.
 LEAST_PRESENT_SHARE = 0.5
@@ -37,23 +41,36 @@ LEAST_PRESENT_SHARE = 0.5
 
 @dataclass(frozen=True)
 class _Design:
-    """The usable samples, and how they are validated. `splits` number the rows within `compared`."""
+    """The usable samples, and how they are validated. `splits` number the rows within `scored`."""
 
-    samples: gpd.GeoDataFrame
+    samples: gpd.GeoDataFrame  # field_id, label, grass, block, geometry
     features: pd.DataFrame
-    blocks: np.ndarray
-    block_m: float | None
-    compared: np.ndarray
+    periods: Periods
+    origin: Origin
+    scored: np.ndarray
     splits: list[Split]
     seed: int
+
+    @classmethod
+    def of(
+        cls, project: Project, samples: gpd.GeoDataFrame, table: pd.DataFrame, periods: Periods, seed: int
+    ) -> Self:
+        scored = validation.balanced_rows(samples["grass"].to_numpy(bool), MOST_SCORED, seed)
+        splits = validation.block_splits(samples.iloc[scored], seed)
+        origin = Origin(project.simulated, len(samples), project.name)
+        return cls(samples, table, periods, origin, scored, splits, seed)
 
     @property
     def grass(self) -> np.ndarray:
         return self.samples["grass"].to_numpy(bool)
 
+    @property
+    def blocks(self) -> np.ndarray:
+        return self.samples["block"].to_numpy()
+
 
 @threadpool_limits.wrap(limits=1)  # The tasks bring their own threads.
-def train_models(
+def train_model(
     project: Project,
     inputs: Inputs,
     samples: gpd.GeoDataFrame,
@@ -61,79 +78,92 @@ def train_models(
     settings: TrainingSettings,
     log: Log,
 ) -> Training:
-    design = _design(inputs, samples, periods, settings, log)
-    trials = _trials(design, periods, settings)
-    validated = _validate(design, trials, with_random_splits=settings.compare)
-    scored = validation.score_table(validated.predictions)
-    chosen, reason = validation.choose(validated.predictions, design.blocks)
-    if settings.classifier:
-        chosen, reason = settings.classifier, "it was asked for"
-    in_blocks = scored[scored["protocol"] == SPATIAL].set_index("model")[list(METRICS)]
-    origin = Origin(project.simulated, len(design.grass), project.name)
-    models = {
-        kind: GrassModel(classifiers, periods, origin, Scores(*in_blocks.loc[kind]))
-        for kind, classifiers in _fit_all(design, [trial for trial in trials if trial.name in KINDS]).items()
-    }
+    """Score the default model, or the one asked for, in spatial blocks, and make it the project's."""
+    samples, table = _usable(inputs, _located(inputs, samples, periods, settings.seed, log), periods, log)
+    blocks, block_m = validation.blocks_of(samples, settings.block_m)
+    samples = samples[["field_id", "label", "grass", "geometry"]].assign(block=blocks)
+    design = _Design.of(project, samples, table, periods, settings.seed)
+    if len(design.scored) < len(samples):
+        log.note(f"Models are scored on {len(design.scored):,} of the samples, and then trained on all.")
+    trial = _first_trial(design, settings.classifier)
+    validated = _validate(design, [(trial, split) for split in design.splits], "Scoring the model")
     summary = TrainingSummary(
-        chosen=chosen,
-        reason=reason,
-        models={kind: model.scores for kind, model in models.items()},
-        tuned={kind: dict(model.classifiers[0].tuned) for kind, model in models.items()},
-        features={kind: features.signals_of(model.columns) for kind, model in models.items()},
-        samples=len(design.grass),
+        chosen=trial.name,
+        samples=len(samples),
         grass_samples=int(design.grass.sum()),
-        blocks=int(design.blocks.max()) + 1,
-        block_m=design.block_m,
+        blocks=int(blocks.max()) + 1,
+        block_m=block_m,
         periods=periods,
         notes=log.notes,
     )
-    tables = {
-        "samples": design.samples[["field_id", "label", "grass", "geometry"]].assign(block=design.blocks),
-        "predictions": validated.predictions,
-        "scores": scored,
-        "mcnemar": validation.mcnemar_table(validated.predictions),
-        "importance": validated.importance,
-    }
-    return _store(project, settings, summary, models, tables)
+    models = _fit_all(design, [trial], validated)
+    with project.runs.transaction():
+        training = _store(project, settings, summary, design, models, validated)
+        history.record(project, training.history_text, {"grass_model": training.run.id})
+    return training
+
+
+@threadpool_limits.wrap(limits=1)
+def compare_models(project: Project, first: Training) -> Training:
+    """Add the other models, the random splits and the experiments. The result is not yet in use."""
+    settings, summary, kind = first.settings, first.summary, first.summary.chosen
+    samples, table = first.run.table("samples"), first.run.table("features")
+    design = _Design.of(project, samples, table, summary.periods, settings.seed)
+    splits = design.splits + random_splits(design.grass[design.scored], settings.seed)
+    trials = validation.model_trials(table.columns)
+    tasks = [
+        (trial, split)
+        for trial in trials + validation.experiment_trials(table.columns)
+        for split in splits
+        if trial.is_scored_in(split) and (trial.name, split.protocol) != (kind, SPATIAL)
+    ]
+    earlier = Validation(first.run.table("predictions"), first.run.table("importance"))
+    validated = earlier + _validate(design, tasks, "Comparing models")
+    models = {kind: load_model(model_path(first.run.path, kind))}
+    models |= _fit_all(design, [trial for trial in trials if trial.name != kind], validated)
+    chosen, reason = validation.choose(validated.predictions, design.blocks)
+    if settings.classifier:
+        chosen, reason = settings.classifier, "it was asked for"
+    summary = replace(summary, chosen=chosen, reason=reason)
+    return _store(project, settings, summary, design, models, validated)
 
 
 def _store(
     project: Project,
     settings: TrainingSettings,
     summary: TrainingSummary,
-    models: dict[str, GrassModel],
-    tables: dict[str, pd.DataFrame],
+    design: _Design,
+    models: Mapping[str, GrassModel],
+    validated: Validation,
 ) -> Training:
     """The run is kept, and does not go out of date: other projects and later years rely on its path."""
-    with project.runs.transaction():
-        with project.runs.create("grass_model", settings=settings, keep=True, current=False) as draft:
-            for kind, model in models.items():
-                save_model(model, model_path(draft.path, kind))
-            for name, table in tables.items():
-                draft.write_table(name, table)
-            draft.summary = summary
-        accuracy = summary.models[summary.chosen].accuracy
-        text = f"Trained a grass model on {settings.samples} (accuracy {accuracy:.1%})"
-        history.record(project, text, {"grass_model": draft.run.id})
+    models = {kind: models[kind] for kind in KINDS if kind in models}
+    with project.runs.create("grass_model", settings=settings, keep=True, current=False) as draft:
+        for kind, model in models.items():
+            save_model(model, model_path(draft.path, kind))
+        draft.write_table("samples", design.samples)
+        draft.write_table("predictions", validated.predictions)
+        draft.write_table("scores", validation.score_table(validated.predictions))
+        draft.write_table("mcnemar", validation.mcnemar_table(validated.predictions))
+        draft.write_table("importance", validated.importance)
+        if not summary.reason:  # The comparison is still to come.
+            draft.write_table("features", design.features)
+        draft.summary = replace(
+            summary,
+            models={kind: model.scores for kind, model in models.items()},
+            tuned={kind: dict(model.classifiers[0].tuned) for kind, model in models.items()},
+            features={kind: features.signals_of(model.columns) for kind, model in models.items()},
+        )
     return Training(draft.run, draft.run.summary_as(TrainingSummary))
 
 
-def _design(
-    inputs: Inputs, samples: gpd.GeoDataFrame, periods: Periods, settings: TrainingSettings, log: Log
-) -> _Design:
-    seed = settings.seed
+def _located(
+    inputs: Inputs, samples: gpd.GeoDataFrame, periods: Periods, seed: int, log: Log
+) -> gpd.GeoDataFrame:
     if len(samples) > MOST_SAMPLES:
         log.note(f"{MOST_SAMPLES:,} of the {len(samples):,} samples were drawn at random for training.")
     samples = samples.iloc[validation.balanced_rows(samples["grass"].to_numpy(bool), MOST_SAMPLES, seed)]
-    samples, table = _usable(
-        inputs, inputs.locate(samples, periods.seasonal.end.year, seed, log), periods, log
-    )
-    blocks, block_m = validation.blocks_of(samples, settings.block_m)
-    rows = validation.balanced_rows(samples["grass"].to_numpy(bool), MOST_COMPARED, seed)
-    if len(rows) < len(samples):
-        log.note(f"The models were compared on {len(rows):,} of the samples, and then trained on all.")
-    splits = validation.block_splits(samples.iloc[rows], blocks[rows], seed)
-    return _Design(samples, table, blocks, block_m, rows, splits, seed)
+    return inputs.locate(samples, periods.seasonal.end.year, seed, log)
 
 
 def _usable(
@@ -166,44 +196,44 @@ def _usable(
     return samples[seen].reset_index(drop=True), table[seen].reset_index(drop=True)
 
 
-def _trials(design: _Design, periods: Periods, settings: TrainingSettings) -> list[Trial]:
-    wanted = settings.classifier
-    kinds = list(KINDS) if settings.compare else [wanted or DEFAULT]
-    trials = validation.trials_for(design.features.columns, kinds, experiments=settings.compare)
-    possible = [trial.name for trial in trials if trial.name in KINDS]
-    if not possible or (wanted and wanted not in possible):
-        raise InputError(
-            f"The samples have too few clear dates from {periods.seasonal} for the model "
-            f"{wanted or DEFAULT!r}. Choose other dates with --from and --to, or another --classifier."
-        )
-    return trials
+def _first_trial(design: _Design, wanted: str | None) -> Trial:
+    """The kind that is wanted, or else the first in the catalogue that has its features."""
+    for trial in validation.model_trials(design.features.columns):
+        if wanted in (None, trial.name):
+            return trial
+    raise InputError(
+        f"The samples have too few clear dates from {design.periods.seasonal} for the model "
+        f"{wanted or DEFAULT!r}. Choose other dates with --from and --to, or another --classifier."
+    )
 
 
-def _validate(design: _Design, trials: Sequence[Trial], *, with_random_splits: bool) -> validation.Validation:
-    rows, grass = design.compared, design.grass[design.compared]
-    splits = design.splits + (random_splits(grass, design.seed) if with_random_splits else [])
-    validated = validation.validate(trials, design.features.iloc[rows], grass, splits, design.seed)
-    predictions = validated.predictions.assign(sample=rows[validated.predictions["sample"]])
-    return replace(validated, predictions=predictions)
+def _validate(design: _Design, tasks: Sequence[tuple[Trial, Split]], stage: str) -> Validation:
+    rows = design.scored
+    return validation.validate(tasks, design.features.iloc[rows], design.grass[rows], design.seed, stage)
 
 
-def _fit_all(design: _Design, trials: Sequence[Trial]) -> dict[str, tuple[Classifier, ...]]:
-    """Each kind's classifier and its stand-ins."""
+def _fit_all(design: _Design, trials: Sequence[Trial], validated: Validation) -> dict[str, GrassModel]:
+    """Each kind's classifier and its stand-ins, with its scores in spatial blocks."""
     every = [
         replace(trial, columns=columns)
         for trial in trials
         for columns in (trial.columns, *stand_in_columns(trial.columns))
     ]
-    fitted = map_tasks(partial(_fit, design), every, "Training on all samples")
     by_kind: dict[str, dict[tuple[str, ...], Classifier]] = {}
-    for classifier in fitted:
+    for classifier in map_tasks(partial(_fit, design), every, "Training on all samples"):
         # A blend that has no use for monthly values is its own first stand-in.
         by_kind.setdefault(classifier.kind, {}).setdefault(classifier.columns, classifier)
-    return {kind: tuple(by_columns.values()) for kind, by_columns in by_kind.items()}
+    scores = validation.score_table(validated.predictions).set_index(["model", "protocol"])[list(METRICS)]
+    return {
+        kind: GrassModel(
+            tuple(by_columns.values()), design.periods, design.origin, Scores(*scores.loc[(kind, SPATIAL), :])
+        )
+        for kind, by_columns in by_kind.items()
+    }
 
 
 def _fit(design: _Design, trial: Trial) -> Classifier:
     classifier = trial.fit(design.features, design.grass, design.blocks, design.seed)
-    compared = classifier.scaling(validation.as_array(design.features, classifier.columns)[design.compared])
-    applicability = Applicability.fit(compared, design.splits, design.seed)
+    scored = classifier.scaling(validation.as_array(design.features, classifier.columns)[design.scored])
+    applicability = Applicability.fit(scored, design.splits, design.seed)
     return replace(classifier, arrays={**classifier.arrays, **vars(applicability)})
