@@ -8,7 +8,8 @@ run: $(VENV)/.installed
 	$(BIN)/grazing app $(PROJECT)
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n 2 --dist loadgroup
+	$(BIN)/python -m compileall -q grazing_core harness
+	$(BIN)/pytest -n 2
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -1,8 +1,36 @@
+import gc
+import os
 import sys
 
 import pytest
 
+# Two workers share the cores, so a library's idle threads should sleep, not spin. Set before any loads.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
 from harness.shared_data import DATA
+
+# These start first, so that neither worker is left alone with one at the end.
+LONG_GROUPS = ("browser", "resilience")
+
+
+def pytest_sessionstart():
+    gc.disable()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A folder's tests stay with one worker, which builds their fixtures and compiles their kernels once."""
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+    items.sort(key=lambda item: item.get_closest_marker("xdist_group").args[0] not in LONG_GROUPS)
+
+
+def pytest_collection_finish():
+    """Searching the loaded libraries for garbage, again and again, took a seventh of the tests' time."""
+    gc.freeze()
+    gc.enable()
 
 
 @pytest.fixture(autouse=True)

@@ -39,8 +39,6 @@ FILLED_IN = {
     "points.xlsx": ("cover", ["grass", "other"]),
 }
 
-pytestmark = pytest.mark.xdist_group("manual")
-
 
 @pytest.fixture(scope="module")
 def landscape():
