@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -77,7 +78,15 @@ class Run:
 
     def has(self, name: str) -> bool:
         """Whether the run was made with this table. One that has been lost is damage, not an empty table."""
-        return f"{name}.parquet" in self.files or (self.path / f"{name}.parquet").is_file()
+        is_whole = f"{name}.parquet" in self.files or (self.path / f"{name}.parquet").is_file()
+        return is_whole or bool(self.parts(name))
+
+    def parts(self, name: str) -> list[str]:
+        """A table may be stored in parts, such as "events.2024.a". That is one of "events.2024" too."""
+        # The record may be someone else's, and a part's name becomes a path.
+        part = re.compile(re.escape(name) + r"[.\w-]+\.parquet")
+        files = (file for file in self.files if file.startswith(f"{name}.") and part.fullmatch(file))
+        return sorted(file.removesuffix(".parquet") for file in files)
 
     def verify(self) -> None:
         if names := self.damaged_files():
@@ -93,28 +102,22 @@ class Run:
         return (box[0], box[1], box[len(box) // 2], box[len(box) // 2 + 1]) if box else None
 
     def columns(self, name: str) -> list[str]:
-        with reading(self.path / f"{name}.parquet") as file:
+        with reading(self._paths(name)[0]) as file:
             return list(file.schema_arrow.names)
 
     def batches(self, name: str, columns: Sequence[str] | None = None) -> Iterator[pd.DataFrame]:
         """A stored table without geometry, in pieces."""
-        with reading(self.path / f"{name}.parquet") as file:
-            for batch in file.iter_batches(ROWS_PER_BATCH, columns=columns):
-                yield batch.to_pandas(split_blocks=True)
+        for path in self._paths(name):
+            with reading(path) as file:
+                for batch in file.iter_batches(ROWS_PER_BATCH, columns=columns):
+                    yield batch.to_pandas(split_blocks=True)
 
     def table(self, name: str, columns: Sequence[str] | None = None, filters: Any = None) -> pd.DataFrame:
         """A stored table: a GeoDataFrame if it has geometry. `filters` are pyarrow's."""
-        path = self.path / f"{name}.parquet"
-        options = {"columns": columns, "filters": filters, "page_checksum_verification": True}
-        try:
-            if b"geo" in (pq.read_schema(path).metadata or {}) and (not columns or "geometry" in columns):
-                import geopandas as gpd
+        return read_table(self._paths(name), columns, filters)
 
-                return gpd.read_parquet(path, **options)
-            stored = pq.read_table(path, **options)
-            return stored.to_pandas(self_destruct=True, split_blocks=True)
-        except (OSError, ValueError, pa.ArrowException) as error:
-            raise damaged(path) from error
+    def _paths(self, name: str) -> list[Path]:
+        return [self.path / f"{part}.parquet" for part in self.parts(name) or [name]]
 
     def _parsed(self, stored: Mapping[str, Any], record: type[_Record]) -> _Record:
         try:
@@ -137,6 +140,9 @@ class Draft:
         options = _write_options(frame)
         frame.to_parquet(self.path / f"{name}.parquet", index=False, row_group_size=rows, **options)
 
+    def table(self, name: str, columns: Sequence[str] | None = None) -> pd.DataFrame:
+        return read_table([self.path / f"{name}.parquet"], columns)
+
     @contextmanager
     def appending(self, name: str) -> Iterator[Callable[[pd.DataFrame], None]]:
         """Write a table without geometry batch by batch. The first batch sets the columns and types."""
@@ -154,17 +160,34 @@ class Draft:
         with ExitStack() as stack:
             yield append
 
-    def reuse(self, run: Run, name: str) -> None:
+    def reuse(self, run: Run, name: str, new_name: str | None = None) -> None:
         """Take over another run's table. The two share one file, where the disk allows that."""
-        file = f"{name}.parquet"
+        file, own = f"{name}.parquet", f"{new_name or name}.parquet"
         if file not in run.files or not (run.path / file).is_file():
             raise damaged(run.path / file)
         try:
-            os.link(run.path / file, self.path / file)
+            os.link(run.path / file, self.path / own)
         except OSError:
-            with storage.replacing(self.path / file) as copy:
+            with storage.replacing(self.path / own) as copy:
                 shutil.copyfile(run.path / file, copy)
-        self.known_checksums[file] = run.files[file]
+        self.known_checksums[own] = run.files[file]
+
+
+def read_table(
+    paths: Sequence[Path], columns: Sequence[str] | None = None, filters: Any = None
+) -> pd.DataFrame:
+    """One table from these files, or from one with geometry."""
+    options, parts = {"columns": columns, "filters": filters, "page_checksum_verification": True}, []
+    for path in paths:
+        with reading(path) as file:
+            if b"geo" in (file.schema_arrow.metadata or {}) and (not columns or "geometry" in columns):
+                import geopandas as gpd
+
+                return gpd.read_parquet(path, **options)
+            parts.append(pq.read_table(path, **options))
+    stored = pa.concat_tables(parts, promote_options="permissive")
+    parts.clear()
+    return stored.to_pandas(self_destruct=True, split_blocks=True)
 
 
 @contextmanager

@@ -104,3 +104,15 @@ def test_any_window_of_a_stored_array_is_what_was_written_and_what_zarr_reads(tm
     for _ in range(40):
         window = tuple(slice(*sorted(rng.integers(0, size + 1, 2).tolist())) for size in values.shape)
         np.testing.assert_array_equal(read_array(tmp_path, window), values[window])
+
+
+def test_a_table_in_parts_reads_as_one_and_can_be_taken_over(project):
+    with project.runs.create("count") as first:
+        for part, value in {"2024.a": 3, "2023.b": 2, "2023.a": 1}.items():
+            first.write_table(f"values.{part}", pd.DataFrame({"value": [value]}))
+    assert first.run.table("values")["value"].tolist() == [1, 2, 3]
+    assert first.run.table("values.2023", filters=[("value", ">", 1)])["value"].tolist() == [2]
+    assert first.run.has("values") and not first.run.has("value")
+    with project.runs.create("count") as second:
+        second.reuse(first.run, "values.2024.a", "before.2024.a")
+    assert second.run.table("before")["value"].tolist() == [3] and not second.run.damaged_files()
