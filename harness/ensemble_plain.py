@@ -12,16 +12,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from grazing_core.detection.method.ensemble.batches import Collator, augment, band_scaling
-from grazing_core.detection.method.ensemble.devices import CPU, full_precision
-from grazing_core.detection.method.ensemble.network import (
+from grazing_core.detection.method.ensemble.architecture import (
     FILTERS,
     GATES,
+    MEMBERS,
     UNITS,
     VOTING_STEPS,
     Architecture,
-    FusedEnsemble,
 )
+from grazing_core.detection.method.ensemble.batches import Collator, augment, band_scaling
+from grazing_core.detection.method.ensemble.devices import CPU, full_precision
+from grazing_core.detection.method.ensemble.network import FusedEnsemble
 from grazing_core.detection.method.ensemble.training import Fitted, Recipe, fit
 from grazing_core.evaluation.scaling import Scaling
 from grazing_core.imagery.chips import CHIP_SIZE, Chip, Sample, cut_chips
@@ -72,7 +73,7 @@ def member_tensors(fused: dict[str, Tensor], member: int) -> dict[str, Tensor]:
 
 def plain_members(network: FusedEnsemble) -> list[PlainMember]:
     """Separate members with the fused network's weights."""
-    members = [PlainMember(network.architecture) for _ in range(network.architecture.members)]
+    members = [PlainMember(network.architecture) for _ in range(MEMBERS)]
     for index, member in enumerate(members):
         member.load_state_dict(member_tensors(network.state_dict(), index))
     return members

@@ -28,7 +28,8 @@ class Chip:
         """The field alone: everything outside it blank, and cut down to its bounding box."""
         rows, columns = bounding_box(self.inside)
         inside = self.inside[rows, columns]
-        values = np.where(inside[:, :, None], self.values[:, rows, columns], np.float32(np.nan))
+        values = self.values[:, rows, columns].copy()
+        values[:, ~inside] = np.nan
         return Chip(values, inside, self.top + rows.start, self.left + columns.start)
 
     def margin(self, chip_size: int) -> int:

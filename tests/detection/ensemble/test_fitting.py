@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 import torch
 
+from grazing_core.detection.method.ensemble.architecture import Architecture
 from grazing_core.detection.method.ensemble.batches import augment, band_scaling
-from grazing_core.detection.method.ensemble.network import Architecture, FusedEnsemble
+from grazing_core.detection.method.ensemble.network import FusedEnsemble
 from grazing_core.detection.method.ensemble.training import Fitted, Recipe, fit
 from grazing_core.detection.method.ensemble.variants import VARIANTS
 from grazing_core.detection.method.ensemble.voting import step_probabilities, vote

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 import torch
 
+from grazing_core.detection.method.ensemble.architecture import Architecture
 from grazing_core.detection.method.ensemble.batches import Collator, band_scaling
 from grazing_core.detection.method.ensemble.devices import CPU, choose_device
-from grazing_core.detection.method.ensemble.network import Architecture, FusedEnsemble
+from grazing_core.detection.method.ensemble.network import FusedEnsemble
 from grazing_core.imagery.chips import CHIP_SIZE, Chip, cut_chips, point_chip
 from grazing_core.resources import ROOT
 from harness.ensemble_plain import (
@@ -84,7 +85,7 @@ def test_a_gpu_agrees_with_the_cpu():
 
 
 def test_a_member_has_the_papers_layers():
-    (member,) = plain_members(FusedEnsemble(Architecture(12, CHIP_SIZE, members=1)))
+    member = plain_members(FusedEnsemble(Architecture(12, CHIP_SIZE)))[0]
     assert member.convolution.weight.shape == (4, 12, 7, 7)
     assert (member.lstm.input_size, member.lstm.hidden_size, member.lstm.bidirectional) == (
         4 * 22 * 22,

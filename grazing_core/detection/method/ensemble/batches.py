@@ -1,19 +1,25 @@
-"""From chips to the standardised cutouts that the network computes, with the paper's augmentation."""
+"""From chips to the standardised batches that the network reads, with the paper's augmentation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from grazing_core.detection.method.ensemble.network import VOTING_STEPS, Architecture, Batch, Cutout
+from grazing_core.detection.method.ensemble.architecture import (
+    KERNEL,
+    POOL,
+    VOTING_STEPS,
+    Architecture,
+    Batch,
+    Placed,
+)
 from grazing_core.evaluation.scaling import Scaling
 from grazing_core.imagery.chips import Chip, Sample
 
-# A GPU plans its convolution anew for each shape, so the number of images and their size go in steps.
+# A GPU plans its convolution anew for each shape, so the number of images goes in steps.
 _GPU_IMAGE_STEP = 64
-_GPU_MARGIN_STEP = 2
 SMALLEST_CROP = 0.8
 SHARE_OF_SERIES_THINNED = 0.5
 SHARE_OF_DATES_DROPPED = 0.35
@@ -30,28 +36,8 @@ def _moments(chip: Chip) -> np.ndarray:
     return np.stack([np.full(pixels.shape[1], len(pixels)), ones @ pixels, ones @ pixels**2])
 
 
-@dataclass(frozen=True)
-class _Span:
-    """Along one axis: the pooled cells that some pixels reach, and the input that yields just those."""
-
-    cells: slice
-    start: int
-    length: int
-    padding: int
-
-    @classmethod
-    def around(cls, start: int, length: int, architecture: Architecture) -> "_Span":
-        reach, pool = architecture.kernel // 2, architecture.pool
-        first = max(start - reach, 0) // pool
-        last = min(-(-(start + length + reach) // pool), architecture.cells)
-        low, high = first * pool - reach, last * pool + reach
-        # The convolution's own padding costs no arithmetic, but is the same on both sides.
-        padding = min(start - low, high - start - length, 2 * reach)
-        return cls(slice(first, last), low + padding, high - low - 2 * padding, padding)
-
-
 class Collator:
-    """Builds batches. A CPU gets each field's own cutout; a GPU is quicker on one stack for all."""
+    """Builds batches. A CPU gets each chip as it is; a GPU is quicker on one stack for all."""
 
     def __init__(
         self, architecture: Architecture, scaling: Scaling, device: torch.device, stacked: bool = False
@@ -65,52 +51,51 @@ class Collator:
         )
 
     def __call__(self, chips: Sequence[Chip]) -> Batch:
-        dates = np.array([len(chip.values) for chip in chips])
+        cells = self._window(chips)
+        corner = cells.start * self._architecture.pool
+        images: Tensor | list[Placed]
         if self._architecture.chip_size == 1:
-            images = torch.from_numpy(np.concatenate([chip.values for chip in chips])).to(self._device)
-            cutouts = [Cutout(self._standardise(images), (0, 0), (slice(0, 1), slice(0, 1)))]
+            images = self._standardised(self._sent(np.concatenate([chip.values for chip in chips])))
         elif self._stacked:
-            span = self._shared_span(chips)
-            cutouts = [self._cutout(chips, span, span, int(dates.sum() + -dates.sum() % _GPU_IMAGE_STEP))]
+            images = self._standardised(self._stack(chips, cells))
         else:
-            cutouts = [self._own_cutout(chip) for chip in chips]
+            images = [
+                Placed(self._standardised(self._sent(chip.values)), chip.top - corner, chip.left - corner)
+                for chip in chips
+            ]
+        dates = np.array([len(chip.values) for chip in chips])
         before_end = np.arange(dates.max())[::-1, None]
-        steps = np.where(before_end < dates, dates.cumsum() - before_end, 0)
-        return Batch(
-            cutouts, torch.from_numpy(steps).to(self._device, non_blocking=self._device.type == "cuda")
-        )
+        return Batch(images, cells, self._sent(np.where(before_end < dates, dates.cumsum() - before_end, 0)))
 
-    def _shared_span(self, chips: Sequence[Chip]) -> _Span:
-        """A square in the middle of the frame that holds all the chips."""
-        size = self._architecture.chip_size
-        margin = min(chip.margin(size) for chip in chips) // _GPU_MARGIN_STEP * _GPU_MARGIN_STEP
-        return _Span.around(margin, size - 2 * margin, self._architecture)
+    def _window(self, chips: Sequence[Chip]) -> slice:
+        """The pooled cells, in the middle of the frame, whose filters meet any of the chips."""
+        architecture = self._architecture
+        margin = min(chip.margin(architecture.chip_size) for chip in chips) - architecture.kernel // 2
+        last = (architecture.chip_size - 1 - margin) // architecture.pool
+        return slice(max(margin, 0) // architecture.pool, min(last + 1, architecture.cells))
 
-    def _own_cutout(self, chip: Chip) -> Cutout:
-        dates, height, width, _ = chip.values.shape
-        rows = _Span.around(chip.top, height, self._architecture)
-        return self._cutout([chip], rows, _Span.around(chip.left, width, self._architecture), dates)
-
-    def _cutout(self, chips: Sequence[Chip], rows: _Span, columns: _Span, count: int) -> Cutout:
-        shape = count, rows.length, columns.length, self._architecture.bands
-        images = torch.full(shape, torch.nan, device=self._device)
-        first = 0
+    def _stack(self, chips: Sequence[Chip], cells: slice) -> Tensor:
+        count, reach = sum(len(chip.values) for chip in chips), KERNEL // 2
+        corner, side = cells.start * POOL - reach, (cells.stop - cells.start) * POOL + 2 * reach
+        shape = count + -count % _GPU_IMAGE_STEP, side, side, self._architecture.bands
+        images, first = torch.full(shape, torch.nan, device=self._device), 0
         for chip in chips:
             dates, height, width, _ = chip.values.shape
-            top, left = chip.top - rows.start, chip.left - columns.start
-            values = torch.from_numpy(np.array(chip.values, copy=min(chip.values.strides) < 0 or None))
-            images[first : first + dates, top : top + height, left : left + width].copy_(
-                values, non_blocking=self._device.type == "cuda"
-            )
+            top, left = chip.top - corner, chip.left - corner
+            images[first : first + dates, top : top + height, left : left + width] = self._sent(chip.values)
             first += dates
-        return Cutout(self._standardise(images), (rows.padding, columns.padding), (rows.cells, columns.cells))
+        return images
 
-    def _standardise(self, images: Tensor) -> Tensor:
-        """In place. Blank pixels become zero after standardising, as in the paper."""
+    def _sent(self, values: np.ndarray) -> Tensor:
+        # PyTorch takes no flipped array, and NumPy calls a single flipped row contiguous.
+        values = np.array(values, order="C", copy=min(values.strides) < 0 or None)
+        return torch.from_numpy(values).to(self._device, non_blocking=self._device.type == "cuda")
+
+    def _standardised(self, images: Tensor) -> Tensor:
+        """Blank pixels become zero after standardising, as in the paper."""
         lines = images.flatten(2)
         width = lines.shape[-1]
-        lines.sub_(self._mean[:width]).div_(self._spread[:width]).nan_to_num_(0.0)
-        return lines.view(images.shape)
+        return (lines - self._mean[:width]).div_(self._spread[:width]).nan_to_num_(0.0).view(images.shape)
 
 
 def pixel_shares(sample: Sample) -> np.ndarray:

@@ -15,8 +15,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from grazing_core import labels
+from grazing_core.detection.method.ensemble.architecture import GATE_WIDTH, MEMBERS, UNITS
 from grazing_core.detection.method.ensemble.batches import SHARE_OF_DATES_DROPPED, SHARE_OF_SERIES_THINNED
-from grazing_core.detection.method.ensemble.network import GATE_WIDTH, MEMBERS, UNITS, run_lstms, uniform
+from grazing_core.detection.method.ensemble.lstm import run_lstms
+from grazing_core.detection.method.ensemble.network import uniform
 from grazing_core.detection.method.ensemble.training import Adam, Epoch
 from grazing_core.detection.method.features import REFLECTANCE_FLOOR
 from grazing_core.detection.method.observations import Observations
@@ -73,11 +75,13 @@ class CourseEnsemble(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         """Logits (field, member, head) of standardised courses."""
         calendar = torch.outer(torch.tensor([1.0, 2.0]), torch.linspace(0, torch.pi, STEPS)).cos()
-        by_step = (self.calendar_weight @ calendar + self.filter_bias).T[:, :, None]
-        features = torch.baddbmm(by_step, self.filters.expand(STEPS, -1, -1), inputs.permute(1, 2, 0))
-        gates = self.input_weight @ features.relu().view(STEPS, MEMBERS, FILTERS, -1) + self.gate_bias
-        onward, reverse = gates.split(GATE_WIDTH, dim=2)
-        states = run_lstms(torch.cat([onward, reverse.flip(0)], dim=1), self.recurrent_weight).mean(dim=0)
+        features = (self.filters @ inputs.permute(2, 1, 0).flatten(1)).unflatten(1, (STEPS, -1))
+        features = (features + (self.calendar_weight @ calendar + self.filter_bias)[..., None]).relu_()
+        # Each direction runs as a member of its own.
+        both_ways = torch.cat([features, features.flip(1)]).view(2 * MEMBERS, FILTERS, -1)
+        bias, weight = (torch.cat(one.split(GATE_WIDTH, 1)) for one in (self.gate_bias, self.input_weight))
+        gates = torch.baddbmm(bias, weight, both_ways).unflatten(2, (STEPS, -1))
+        states = run_lstms(gates, self.recurrent_weight).mean(dim=0)
         logits = _HEAD_GAIN * self.head_weight @ torch.cat(states.split(MEMBERS), dim=1) + self.head_bias
         return logits.permute(2, 0, 1)
 

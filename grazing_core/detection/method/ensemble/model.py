@@ -10,8 +10,9 @@ import pandas as pd
 import torch
 
 from grazing_core.detection.method.calibration import Calibration
+from grazing_core.detection.method.ensemble.architecture import Architecture
 from grazing_core.detection.method.ensemble.course import STEPS, CourseEnsemble, FittedCourse
-from grazing_core.detection.method.ensemble.network import Architecture, FusedEnsemble
+from grazing_core.detection.method.ensemble.network import FusedEnsemble
 from grazing_core.detection.method.ensemble.training import Fitted
 from grazing_core.detection.method.familiarity import Familiarity
 from grazing_core.errors import InputError

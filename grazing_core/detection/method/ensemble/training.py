@@ -9,9 +9,10 @@ from torch import Tensor
 from torch.nn import functional
 from torch.optim.adam import adam
 
+from grazing_core.detection.method.ensemble.architecture import MEMBERS, Architecture
 from grazing_core.detection.method.ensemble.batches import Collator, augment, band_scaling
 from grazing_core.detection.method.ensemble.devices import choose_device, full_precision
-from grazing_core.detection.method.ensemble.network import Architecture, FusedEnsemble
+from grazing_core.detection.method.ensemble.network import FusedEnsemble
 from grazing_core.evaluation.scaling import Scaling
 from grazing_core.imagery.chips import Sample
 
@@ -79,12 +80,10 @@ def fit(
     network = FusedEnsemble(architecture, seed).to(device)
     collate = Collator(architecture, scaling, device)
     optimiser = Adam(list(network.parameters()), recipe.learning_rate)
-    targets = torch.tensor(grazed, dtype=torch.float32, device=device)[:, None].expand(
-        -1, architecture.members
-    )
+    targets = torch.tensor(grazed, dtype=torch.float32, device=device)[:, None].expand(-1, MEMBERS)
     learns, held_out = (
         torch.tensor(weights, dtype=torch.float32, device=device)
-        for weights in _loss_weights(grazed, parts, architecture.members, recipe)
+        for weights in _loss_weights(grazed, parts, recipe)
     )
 
     def run_epoch() -> Tensor:
@@ -151,15 +150,15 @@ class Adam:
 
 
 def _loss_weights(
-    grazed: np.ndarray, parts: np.ndarray | None, members: int, recipe: Recipe
+    grazed: np.ndarray, parts: np.ndarray | None, recipe: Recipe
 ) -> tuple[np.ndarray, np.ndarray]:
     """(sample, member) weights of the losses that train a member, and of those that only watch it."""
-    weights = np.ones((len(grazed), members))
+    weights = np.ones((len(grazed), MEMBERS))
     if recipe.balance_classes:
         weights *= 0.5 / np.where(grazed, grazed.mean(), 1 - grazed.mean())[:, None]
     denied = np.zeros(weights.shape, dtype=bool)
     if recipe.patience is not None and parts is not None:
-        denied = parts[:, None] == np.arange(members) % (parts.max() + 1)
+        denied = parts[:, None] == np.arange(MEMBERS) % (parts.max() + 1)
         # A member must see both classes, even where one part holds all of the rarer one.
         denied &= (~denied[grazed]).any(axis=0) & (~denied[~grazed]).any(axis=0)
     return weights * ~denied, weights * denied

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from grazing_core.detection.method.coverage import coverage
+from grazing_core.detection.method.ensemble.architecture import MEMBERS
 from grazing_core.detection.method.ensemble.model import EnsembleModel
 from grazing_core.detection.method.ensemble.training import Fitted
 from grazing_core.detection.method.ensemble.voting import step_probabilities, vote
@@ -124,7 +125,7 @@ def chip_votes(model: EnsembleModel, fitted: Fitted, subject: Subject) -> tuple[
     """
     project, architecture = subject.project, fitted.network.architecture
     source = EnsembleInputs(project, model.bands, architecture.chip_size)
-    members = np.arange(architecture.members) + 1
+    members = np.arange(MEMBERS) + 1
     parts = [_members_frame([], {}, np.empty((0, len(members)))).assign(year=0)]
     for year in subject.years:
         tasks = source.tasks(year, subject.field_ids(year), subject.as_of)
@@ -140,7 +141,7 @@ def chip_votes(model: EnsembleModel, fitted: Fitted, subject: Subject) -> tuple[
 def _vote(fitted: Fitted, task: _Task) -> pd.DataFrame:
     fields, gaps = task.read()
     usable = np.array([not field.problem for field in fields], bool)
-    votes = np.full((len(fields), fitted.network.architecture.members), np.nan)
+    votes = np.full((len(fields), MEMBERS), np.nan)
     with one_thread():
         votes[usable] = vote(step_probabilities(fitted, [one.sample for one in fields if not one.problem]))
     return _members_frame(fields, gaps, votes)

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from grazing_core.detection.method.coverage import well_observed
+from grazing_core.detection.method.ensemble.architecture import MEMBERS
 from grazing_core.detection.method.ensemble.course import FittedCourse, fit_course
-from grazing_core.detection.method.ensemble.network import MEMBERS
 from grazing_core.detection.method.ensemble.voting import vote
 from grazing_core.detection.method.observations import BAND_SETS, KEY, Observations, clear_rows
 from grazing_core.detection.workflow.models.chips import COMMON_BAND

@@ -9,7 +9,7 @@ import geopandas as gpd
 import pandas as pd
 
 from grazing_core import labels
-from grazing_core.detection.method.ensemble.network import Architecture
+from grazing_core.detection.method.ensemble.architecture import Architecture
 from grazing_core.detection.method.ensemble.training import Fitted, Recipe, fit
 from grazing_core.detection.workflow.models.chips import EnsembleInputs
 from grazing_core.detection.workflow.models.protocol import Lesson
