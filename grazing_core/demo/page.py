@@ -8,35 +8,38 @@ from grazing_core.project.jobs import Job
 from grazing_core.ui.widgets import jobs, projects
 from grazing_core.ui.widgets.text import plain
 
-JOB = "demo"
-
 
 def open_demo() -> Project:
     """Start or resume the build, unless the visitor has cancelled it or seen it fail."""
     project = Project.create(projects.demo_path(), simulated=True)
-    if demo_built(project) != "all" and not st.session_state.get("demo started"):
+    if not st.session_state.get("demo started"):
         st.session_state["demo started"] = True
-        _start(project)
+        finish_demo(project)
     return project
+
+
+def finish_demo(project: Project) -> None:
+    if demo_built(project) != "all":
+        Job.named(project.root, jobs.DEMO).start(["demo", str(project.root)])
 
 
 def wait_for_verdicts(project: Project) -> None:
     """Show the build's progress in place of the page, until there is something to show."""
-    if demo_built(project):
+    if demo_built(project) or _has_verdicts(project):
         return
     st.info(
-        "The first start builds a simulated landscape to explore, which takes about a minute. "
+        "The first start builds a simulated landscape to explore. Its first map takes some seconds. "
         "To work on your own fields meanwhile, open the Data page."
     )
-    job = Job.named(project.root, JOB)
+    job = Job.named(project.root, jobs.DEMO)
     status = job.status()
     if status and status.state == "running":
-        jobs.watch(job, "demo wait", until=lambda: bool(demo_built(project)))
+        jobs.watch(job, "demo wait", until=lambda: _has_verdicts(project))
     else:
         st.error(plain(status.message if status else "The demo has not been built."))
-        st.button("Build the demo", type="primary", on_click=_start, args=[project])
+        st.button("Build the demo", type="primary", on_click=finish_demo, args=[project])
     st.stop()
 
 
-def _start(project: Project) -> None:
-    Job.named(project.root, JOB).start(["demo", str(project.root)])
+def _has_verdicts(project: Project) -> bool:
+    return bool(project.runs.ids("verdicts")["verdicts"])

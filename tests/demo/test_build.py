@@ -4,9 +4,9 @@ import signal
 from dataclasses import replace
 
 import pytest
-from support import faults
+from support.small_demo import ONE_WORKER, small_demo
 
-from grazing_core import InputError, create_demo, progress, table
+from grazing_core import InputError, create_demo, table
 from grazing_core.demo.method.definition import Definition
 from grazing_core.demo.workflow.build import demo_built
 from grazing_core.detection.workflow.trained import ModelSummary
@@ -16,40 +16,34 @@ from grazing_core.project.folder import Project
 from harness import builders
 from harness.planted_changes import field_changes
 
-LINE = "demo d --small --stage first"
+pytestmark = ONE_WORKER
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def build(tmp_path_factory):
-    """One small demo, whose build is interrupted in every way, with what was seen on the way."""
-    folder = tmp_path_factory.mktemp("demo")
-    path, seen = folder / "d", {"faults": [], "shares": []}
-    for fault, moment in ((faults.fill_disk, 14), (faults.kill, 60), (faults.kill_while_writing, 400)):
-        seen["faults"].append((faults.grazing(folder, LINE, fault, moment), demo_built(path)))
-    with progress.listening(lambda _, share: seen["shares"].append(share)):
-        create_demo(path, "first", small=True)
-    seen["first"] = demo_built(path), table(path, "verdicts")
-    create_demo(path, small=True)
-    return Project.open(path), seen
+    return small_demo(tmp_path_factory)
 
 
 def test_an_interrupted_build_never_passes_for_a_finished_one(build):
-    (full, killed, cut), built = zip(*build[1]["faults"])
+    (full, killed, cut), built = zip(*build.interruptions)
     assert full.refused_clearly, full.output
     assert (killed.code, cut.code) == (-signal.SIGKILL, -signal.SIGXFSZ)
     assert built == (None, None, None)
 
 
 def test_progress_never_runs_backwards(build):
-    shares = build[1]["shares"]
+    shares = build.shares
     assert shares == sorted(shares)
     assert shares[-1] > 0.9
 
 
+def test_the_last_season_is_judged_before_the_others_are_simulated(build):
+    assert build.seasons_judged[0] == [2024]
+
+
 def test_the_first_stage_gives_verdicts_that_are_useful_but_not_flawless(build):
-    project, seen = build
-    built, verdicts = seen["first"]
-    assert built == "first"
+    project, verdicts = build.project, build.first_verdicts
+    assert build.first_built == "first"
     assert len(verdicts) == 4 * len(project.fields())
     grass = verdicts.merge(project.runs.current("truth").table("truth")).dropna(subset="label")
     flagged = (grass["status"] == "suspect").groupby(grass["label"] == NO_ACTIVITY).mean()
@@ -57,12 +51,12 @@ def test_the_first_stage_gives_verdicts_that_are_useful_but_not_flawless(build):
 
 
 def test_the_ploughed_pastures_are_found_dated_and_break_their_rule(build):
-    project, seen = build
+    project = build.project
     ploughed = (
         project.runs.current("truth").table("truth").query("management == 'ploughed'")[["field_id", "year"]]
     )
     assert len(ploughed) >= 2
-    for verdicts in (seen["first"][1], table(project, "verdicts")):
+    for verdicts in (build.first_verdicts, table(project, "verdicts")):
         assert set(verdicts.merge(ploughed)["status"]) == {NOT_GRASSLAND}
     events = table(project, "events").merge(ploughed).query("event == 'ploughing'")
     assert events["latest"].between("2024-08-15", "2024-11-15").sum() == len(ploughed)
@@ -71,7 +65,7 @@ def test_the_ploughed_pastures_are_found_dated_and_break_their_rule(build):
 
 
 def test_the_whole_demo_has_a_result_for_every_page(build):
-    project, _ = build
+    project = build.project
     imagery = project.imagery()
     assert demo_built(project) == "all"
     assert project.simulated
@@ -88,7 +82,7 @@ def test_the_whole_demo_has_a_result_for_every_page(build):
 
 
 def test_building_again_changes_nothing(build):
-    project, _ = build
+    project = build.project
     before = project.runs.manifest().in_use()
     assert create_demo(project, small=True)["built"] == "all"
     assert project.runs.manifest().in_use() == before
@@ -96,13 +90,13 @@ def test_building_again_changes_nothing(build):
 
 def test_two_landscapes_are_never_mixed(build):
     with pytest.raises(InputError, match="small demo"):
-        create_demo(build[0])
+        create_demo(build.project)
 
 
 def test_a_demo_that_an_earlier_version_built_is_kept(build, monkeypatch):
     earlier = replace(Definition.load(small=True), ploughed_share=0)
     monkeypatch.setattr(Definition, "load", lambda _: earlier)
-    assert create_demo(build[0], small=True)["built"] == "all"
+    assert create_demo(build.project, small=True)["built"] == "all"
 
 
 def test_a_users_project_is_left_alone(tmp_path):
@@ -122,7 +116,7 @@ def test_a_users_reference_folder_is_left_alone(tmp_path):
 
 
 def test_the_planted_changes_of_land_use_are_found(build):
-    changes = field_changes(build[0])
+    changes = field_changes(build.project)
     found = changes.groupby("planted")["found"].mean()
     assert changes["planted"].sum() >= 4
     assert found[True] >= 0.7

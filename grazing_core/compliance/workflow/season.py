@@ -11,7 +11,6 @@ from grazing_core.compliance.workflow.scheme import rules_of
 from grazing_core.detection.workflow.detect import detect, verdicts_run
 from grazing_core.detection.workflow.verdicts import VerdictsSummary, read_verdicts
 from grazing_core.errors import InputError
-from grazing_core.intake.workflow.fetch.receipts import FetchSettings
 from grazing_core.labels import NOT_MET
 from grazing_core.project import history
 from grazing_core.project.closing import CLOSING, Closing, change_number, closings
@@ -58,6 +57,7 @@ def _fetch_new_dates(project: Project, stac_url: str | None) -> Result | None:
     if not (run := project.runs.current("fetched")):
         return None
     from grazing_core.intake.workflow.fetch.download import fetch
+    from grazing_core.intake.workflow.fetch.receipts import FetchSettings
     from grazing_core.sources.stac.providers import PROVIDERS, SENSOR_TITLES
 
     last = run.settings_as(FetchSettings)

@@ -1,6 +1,6 @@
 """What the farmers do: land use year by year, and every cut, grazing period and ploughing."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -82,8 +82,9 @@ def farm(definition: Definition, patches: pd.DataFrame) -> Farming:
     rng = definition.random("farming")
     land_use = _land_use_by_year(definition, patches, rng)
     regime = _regimes(definition, land_use, patches["farmed"].to_numpy(), rng)
+    years = definition.years
     rows = [
-        (patch, definition.years[year], *astuple(activity))
+        (patch, years[year], activity.event, activity.first, activity.last, activity.intensity)
         for year, patch in np.argwhere(regime != "")
         for activity in _season(regime[year, patch], land_use[year, patch], rng)
     ]

@@ -5,16 +5,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
 from grazing_core import progress
-from grazing_core.demo.method.definition import Definition
 from grazing_core.errors import InputError
 from grazing_core.project.folder import Project, ProjectLike
 from grazing_core.result import Result
+
+if TYPE_CHECKING:
+    from grazing_core.demo.method.definition import Definition
 
 STAGES = ("all", "first", "rest")
 REFERENCE_FOLDER = "reference"
@@ -48,9 +50,11 @@ class _Step:
 def create_demo(project: ProjectLike, stage: str = "all", small: bool = False) -> Result:
     """Build a project on a simulated landscape, or finish one that was interrupted.
 
-    The "first" stage ends with verdicts on a map. "rest" and "all" go on to map pasture types and
-    grassland, train a model and plan visits. What is already built stays as it is.
+    The "first" stage ends with verdicts, those of the last year first. "rest" and "all" go on to map
+    pasture types and grassland, train a model and plan visits. What is already built stays as it is.
     """
+    from grazing_core.demo.method.definition import Definition
+
     if stage not in STAGES:
         raise InputError(f"The demo has no stage {stage!r}. Choose from {', '.join(STAGES)}.")
     definition = Definition.load(small)
@@ -58,7 +62,8 @@ def create_demo(project: ProjectLike, stage: str = "all", small: bool = False) -
     with FileLock(demo.root / ".demo.lock"):
         _claim(demo, definition, small)
         first, rest = _steps(demo, definition)
-        _build(demo, first, "first")
+        if not demo_built(demo):
+            _build(demo, first, "first")
         if stage != "first":
             _build(demo, rest, "all")
     years = definition.years
@@ -72,7 +77,7 @@ def create_demo(project: ProjectLike, stage: str = "all", small: bool = False) -
 
 
 def demo_built(project: ProjectLike) -> str | None:
-    """How far a demo has got: "first", "all", or None while it has nothing to show."""
+    """How far a demo has got: "first", "all", or None."""
     if not isinstance(project, Project) and not Project.exists(project):
         return None
     record = Project.open(project).runs.current("demo")
@@ -94,7 +99,7 @@ def _open_or_start(path: Path) -> Project:
     return project
 
 
-def _claim(project: Project, definition: Definition, small: bool) -> None:
+def _claim(project: Project, definition: "Definition", small: bool) -> None:
     """Record which landscape this is, so that the imagery of two is never mixed.
 
     A demo that an earlier version took through the first stage has all its imagery, and may be finished.
@@ -113,15 +118,18 @@ def _claim(project: Project, definition: Definition, small: bool) -> None:
         )
 
 
-def _steps(project: Project, definition: Definition) -> tuple[list[_Step], list[_Step]]:
+def _steps(project: Project, definition: "Definition") -> tuple[list[_Step], list[_Step]]:
     from grazing_core.demo.workflow.steps import DemoSteps
 
     steps = DemoSteps(project, definition, project.root / REFERENCE_FOLDER)
     first = [
-        _Step("Laying out the fields", 3, steps.import_fields),
-        *(_Step(f"Simulating {year}", 2, partial(steps.import_year, year)) for year in definition.years),
-        _Step("Adding labels", 1, steps.import_labels),
-        _Step("Judging each field", 8, steps.detect),
+        _Step("Laying out the fields", 2, steps.import_fields),
+        _Step(f"Simulating {definition.years[-1]}", 2, steps.import_last_year),
+        _Step(f"Judging each field in {definition.years[-1]}", 2, steps.detect),
+        _Step("Writing down the truth", 0.5, steps.write_references),
+        _Step("Adding labels", 0.5, steps.import_labels),
+        _Step("Simulating the earlier years", 4, steps.import_earlier_years),
+        _Step("Judging each field in every year", 2, steps.detect),
     ]
     rest = [
         _Step("Finding pasture types", 3, steps.cluster_pastures),

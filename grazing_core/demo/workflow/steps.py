@@ -11,7 +11,7 @@ import numpy as np
 import rasterio
 
 import grazing_core as verbs
-from grazing_core import storage
+from grazing_core import progress, storage
 from grazing_core.compliance.workflow.scheme import set_rules_from
 from grazing_core.demo.method.definition import BUILT, LAND_USES, WATER, WOOD, Definition
 from grazing_core.demo.method.landscape import GRASS, Landscape
@@ -81,9 +81,25 @@ class DemoSteps:
     def import_fields(self) -> None:
         with self._scratch() as folder:
             verbs.init(self.project, fields=write_fields(self.landscape, folder / "fields.gpkg"))
-            verbs.import_data(self.project, [write_elevation(self.landscape, folder / "dem.tif")])
         # They are checked when a page or the plan first asks, so the first map does not wait for that.
         set_rules_from(self.project, DATA / "demo_rules.toml")
+
+    def import_last_year(self) -> None:
+        with self._scratch() as folder:
+            verbs.import_data(self.project, write_scenes(self.satellites, self.definition.years[-1], folder))
+
+    def import_earlier_years(self) -> None:
+        """In one import, so that the verdicts on show are out of date only for a moment."""
+        years = self.definition.years[:-1]
+        with self._scratch() as folder:
+            write_elevation(self.landscape, folder / "dem.tif")
+            for done, year in enumerate(years):
+                progress.report(f"Simulating {year}", done, len(years))
+                write_scenes(self.satellites, year, folder)
+            verbs.import_data(self.project, sorted(folder.iterdir()))
+        del self.satellites
+
+    def write_references(self) -> None:
         self.reference.mkdir(exist_ok=True)
         with storage.replacing(self.land_use_map) as path:
             write_land_use(self.landscape, self.definition.years[0], path)
@@ -92,12 +108,6 @@ class DemoSteps:
         storage.write_text(self.reference / "changes.csv", self.landscape.changes().to_csv(index=False))
         with self.project.runs.create("truth") as draft:
             draft.write_table("truth", self.landscape.truth())
-
-    def import_year(self, year: int) -> None:
-        with self._scratch() as folder:
-            verbs.import_data(self.project, write_scenes(self.satellites, year, folder))
-        if year == self.definition.years[-1]:
-            del self.satellites
 
     def import_labels(self) -> None:
         with self._scratch() as folder:

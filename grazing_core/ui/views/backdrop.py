@@ -12,7 +12,6 @@ from grazing_core.execution import map_tasks
 from grazing_core.imagery import indices
 from grazing_core.imagery.archive import Imagery
 from grazing_core.imagery.bands import TRUE_COLOUR
-from grazing_core.imagery.composites import nan_median
 from grazing_core.imagery.grids import overlap
 from grazing_core.project.folder import Project
 from grazing_core.ui.views import pictures
@@ -32,7 +31,7 @@ def picture_bands(imagery: Imagery) -> Sequence[str]:
 
 
 def backdrop(project: Project, bounds: Sequence[float]) -> tuple[np.ndarray, GeoBox] | None:
-    """A median of the latest mid-season over bounds in degrees, or None where there is none to show."""
+    """A cloud-free picture of the latest mid-season over bounds in degrees, if there is one."""
     imagery = project.imagery()
     if not picture_bands(imagery) or not imagery.bounds:
         return None
@@ -53,7 +52,7 @@ def backdrop(project: Project, bounds: Sequence[float]) -> tuple[np.ndarray, Geo
     season = next((days for days in reversed(seasons) if len(days) >= _DATES), max(seasons, key=len))
     middle = season[max((len(season) - _DATES) // 2, 0) :][:_DATES]
     parts = [shared.target for tile in imagery.tiles if (shared := overlap(tile, geobox))]
-    paint = partial(_median_picture, imagery, middle[0], middle[-1])
+    paint = partial(_cloud_free, imagery, middle[0], middle[-1])
     rgba = np.zeros((geobox.height, geobox.width, 4), np.uint8)
     for part, painted in zip(
         parts, map_tasks(paint, [geobox[part] for part in parts], "Drawing the landscape")
@@ -62,13 +61,16 @@ def backdrop(project: Project, bounds: Sequence[float]) -> tuple[np.ndarray, Geo
     return rgba, geobox
 
 
-def _median_picture(imagery: Imagery, start: object, end: object, geobox: GeoBox) -> np.ndarray:
+def _cloud_free(imagery: Imagery, start: object, end: object, geobox: GeoBox) -> np.ndarray:
+    """Each pixel on its clear date of middling brightness, which leaves out missed clouds and shadows."""
     bands = picture_bands(imagery)
     cube = imagery.read(geobox, bands=bands, start=start, end=end)
     if not cube.sizes["time"]:
         return np.zeros((geobox.height, geobox.width, 4), np.uint8)
+    layers = np.stack([cube[band].values for band in bands])
     # Bright roofs and the like are never called clear, and would otherwise be holes.
     usable = cube["clear"].values | ~cube["clear"].values.any(axis=0)
-    return pictures.landscape(
-        {band: nan_median(np.where(usable, cube[band].values, np.nan)) for band in bands}
-    )
+    brightness = np.where(usable, layers.sum(axis=0), np.nan)
+    middle = np.isfinite(brightness).sum(axis=0, keepdims=True) // 2
+    step = np.take_along_axis(brightness.argsort(axis=0), middle, 0)
+    return pictures.landscape(dict(zip(bands, np.take_along_axis(layers, step[None], 1)[:, 0])))

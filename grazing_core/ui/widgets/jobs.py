@@ -10,6 +10,7 @@ from grazing_core.project.jobs import Job, Status
 from grazing_core.ui.widgets import messages, state
 from grazing_core.ui.widgets.text import plain
 
+DEMO = "demo"
 _POLL_SECONDS = 1
 _KINDS: dict[str, messages.Kind] = {"done": "success", "cancelled": "info", "failed": "error"}
 
