@@ -1,6 +1,8 @@
 """The dashboard on loopback, and Chromium to look at it."""
 
+import math
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -25,6 +27,7 @@ FLAGS = [
 ]
 MAP = '[data-testid="stDeckGlJsonChart"]'
 SETTLING_SECONDS = 0.6
+_NEXT_FRAME = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 
 def chromium_path():
@@ -122,10 +125,26 @@ def spot_with_field(tab, other_than=""):
     for step in range(200):
         across, down = 0.3 + step * 0.0618 % 0.4, 0.3 + step * 0.0271 % 0.4
         tab.mouse.move(*_pixel(box, across, down))
-        tab.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        tab.evaluate(_NEXT_FRAME)
         if tip.is_visible() and tip.inner_text().split()[0] != other_than:
             return across, down
     raise AssertionError("the map shows no field")
+
+
+def zoom_to_fields(tab, km=8):
+    """Turn the mouse's wheel over the first map until it is about so many kilometres across."""
+    legend = tab.locator(".legend").first
+    before = legend.inner_text()
+    across = float(re.search(r"([\d,.]+) km across", before)[1].replace(",", ""))
+    tab.mouse.move(*_pixel(tab.locator(MAP).first.bounding_box(), 0.5, 0.5))
+    # deck.gl doubles the scale, at most, for each turn.
+    for _ in range(math.ceil(math.log2(across / km))):
+        tab.mouse.wheel(0, -1000)
+        tab.evaluate(_NEXT_FRAME)
+    tab.wait_for_function(
+        r"km => parseFloat(document.querySelector('.legend small').innerText.replace(',', '')) < km",
+        arg=2 * km,
+    )
 
 
 def contrast(text):

@@ -6,6 +6,7 @@ from grazing_core.compliance.page.field import dated_periods
 from grazing_core.dashboard.frame import open_page
 from grazing_core.detection.page import evidence, fields, verdicts
 from grazing_core.detection.views.verdicts import COLOURINGS
+from grazing_core.detection.workflow.browse import field_verdict
 from grazing_core.ui.widgets.files import export_menu
 
 project = open_page("Fields", "Was this field grazed or mown, and what is the evidence?")
@@ -36,7 +37,7 @@ with left:
     st.caption(f"{len(shown):,} of {len(table):,} fields. Suspect means worth a visit, and is no proof.")
 with right:
     fields.field_list(shown, field_id)
-    fields.show_verdict(project, table[table["field_id"] == field_id].iloc[0])
+    fields.show_verdict(project, field_verdict(project, table, field_id, year))
     if seen := year and evidence.load_evidence(project, field_id, year):
         evidence.show_series(seen, periods=dated_periods(project, field_id, seen.year))
         evidence.show_markers(seen)

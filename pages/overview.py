@@ -8,7 +8,7 @@ from grazing_core.detection.page import overview, verdicts
 from grazing_core.detection.page.fields import MAP
 from grazing_core.detection.workflow.browse import known_years
 from grazing_core.ui.widgets import state
-from grazing_core.ui.widgets.field_map import choose_field, chosen_field
+from grazing_core.ui.widgets.field_map import choose_field, chosen_field, was_zoomed
 from grazing_core.ui.widgets.maps import show_map
 from grazing_core.ui.widgets.navigation import PAGES, go_to, link
 
@@ -22,7 +22,7 @@ def open_latest_season() -> None:
 project = open_page("Overview", "Which fields were grazed or mown, and which show no activity?")
 if clicked := chosen_field("overview"):
     choose_field("overview", None)
-    choose_field(MAP, clicked, look_closer="overview near" in st.session_state)
+    choose_field(MAP, clicked, look_closer=was_zoomed("overview"))
     open_latest_season()
 verdicts.offer_next_step(project)
 

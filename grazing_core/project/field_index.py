@@ -1,42 +1,98 @@
 """Finds fields by id and by place, however many there are."""
 
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 import shapely
-from scipy.spatial import KDTree
 
 from grazing_core.imagery.ground import METRES_PER_DEGREE
-from grazing_core.project.folder import Project, fields_of
+from grazing_core.project.folder import SIDES, Project, boundaries_in, fields_of
+from grazing_core.project.run import Run, reading
 from grazing_core.project.runs import Runs
 
-_NOT_THE_USERS = ("field_id", "area_ha", "boundary_year", "geometry")
+if TYPE_CHECKING:
+    from scipy.spatial import KDTree
+
+Bounds = tuple[float, float, float, float]
+NOT_THE_USERS = ("field_id", "area_ha", "boundary_year", "geometry")
 
 
 class FieldIndex:
-    """Shared between callers, so nothing in it may be changed. Positions are rows of `fields`."""
+    """The fields of a "fields" run, or the ids of an "imported_series" run, which have no place.
 
-    def __init__(self, fields: gpd.GeoDataFrame) -> None:
-        self.fields = fields
-        self.ids = pd.Index(fields["field_id"])
-        self.boxes = shapely.bounds(fields.geometry.to_numpy()).reshape(-1, 4)
-        self.centres = (self.boxes[:, :2] + self.boxes[:, 2:]) / 2
-        self.located = np.isfinite(self.centres[:, 0])
+    Each part is read when it is first needed. All are shared between callers, so none may be changed.
+    Positions are rows of `attributes`.
+    """
+
+    def __init__(self, root: Path, run: Run | None, year: int | None) -> None:
+        self._root, self._run, self._year = root, run, year
+        self._has_shapes = run is not None and run.kind == "fields"
+
+    @cached_property
+    def attributes(self) -> pd.DataFrame:
+        """All columns but the shapes."""
+        if self._run is None or self._has_shapes:
+            return self._project().field_table(year=self._year)
+        ids = self._run.table("series", ["field_id"])["field_id"].unique()
+        return pd.DataFrame({"field_id": ids, "area_ha": np.nan})
+
+    @cached_property
+    def fields(self) -> gpd.GeoDataFrame:
+        """With every shape, which takes seconds for a country. `at` reads only some."""
+        return fields_of(self._run, self._year) if self._has_shapes else self.at(np.arange(len(self.ids)))
+
+    @cached_property
+    def ids(self) -> pd.Index:
+        return pd.Index(self.attributes["field_id"])
+
+    @cached_property
+    def boxes(self) -> np.ndarray:
+        """A row of west, south, east and north for each field. NaN for one without a place."""
+        if not self._has_shapes:
+            return np.full((len(self.ids), len(SIDES)), np.nan)
+        return self._project().field_boxes(self._year)[SIDES].to_numpy("float64")
+
+    @cached_property
+    def located(self) -> np.ndarray:
+        return np.asarray(np.isfinite(self.boxes[:, 0]))
+
+    @cached_property
+    def extent(self) -> Bounds | None:
+        return bounds_of(self.boxes) if self.located.any() else None
+
+    def at(self, positions: np.ndarray | Sequence[int]) -> gpd.GeoDataFrame:
+        """These fields, with their shapes."""
+        rows = self.attributes.iloc[positions]
+        shapes = [None] * len(rows)
+        if self._run and self._has_shapes and len(rows):
+            shapes = _stored_shapes(self._run, self._stored_rows[positions])
+        return gpd.GeoDataFrame(rows, geometry=shapes, crs=4326)
 
     def positions(self, ids: pd.Series | list[str]) -> np.ndarray:
         """-1 for an id that no field has."""
-        same_order = len(ids) == len(self.ids) and self.ids.equals(pd.Index(ids))
-        return np.arange(len(ids)) if same_order else self.ids.get_indexer(ids)
+        wanted, own = (pa.array(pd.array(column, "str")) for column in (ids, self.ids))
+        if len(ids) == len(self.ids) and self.ids.equals(pd.Index(ids)):
+            return np.arange(len(ids))
+        # Narrowed down first, since hashing a country's ids to find one takes ten times as long.
+        present = np.flatnonzero(pc.is_in(own, wanted))
+        return np.append(present, -1)[pc.index_in(wanted, own.take(present)).fill_null(-1)]
 
-    def bounds(self, positions: np.ndarray) -> tuple[float, float, float, float]:
-        (west, south), (east, north) = (
-            self.boxes[positions, :2].min(axis=0),
-            self.boxes[positions, 2:].max(axis=0),
+    def bounds(self, positions: np.ndarray) -> Bounds:
+        return bounds_of(self.boxes[positions])
+
+    def touching(self, bounds: Bounds) -> np.ndarray:
+        """Whether each field's box reaches into the bounds."""
+        west, south, east, north = self.boxes.T
+        return np.asarray(
+            (east >= bounds[0]) & (north >= bounds[1]) & (west <= bounds[2]) & (south <= bounds[3])
         )
-        return float(west), float(south), float(east), float(north)
 
     def nearest(self, position: int, count: int, metres: float) -> np.ndarray:
         """The field itself and those around it, nearest first."""
@@ -47,35 +103,61 @@ class FieldIndex:
         )
         return np.flatnonzero(self.located)[found[np.isfinite(distances)]]
 
-    @cached_property
-    def _metres(self) -> np.ndarray:
-        return self.centres * (np.cos(np.radians(np.nanmean(self.centres[:, 1]))), 1) * METRES_PER_DEGREE
+    def _project(self) -> Project:
+        project = Project(self._root)
+        project.runs = Runs(self._root, {self._run.kind: self._run.id} if self._run else {})
+        return project
 
     @cached_property
-    def _tree(self) -> KDTree:
-        return KDTree(self._metres[self.located], balanced_tree=False)
+    def _stored_rows(self) -> np.ndarray:
+        if self._run is None or "boundary_year" not in self.attributes:
+            return np.arange(len(self.ids))
+        stored = self._run.table("fields", ["field_id", "boundary_year"]).reset_index(names="row")
+        return np.asarray(boundaries_in(stored, self._year)["row"])
+
+    @cached_property
+    def _metres(self) -> np.ndarray:
+        centres = (self.boxes[:, :2] + self.boxes[:, 2:]) / 2
+        return np.asarray(centres * (np.cos(np.radians(np.nanmean(centres[:, 1]))), 1) * METRES_PER_DEGREE)
+
+    @cached_property
+    def _tree(self) -> "KDTree":
+        from scipy.spatial import KDTree
+
+        return KDTree(self._metres[self.located], leafsize=64, compact_nodes=False, balanced_tree=False)
+
+
+def bounds_of(boxes: np.ndarray) -> Bounds:
+    west, south, east, north = boxes.T
+    return float(np.nanmin(west)), float(np.nanmin(south)), float(np.nanmax(east)), float(np.nanmax(north))
 
 
 def user_columns(project: Project) -> list[str]:
     """The columns that came with the user's fields."""
-    return [name for name in field_index(project).fields if name not in _NOT_THE_USERS]
+    return [name for name in field_index(project).attributes if name not in NOT_THE_USERS]
 
 
 def field_index(project: Project, year: int | None = None) -> FieldIndex:
-    """In a project of series alone, the fields are the series' ids, without a place."""
     project = project.in_season(year)
     kind = "fields" if project.runs.ids("fields")["fields"] else "imported_series"
     source = (project.root, kind, project.runs.ids(kind)[kind])
     latest = _index(*source, None)
-    return _index(*source, year) if year and "boundary_year" in latest.fields else latest
+    return _index(*source, year) if year and "boundary_year" in latest.attributes else latest
 
 
 @lru_cache(maxsize=4)
 def _index(root: Path, kind: str, run_id: str | None, year: int | None) -> FieldIndex:
-    run = Runs(root).get(kind, run_id) if run_id else None
-    if run is None or kind == "fields":
-        return FieldIndex(fields_of(run, year))
-    ids = run.table("series", ["field_id"])["field_id"].unique()
-    return FieldIndex(
-        gpd.GeoDataFrame({"field_id": ids, "area_ha": np.nan}, geometry=[None] * len(ids), crs=4326)
-    )
+    return FieldIndex(root, Runs(root).get(kind, run_id) if run_id else None, year)
+
+
+def _stored_shapes(run: Run, rows: np.ndarray) -> np.ndarray:
+    """Reads only the row groups that hold these rows."""
+    encoded = np.empty(len(rows), object)
+    with reading(run.path / "fields.parquet") as file:
+        sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
+        starts = np.cumsum([0, *sizes])
+        groups = np.searchsorted(starts, rows, "right") - 1
+        for group in np.unique(groups):
+            column = file.read_row_group(group, ["geometry"])["geometry"]
+            encoded[groups == group] = column.take(rows[groups == group] - starts[group]).to_numpy()
+    return np.asarray(shapely.from_wkb(encoded))

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,15 +10,17 @@ import pandas as pd
 import psutil
 import pytest
 from playwright.sync_api import expect
+from support.small_demo import ONE_WORKER, small_demo
 
 import grazing_core as grazing
+from grazing_core.ui.views.maps import MAX_OUTLINES
 from grazing_core.ui.widgets.navigation import PAGES
 from harness import browser
 from harness.country import parcels, season_of_series
 
 pytestmark = [
     pytest.mark.browser,
-    pytest.mark.xdist_group("browser"),
+    ONE_WORKER,
     pytest.mark.skipif(
         not browser.chromium_path(), reason="Chromium is not on PATH, and CHROMIUM is not set"
     ),
@@ -37,7 +40,7 @@ class Site:
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     home = tmp_path_factory.mktemp("browser")
-    grazing.create_demo(home / "sample", small=True)
+    shutil.copytree(small_demo(tmp_path_factory).project.root, home / "sample")
     fields = parcels(12).assign(
         field_id=[f"NS{number}" for number in range(1, 13)], scheme=["hay", "graze"] * 6
     )
@@ -150,6 +153,23 @@ def test_a_click_chooses_a_field_even_the_one_clicked_before_the_list_was_used(s
     assert export.suggested_filename == "sample_verdicts_2023_simulated.csv"
     with export.path().open() as file:
         assert clicked in {row["field_id"] for row in csv.DictReader(file)}
+
+
+def test_zooming_into_very_many_fields_shows_single_ones_that_can_be_clicked(site, tab):
+    parcels(2 * MAX_OUTLINES).to_file(site.home / "many.gpkg")
+    grazing.init(site.home / "many", site.home / "many.gpkg")
+    tab.goto(f"{site.address}/fields?project=many")
+    arrive(tab, "Fields")
+    tip = tab.locator(".deck-tooltip")
+    browser.spot_with_field(tab)
+    expect(tip).to_contain_text("fields here")
+    browser.zoom_to_fields(tab)
+    spot = browser.spot_with_field(tab)
+    clicked = re.fullmatch(r"\s*(P\d+) \(.* ha\)", tip.inner_text())[1]
+    browser.click_map(tab, *spot)
+    expect(box(tab, FIELD)).to_have_value(clicked)
+    press(tab, "Show all fields")
+    expect(tab.locator(".legend")).to_contain_text("22 km across")
 
 
 def test_season_field_and_eligible_fields_outlast_pages_reloads_and_back(site, tab):

@@ -1,7 +1,7 @@
 import pytest
 
 from grazing_core import InputError, outcomes, plan, plans, table
-from grazing_core.detection.workflow.browse import season_table
+from grazing_core.detection.workflow.browse import field_verdict, season_table
 
 
 def ids(project, **options):
@@ -22,7 +22,7 @@ def test_a_second_plan_leaves_out_open_visits_and_says_so(project):
     assert (second["planned_earlier"], second["visited_earlier"]) == (8, 1)
     assert any(note.startswith("8 fields already on an earlier plan") for note in second.notes)
     assert plan(project, visits=5, random_share=0)["plan_id"] == second["plan_id"]
-    assert season_table(project, 2023).set_index("field_id").loc["f004", "visit_outcome"] == "no activity"
+    assert field_verdict(project, season_table(project, 2023), "f004", 2023)["visit_outcome"] == "no activity"
     assert table(project, "verdicts").query("visit_outcome != ''")["field_id"].tolist() == ["f004"]
 
 

@@ -123,7 +123,7 @@ def _where_inputs(project: Project, start: Rule, key: str) -> dict[str, tuple[st
     )
     where = {}
     for column in chosen:
-        present = column_text(field_index(project).fields, column).value_counts().index[:_MOST_VALUES]
+        present = column_text(field_index(project).attributes, column).value_counts().index[:_MOST_VALUES]
         values = list(dict.fromkeys([*given.get(column, ()), *present]))
         label = f"Values of {plain(column)}"
         where[column] = tuple(

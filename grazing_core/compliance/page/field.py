@@ -50,7 +50,7 @@ def show_evidence(project: Project, rules: Sequence[Rule], check: pd.Series, key
 def dated_periods(project: Project, field_id: str, year: int) -> list[Span]:
     """Of the rules that cover a field, those that have days of their own."""
     index = field_index(project, year)
-    own = index.fields.iloc[index.positions([field_id])]
+    own = index.attributes.iloc[index.positions([field_id])]
     dated = (rule for rule in rules_of(project) if rule.first or rule.last)
     # The Rules page explains a rule whose column has gone.
     with suppress(InputError):

@@ -89,7 +89,7 @@ def holding_column(project: Project) -> str | None:
     """The column that was named for the project, or else one with a usual name."""
     run = project.runs.current("holding_column")
     named: Sequence[str] = run.table("holding_column")["name"].tolist() if run else ()
-    return find_column(field_index(project).fields, *named, *HOLDING_NAMES)
+    return find_column(field_index(project).attributes, *named, *HOLDING_NAMES)
 
 
 def holdings_of(project: Project, fields: pd.DataFrame) -> pd.Series:
@@ -99,7 +99,7 @@ def holdings_of(project: Project, fields: pd.DataFrame) -> pd.Series:
 
 
 def set_holding_column(project: Project, column: str) -> None:
-    column_text(field_index(project).fields, column)
+    column_text(field_index(project).attributes, column)
     part = history.Part("holding_column", pd.DataFrame({"name": [column]}))
     history.supply(project, f"Named {quoted(column)} as the column of holdings", [part])
 

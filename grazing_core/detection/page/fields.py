@@ -7,6 +7,7 @@ from grazing_core import labels
 from grazing_core.detection.page.review import review_form
 from grazing_core.detection.page.verdicts import verdict_names
 from grazing_core.detection.workflow import browse
+from grazing_core.project.field_index import field_index
 from grazing_core.project.folder import Project
 from grazing_core.ui.views import maps
 from grazing_core.ui.widgets import state
@@ -41,12 +42,12 @@ def filtered(project: Project, table: pd.DataFrame, year: int | None) -> pd.Data
     with st.popover("More filters", icon=":material/filter_list:"):
         keep &= _more_filters(table, attributes)
     if words:
-        keep &= table["field_id"].isin(browse.matching_ids(attributes, words))
-    shown = table[keep]
+        keep &= browse.matches(attributes, words)
+    shown = table if keep.all() else table[keep]
     if words != st.session_state.get("searched", ""):
         st.session_state["searched"] = words
         if words and len(shown):
-            best = browse.best_match(attributes.loc[shown["field_id"]], words)
+            best = browse.best_match(attributes[keep.to_numpy()], words)
             alone = len(shown) == 1 or best.casefold() == words.casefold()
             choose_field(MAP, best, look_closer=len(table) > maps.MAX_OUTLINES and alone)
             st.rerun()
@@ -55,7 +56,7 @@ def filtered(project: Project, table: pd.DataFrame, year: int | None) -> pd.Data
 
 def field_in_view(shown: pd.DataFrame) -> str:
     """The chosen field, or the riskiest. One that the filters hide gives way, in the address too."""
-    first, chosen = shown["field_id"].iloc[0], chosen_field(MAP)
+    first, chosen = browse.riskiest(shown, 1)["field_id"].iloc[0], chosen_field(MAP)
     if chosen and not shown["field_id"].eq(chosen).any():
         choose_field(MAP, first)
         st.rerun()
@@ -71,10 +72,10 @@ def _more_filters(table: pd.DataFrame, attributes: pd.DataFrame) -> pd.Series:
         keep &= table["grass_share"] < browse.MIN_GRASS_SHARE
     columns = attributes.columns.drop("area_ha")
     if len(columns) and (column := st.selectbox("By a column of your file", columns, index=None)):
-        cells = attributes[column].dropna().astype("str")
+        cells = attributes[column].astype("str")
         commonest = sorted(cells.value_counts().index[:_MAX_CHOICES])
         if values := st.multiselect("With these values", commonest, accept_new_options=True):
-            keep &= table["field_id"].isin(cells.index[cells.isin(values)])
+            keep &= cells.isin(values).to_numpy()
     return keep
 
 
@@ -83,7 +84,7 @@ def field_list(shown: pd.DataFrame, chosen: str) -> None:
     st.session_state["listed field"] = chosen
     st.selectbox(
         "Field: click the map, or pick by highest risk",
-        list(dict.fromkeys([*shown["field_id"].iloc[:_LISTED], chosen])),
+        list(dict.fromkeys([*browse.riskiest(shown, _LISTED)["field_id"], chosen])),
         key="listed field",
         on_change=lambda: choose_field(MAP, st.session_state["listed field"]),
     )
@@ -91,7 +92,7 @@ def field_list(shown: pd.DataFrame, chosen: str) -> None:
 
 def show_ranking(project: Project, shown: pd.DataFrame) -> None:
     """In place of the map, for fields without boundaries."""
-    first = shown.iloc[:_LISTED]
+    first = browse.riskiest(shown, _LISTED)
     rows = {"Field": first["field_id"], "Verdict": first["status"].map(verdict_names(project))}
     st.dataframe(pd.DataFrame(rows), hide_index=True)
 
@@ -121,7 +122,8 @@ def show_verdict(project: Project, field: pd.Series) -> None:
 
 
 def show_attributes(project: Project, field_id: str, year: int | None) -> None:
-    known = browse.field_attributes(project, year).loc[field_id].drop("area_ha").dropna()
+    index = field_index(project, year)
+    known = index.attributes.iloc[index.positions([field_id])[0]].drop(["field_id", "area_ha"]).dropna()
     own = project.labels().query("field_id == @field_id and year == @year")["label"]
     facts = [*known.items(), *(("your label", label) for label in own)]
     if facts:

@@ -6,6 +6,7 @@ import streamlit as st
 from grazing_core import labels
 from grazing_core.detection.page import verdicts
 from grazing_core.detection.views.verdicts import season_bars
+from grazing_core.detection.workflow.browse import known_years
 from grazing_core.detection.workflow.trained import standing
 from grazing_core.detection.workflow.verdicts import model_behind, season_source
 from grazing_core.project.folder import Project
@@ -23,14 +24,13 @@ _QUESTIONS = (
 
 def show_counts(project: Project, run: Run, table: pd.DataFrame, year: int) -> None:
     project, run = season_source(project, run, year)
-    has_data = table["status"] != labels.NO_DATA
-    table, without_data = table[has_data], int((~has_data).sum())
     counts, names = table["status"].value_counts(), verdicts.verdict_names(project)
-    suspect = table[table["status"] == labels.SUSPECT]
-    hectares = f", on {area:,.0f} hectares" if (area := suspect["area_ha"].sum()) >= 1 else ""
+    without_data, suspect = int(counts[labels.NO_DATA]), table["area_ha"][table["status"] == labels.SUSPECT]
+    hectares = f", on {area:,.0f} hectares" if (area := suspect.sum()) >= 1 else ""
     season, verb = project.season.name(year), "looks" if len(suspect) == 1 else "look"
+    seen = len(table) - without_data
     st.subheader(
-        f"{len(suspect):,} of {len(table):,} fields {verb} worth a visit in {season}{hectares}", anchor=False
+        f"{len(suspect):,} of {seen:,} fields {verb} worth a visit in {season}{hectares}", anchor=False
     )
     row = st.container(horizontal=True)
     for status in (labels.OK, labels.UNCERTAIN, labels.NOT_GRASSLAND, labels.NOT_ASSESSABLE):
@@ -38,7 +38,7 @@ def show_counts(project: Project, run: Run, table: pd.DataFrame, year: int) -> N
     caption = f"Verdicts by {standing(project, model_behind(project, run))}."
     if project.runs.is_frozen:
         caption += " The season is closed."
-    if provisional := int(table["provisional"].sum()):
+    if provisional := int(table["provisional"][table["status"] != labels.NO_DATA].sum()):
         cause = "dates are missing" if project.missing_data() else "their data end before the season does"
         caption += f" {provisional:,} are provisional: {cause}."
     if unvalidated := int(table["unvalidated"].sum()):
@@ -49,6 +49,8 @@ def show_counts(project: Project, run: Run, table: pd.DataFrame, year: int) -> N
 
 
 def show_seasons(project: Project) -> None:
+    if len(known_years(project)) < 2:
+        return
     counts = verdicts.status_counts(project).rename(index=project.season.name)
     if len(counts) > 1:
         st.html(season_bars(counts, verdicts.verdict_names(project)))

@@ -54,8 +54,8 @@ def _by_steps(
     lowest = [low for low, _ in steps.values()]
     has_verdict = table["status"].isin([labels.OK, labels.UNCERTAIN, labels.SUSPECT])
     values = table[column].where(has_verdict).astype("float64")
-    classes = pd.cut(values, [*lowest, float("inf")], right=False, labels=list(steps)).astype("str")
-    return classes.fillna("Not known"), {
+    classes = pd.cut(values, [*lowest, float("inf")], right=False, labels=list(steps))
+    return classes.cat.add_categories("Not known").fillna("Not known"), {
         **{name: step[1] for name, step in steps.items()},
         "Not known": palette.GREY,
     }

@@ -2,27 +2,35 @@
 
 from math import nan
 
+import numpy as np
 import pandas as pd
 
-from grazing_core.detection.workflow.review import apply_overrides
-from grazing_core.detection.workflow.verdicts import VerdictsSummary, has_data, is_unvalidated, read_verdicts
-from grazing_core.labels import NO_DATA, NO_VERDICT
+from grazing_core.detection.workflow.review import apply_overrides, standing_reviews
+from grazing_core.detection.workflow.verdicts import (
+    VerdictsSummary,
+    has_data,
+    is_unvalidated,
+    read_verdicts,
+    with_declared_columns,
+)
+from grazing_core.labels import NO_DATA, NO_VERDICT, STATUSES
 from grazing_core.project.field_index import field_index
 from grazing_core.project.folder import Project
 from grazing_core.project.records import with_visits
 
 # Below this share of grass, a field is pointed out.
 MIN_GRASS_SHARE = 0.5
+_STATUSES = pd.CategoricalDtype([*STATUSES, NO_VERDICT, NO_DATA])
+# What a field without a verdict has in each column.
 _BLANKS = {
     "status": NO_VERDICT,
-    "reason": "",
-    "review_warning": "",
-    "visit_outcome": "",
-    "visit_date": "",
-    "unvalidated": False,
     "risk": nan,
-    "grass_share": nan,
+    "p_grazed": nan,
+    "cuts": nan,
+    "provisional": False,
+    "unvalidated": False,
 }
+_WORDS = dict.fromkeys(["reason", "review_warning", "visit_outcome", "visit_date"], "")
 
 
 def known_years(project: Project) -> list[int]:
@@ -36,36 +44,74 @@ def known_years(project: Project) -> list[int]:
 
 def field_attributes(project: Project, year: int | None) -> pd.DataFrame:
     """The user's own columns, by id."""
-    return pd.DataFrame(field_index(project, year).fields).drop(columns="geometry").set_index("field_id")
+    return field_index(project, year).attributes.set_index("field_id")
 
 
 def season_table(project: Project, year: int | None) -> pd.DataFrame:
-    """Each field's area, verdict after desk review, and share of grass. The highest risk comes first.
+    """Each field's area, its status after desk review, the figures that colour a map, and its share of grass.
 
-    A field without a verdict has NO_VERDICT or NO_DATA as its status.
+    The rows are those of the field index. A field without a verdict has NO_VERDICT or NO_DATA as its status.
     """
-    table = field_attributes(project, year)[["area_ha"]]
+    index = field_index(project, year)
+    table = index.attributes[["field_id", "area_ha"]].reset_index(drop=True)
     if run := project.in_season(year).runs.current("verdicts"):
-        verdicts = with_visits(project, apply_overrides(project, read_verdicts(run, year or 0)))
-        verdicts["unvalidated"] = is_unvalidated(verdicts).astype("boolean")
-        table = table.join(verdicts.set_index("field_id").drop(columns=["area_ha", "year"], errors="ignore"))
-        table["year"] = year
-    grass = project.runs.current("grassland")
-    if grass and grass.has("field_grass"):
-        table = table.join(grass.table("field_grass").set_index("field_id")["grass_share"])
-    table = table.assign(
-        **{name: table[name].fillna(blank) if name in table else blank for name, blank in _BLANKS.items()}
+        verdicts = read_verdicts(run, year or 0)
+        figures = verdicts.assign(status=_statuses(project, verdicts), unvalidated=is_unvalidated(verdicts))
+        positions = index.positions(verdicts["field_id"])
+        figures = figures[list(_BLANKS)].astype({"cuts": "float64", "unvalidated": "boolean"})
+        table = table.join(figures.set_axis(positions)[positions >= 0]).fillna(_BLANKS)
+    else:
+        table = table.assign(**_BLANKS).astype({"status": _STATUSES})
+    table["grass_share"] = nan
+    if (grass := project.runs.current("grassland")) and grass.has("field_grass"):
+        shares = grass.table("field_grass")
+        positions = index.positions(shares["field_id"])
+        table["grass_share"] = shares["grass_share"].set_axis(positions)[positions >= 0]
+    return table.assign(riskier_share=_riskier_share(table["risk"].to_numpy()))
+
+
+def _riskier_share(risk: np.ndarray) -> np.ndarray:
+    """The share of the ranked fields whose risk is as high or higher. pandas' `rank` takes thrice as long."""
+    ranked = np.flatnonzero(np.isfinite(risk))
+    order = ranked[np.argsort(risk[ranked])]
+    shares = np.full(len(risk), nan)
+    shares[order] = 1 - np.searchsorted(risk[order], risk[order]) / max(len(order), 1)
+    return shares
+
+
+def _statuses(project: Project, verdicts: pd.DataFrame) -> pd.Series:
+    """After desk review, and NO_DATA for a field that was not seen in its season."""
+    codes, names = pd.factorize(verdicts["status"])
+    statuses = pd.Series(pd.Categorical.from_codes(codes, names), verdicts.index).cat.set_categories(
+        _STATUSES.categories
     )
-    table["status"] = table["status"].where(has_data(table), NO_DATA)
-    table["riskier_share"] = table["risk"].rank(method="max", ascending=False, pct=True)
-    return table.sort_values("risk", ascending=False, kind="stable").reset_index()
+    statuses = statuses.where(has_data(verdicts), NO_DATA)
+    if len(reviews := standing_reviews(project)):
+        reviewed = apply_overrides(project, verdicts[verdicts["field_id"].isin(reviews["field_id"])])
+        statuses[reviewed.index] = reviewed["status"].where(has_data(reviewed), NO_DATA).to_numpy()
+    return statuses
 
 
-def matching_ids(attributes: pd.DataFrame, words: str) -> pd.Index:
-    """The fields whose id or any text column contains `words`, in any letter case."""
-    columns = _searched(attributes)
-    found = pd.concat([cells.str.contains(words, case=False, regex=False) for cells in columns], axis=1)
-    return attributes.index[found.any(axis=1)]
+def field_verdict(project: Project, table: pd.DataFrame, field_id: str, year: int | None) -> pd.Series:
+    """A field's row of the `season_table`, with its verdict's reason, review and visit."""
+    row = table.iloc[field_index(project, year).positions([field_id])[0]].to_dict()
+    words: dict = _WORDS
+    if run := project.in_season(year).runs.current("verdicts"):
+        own = run.table("verdicts", filters=[("year", "==", year or 0), ("field_id", "==", field_id)])
+        own = with_visits(project, apply_overrides(project, with_declared_columns("verdicts", own)))
+        words = next(iter(own.to_dict("records")), _WORDS)
+    return pd.Series(words | row)
+
+
+def riskiest(table: pd.DataFrame, count: int) -> pd.DataFrame:
+    """The highest risk first, and fields without one last."""
+    return table.loc[table["risk"].fillna(-np.inf).nlargest(count).index]
+
+
+def matches(attributes: pd.DataFrame, words: str) -> np.ndarray:
+    """Whether each field's id or any text column contains `words`, in any letter case."""
+    found = [cells.str.contains(words, case=False, regex=False, na=False) for cells in _searched(attributes)]
+    return np.asarray(np.any([cells.to_numpy(bool) for cells in found], axis=0))
 
 
 def best_match(attributes: pd.DataFrame, words: str) -> str:
@@ -87,5 +133,7 @@ def status_counts(project: Project) -> pd.DataFrame:
     run = project.runs.current("verdicts")
     if run is None:
         return pd.DataFrame()
-    verdicts = apply_overrides(project, run.table("verdicts", ["field_id", "year", "status", "reason"]))
-    return verdicts[has_data(verdicts)].groupby(["year", "status"]).size().unstack(fill_value=0)
+    verdicts = run.table("verdicts", ["field_id", "year", "status", "reason"])
+    counts = _statuses(project, verdicts).groupby(verdicts["year"]).value_counts().unstack(fill_value=0)
+    counts = counts.drop(columns=[NO_VERDICT, NO_DATA])
+    return counts[counts.any(axis="columns")]

@@ -47,17 +47,17 @@ def fields_evidence(
     rows_of = series.groupby("field_id").indices
     tables = ("verdicts", "events", "votes", "spoilt")
     verdicts, events, votes, spoilt = (_rows(run, name, field_ids, year) for name in tables)
-    imagery = project.imagery()
+    imagery, fields = project.imagery(), index.at(positions)
 
     def series_of(ids: Sequence[str]) -> pd.DataFrame:
         return series.take([row for one in ids for row in rows_of.get(one, ())]).reset_index(drop=True)
 
-    for field_id, position, group in zip(field_ids, positions, groups):
+    for row, (field_id, group) in enumerate(zip(field_ids, groups)):
         own, verdict = series_of([field_id]), verdicts[verdicts["field_id"] == field_id]
         spoilt_days = spoilt.loc[spoilt["field_id"] == field_id, "date"]
         clear_days = own.loc[own["clear"] & ~own["date"].isin(spoilt_days), "date"]
         yield Evidence(
-            field=index.fields.iloc[position],
+            field=fields.iloc[row],
             year=year,
             start=start,
             end=end,
@@ -67,7 +67,7 @@ def fields_evidence(
             events=events[events["field_id"] == field_id],
             votes=votes[votes["field_id"] == field_id],
             spoilt=spoilt_days,
-            chips=_chips(imagery, index.fields.iloc[[position]], clear_days, chips),
+            chips=_chips(imagery, fields.iloc[[row]], clear_days, chips),
             true_colour="NDVI" not in picture_bands(imagery),
         )
 
@@ -78,18 +78,20 @@ def _grass_neighbours(
     """A crop's harvest would make any sward beside it look untouched."""
     around = [index.nearest(position, _SEARCHED, NEIGHBOUR_METRES) for position in positions]
     groups = [index.ids[found[found != position]] for position, found in zip(positions, around)]
-    crops: set[str] = set()
-    if run:
-        chosen = [("year", "==", year), ("status", "==", NOT_GRASSLAND)]
-        crops = set(run.table("verdicts", ["field_id"], chosen)["field_id"])
+    verdicts = _rows(run, "verdicts", list(set().union(*groups)), year, ["field_id", "status"])
+    crops = set(verdicts["field_id"][verdicts["status"] == NOT_GRASSLAND])
     return [[one for one in group if one not in crops][:NEIGHBOURS] for group in groups]
 
 
-def _rows(run: Run | None, name: str, field_ids: Sequence[str], year: int) -> pd.DataFrame:
-    if run is None or not run.has(name):
-        return pd.DataFrame(columns=["field_id", "event", "date"])
-    rows = run.table(name, filters=[("year", "==", year)])
-    return rows[rows["field_id"].isin(field_ids)]
+def _rows(
+    run: Run | None, name: str, field_ids: Sequence[str], year: int, columns: list[str] | None = None
+) -> pd.DataFrame:
+    if run is None or not run.has(name) or not len(field_ids):
+        return pd.DataFrame(columns=columns or ["field_id", "event", "date"])
+    # The range lets the reader skip most of a large table.
+    ids = list(field_ids)
+    among = [("field_id", ">=", min(ids)), ("field_id", "<=", max(ids)), ("field_id", "in", ids)]
+    return run.table(name, columns, [("year", "==", year), *among])
 
 
 def _chips(imagery: Imagery, field: gpd.GeoDataFrame, clear_days: pd.Series, count: int) -> list[Chip]:

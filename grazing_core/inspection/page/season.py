@@ -167,4 +167,9 @@ def _outlook(_season: Season, key: tuple) -> Outlook:
 
 @st.cache_resource(max_entries=8, show_spinner=False)
 def _value_counts(_project: Project, root: Path, fields_run: dict, year: int, column: str) -> dict[str, int]:
-    return column_text(field_index(_project, year).fields, column).value_counts().head(_MOST_VALUES).to_dict()
+    return (
+        column_text(field_index(_project, year).attributes, column)
+        .value_counts()
+        .head(_MOST_VALUES)
+        .to_dict()
+    )

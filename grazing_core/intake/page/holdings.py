@@ -7,7 +7,6 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pydeck as pdk
-import shapely
 import streamlit as st
 
 from grazing_core.intake.page.boundaries import Preview
@@ -160,10 +159,10 @@ def show_holdings(project: Project, counts: ClearDates | None, year: int | None)
 def _preview_layers(shapes: gpd.GeoDataFrame, codes: np.ndarray, bounds: maps.Bounds) -> list[pdk.Layer]:
     colours = list(_PREVIEW_COLOURS.values())
     if len(shapes) > maps.MAX_OUTLINES:
-        boxes = shapely.bounds(shapes.geometry.to_numpy())
-        return [WideView.of(shapes.geometry, (boxes[:, :2] + boxes[:, 2:]) / 2).picture(codes, colours)]
+        view = WideView.of(shapes.bounds.to_numpy(), lambda rows: shapes.geometry.iloc[rows])
+        return [view.picture(codes, colours)]
     fills = [colours[code] for code in codes]
     return [
         maps.shape_layer("preview", shapes.geometry, fills, tooltips=shapes["field_id"], line=palette.BLUE),
-        *field_layers.dot_layers(shapes, codes, _PREVIEW_COLOURS, bounds, HEIGHT),
+        *field_layers.dot_layers(shapes, codes, _PREVIEW_COLOURS, maps.zoom(bounds, HEIGHT)),
     ]

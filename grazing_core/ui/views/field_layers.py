@@ -1,6 +1,7 @@
 """Fields as map layers: outlines close up, dots further out, and one picture when there are very many."""
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,8 +13,6 @@ import shapely
 from odc.geo.geobox import GeoBox
 from rasterio.features import rasterize
 
-from grazing_core.imagery.grids import transformer
-from grazing_core.imagery.ground import METRES_PER_DEGREE
 from grazing_core.ui.views import maps, palette, pictures
 
 _MIN_OUTLINE_PIXELS = 3
@@ -21,7 +20,10 @@ _PIXELS = 700
 _SQUARE_PIXELS = 35
 # Smaller fields are drawn as dots, which also bounds the number of outlines to fill.
 _MIN_FILLED_PIXELS = 60
-_MERCATOR = "EPSG:3857"
+_MERCATOR, _EARTH_RADIUS_METRES = "EPSG:3857", 6_378_137
+# The most fields of one colour, and the width in pixels of their dots. A few must stand out, and many must
+# not hide the rest.
+_DOT_WIDTHS = ((2_000, 4), (50_000, 2), (math.inf, 1))
 
 
 def outline_layer(fields: gpd.GeoDataFrame) -> pdk.Layer:
@@ -37,10 +39,10 @@ def outline_layer(fields: gpd.GeoDataFrame) -> pdk.Layer:
 
 
 def dot_layers(
-    fields: gpd.GeoDataFrame, codes: np.ndarray, colours: Mapping[str, str], bounds: maps.Bounds, height: int
+    fields: gpd.GeoDataFrame, codes: np.ndarray, colours: Mapping[str, str], zoom: float
 ) -> list[pdk.Layer]:
     """Dots on the fields that are too small to see. `codes` indexes `colours`, and low codes lie on top."""
-    tiny = np.flatnonzero(_too_small(fields.geometry, bounds, height))
+    tiny = np.flatnonzero(too_small(fields.bounds.to_numpy(), zoom))
     if not len(tiny):
         return []
     tiny = tiny[np.argsort(-codes[tiny], kind="stable")]
@@ -50,10 +52,10 @@ def dot_layers(
     return [maps.point_layer(_name("dots", ids), fields.geometry.iloc[tiny], fills, tooltips=tips, ids=ids)]
 
 
-def selection_layers(shape: gpd.GeoSeries, bounds: maps.Bounds, height: int) -> list[pdk.Layer]:
+def selection_layers(shape: gpd.GeoSeries, zoom: float) -> list[pdk.Layer]:
     """A white outline on a black one, which shows on any ground."""
     strokes = {"chosen edge": ("#000000", 6), "chosen": ("#ffffff", 3)}
-    if _too_small(shape, bounds, height).all():
+    if too_small(shape.bounds.to_numpy(), zoom).all():
         return [
             maps.point_layer(name, shape, "#00000000", line=colour, radius=6 + width)
             for name, (colour, width) in strokes.items()
@@ -69,10 +71,9 @@ def _name(kind: str, ids: Iterable[str]) -> str:
     return f"{kind} {hash(tuple(ids))}"
 
 
-def _too_small(shapes: gpd.GeoSeries, bounds: maps.Bounds, height: int) -> np.ndarray:
+def too_small(boxes: np.ndarray, zoom: float) -> np.ndarray:
     """Where most fields can be seen, the few small ones keep their outlines, and only points get dots."""
-    boxes = shapely.bounds(shapes.to_numpy()).reshape(-1, 4)
-    pixels = (boxes[:, 2:] - boxes[:, :2]).max(axis=1) / 360 * 512 * 2 ** maps.zoom(bounds, height)
+    pixels = (boxes[:, 2:] - boxes[:, :2]).max(axis=1) / 360 * 512 * 2**zoom
     tiny = pixels < _MIN_OUTLINE_PIXELS
     return tiny if 2 * tiny.sum() > len(tiny) else pixels == 0
 
@@ -87,20 +88,18 @@ class WideView:
     columns: np.ndarray
 
     @classmethod
-    def of(cls, geometries: gpd.GeoSeries, centres: np.ndarray) -> Self:
-        """Both in degrees."""
-        to_metres = transformer("EPSG:4326", _MERCATOR)
-        left, bottom, right, top = to_metres.transform_bounds(*geometries.total_bounds)
+    def of(cls, boxes: np.ndarray, shapes_at: Callable[[np.ndarray], gpd.GeoSeries]) -> Self:
+        """`boxes` has each field's bounds in degrees. Only the shapes of large ones are asked for."""
+        west, east = (_EARTH_RADIUS_METRES * np.radians(boxes[:, side]) for side in (0, 2))
+        south, north = (_EARTH_RADIUS_METRES * maps.mercator(boxes[:, side]) for side in (1, 3))
+        left, bottom, right, top = west.min(), south.min(), east.max(), north.max()
         pixel = max(right - left, top - bottom, _PIXELS) / _PIXELS
         geobox = GeoBox.from_bbox((left, bottom, right, top), _MERCATOR, resolution=pixel).pad(3)
-        columns, rows = ~geobox.transform @ to_metres.transform(*centres.T)
-        square_metres = (
-            shapely.area(geometries.to_numpy()) * METRES_PER_DEGREE**2 / np.cos(np.radians(centres[:, 1]))
-        )
-        large = np.flatnonzero(square_metres > _MIN_FILLED_PIXELS * pixel**2)
+        columns, rows = ~geobox.transform @ ((west + east) / 2, (south + north) / 2)
+        large = np.flatnonzero((east - west) * (north - south) > _MIN_FILLED_PIXELS * pixel**2)
         filled = np.full((geobox.height, geobox.width), -1, np.int32)
         if len(large):
-            shapes = geometries.iloc[large].to_crs(_MERCATOR).simplify(pixel)
+            shapes = shapes_at(large).to_crs(_MERCATOR).simplify(pixel)
             rasterize(zip(shapes, large.tolist()), out=filled, transform=geobox.transform)
         return cls(geobox, filled, rows.astype(np.intp), columns.astype(np.intp))
 
@@ -109,10 +108,9 @@ class WideView:
         painted = np.append(codes, -1)[self.filled]
         for code in reversed(range(len(colours))):
             rows, columns = self.rows[codes == code], self.columns[codes == code]
-            reach = 1 if len(rows) > 2000 else 2
-            for down in range(1 - reach, reach + 1):
-                for across in range(1 - reach, reach + 1):
-                    painted[rows + down, columns + across] = code
+            width = next(width for most, width in _DOT_WIDTHS if len(rows) <= most)
+            for down, across in np.ndindex(width, width):
+                painted[rows - width // 2 + down, columns - width // 2 + across] = code
         return maps.raster_layer("wide view", pictures.colourise(painted, colours), self.geobox)
 
     def squares(self, shown: np.ndarray, ids: pd.Index) -> pdk.Layer:
@@ -121,15 +119,19 @@ class WideView:
         (row, down), (column, across) = (
             np.divmod(axis[members], _SQUARE_PIXELS) for axis in (self.rows, self.columns)
         )
-        order = np.argsort(np.hypot(down - _SQUARE_PIXELS / 2, across - _SQUARE_PIXELS / 2))
-        _, first, counts = np.unique((row * _PIXELS + column)[order], return_index=True, return_counts=True)
-        x, y = column[order[first]] * _SQUARE_PIXELS, row[order[first]] * _SQUARE_PIXELS
+        square, middle = row * _PIXELS + column, _SQUARE_PIXELS // 2
+        counts = np.bincount(square)
+        # The distance from the middle in the high digits, and the field in the low ones.
+        nearest = np.full(len(counts), np.iinfo(np.int64).max)
+        np.minimum.at(nearest, square, ((down - middle) ** 2 + (across - middle) ** 2) * len(shown) + members)
+        taken = np.flatnonzero(counts)
+        y, x = (_SQUARE_PIXELS * axis for axis in np.divmod(taken, _PIXELS))
         corner, opposite = (self.geobox.transform @ (x + step, y + step) for step in (0, _SQUARE_PIXELS))
         return maps.shape_layer(
             "squares",
             gpd.GeoSeries(shapely.box(*corner, *opposite), crs=_MERCATOR),
             "#00000001",
-            tooltips=[f"{count:,} fields here. Click to look closer." for count in counts],
-            ids=ids[members[order[first]]],
+            tooltips=[f"{count:,} fields here. Click to look closer." for count in counts[taken]],
+            ids=ids[nearest[taken] % len(shown)],
             line="#00000000",
         )

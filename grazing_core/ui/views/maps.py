@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import geopandas as gpd
@@ -15,9 +16,8 @@ from pydeck.types import String
 
 from grazing_core.imagery.grids import crs_name, transformer
 from grazing_core.imagery.ground import KM_PER_DEGREE
+from grazing_core.project.field_index import Bounds as Bounds
 from grazing_core.ui.views import palette, pictures
-
-Bounds = tuple[float, float, float, float]
 
 # Browsers slow down past this many outlines.
 MAX_OUTLINES = 1500
@@ -30,6 +30,20 @@ _MAX_VERTICES = 25_000
 _MAX_STROKES = 600
 # Streamlit takes any other empty style as a wish for the online base map.
 _NO_BASE_MAP = "__MAP_STYLE__"
+
+
+@dataclass(frozen=True)
+class View:
+    """What a map shows. The whole world is 512 pixels wide at `zoom` 0, and twice as wide at each level."""
+
+    bounds: Bounds
+    zoom: float
+
+    def widened(self, share: float) -> Bounds:
+        """The bounds, with that share of their size added on every side."""
+        west, south, east, north = self.bounds
+        across, up = share * (east - west), share * (north - south)
+        return west - across, south - up, east + across, north + up
 
 
 def shape_layer(
@@ -126,7 +140,7 @@ def deck(
     layers: Sequence[pdk.Layer], bounds: Bounds, height: int, *, width: int = VIEW_WIDTH, online: bool = False
 ) -> pdk.Deck:
     west, south, east, north = bounds
-    middle = math.degrees(math.atan(math.sinh((_mercator(south) + _mercator(north)) / 2)))
+    middle = math.degrees(math.atan(math.sinh((mercator(south) + mercator(north)) / 2)))
     view = _CompactDeck(
         layers=list(layers),
         initial_view_state=pdk.ViewState(
@@ -139,9 +153,9 @@ def deck(
 
 
 def zoom(bounds: Bounds, height: int, width: int = VIEW_WIDTH) -> float:
-    """The zoom level at which the bounds fit. The whole world is 512 pixels wide at level 0."""
+    """The zoom level at which the bounds fit."""
     west, south, east, north = bounds
-    per_pixel = max(math.radians(east - west) / width, (_mercator(north) - _mercator(south)) / height, 1e-12)
+    per_pixel = max(math.radians(east - west) / width, (mercator(north) - mercator(south)) / height, 1e-12)
     return round(min(math.log2(2 * math.pi / 512 / per_pixel) - 0.1, 16), 2)
 
 
@@ -160,8 +174,9 @@ class _CompactDeck(pdk.Deck):
         return json.dumps(self, default=default_serialize, separators=(",", ":"), allow_nan=False)
 
 
-def _mercator(latitude: float) -> float:
-    return math.asinh(math.tan(math.radians(min(max(latitude, -85), 85))))
+def mercator(latitude: Any) -> Any:
+    """The distance from the equator on the map, in radii of the Earth."""
+    return np.arcsinh(np.tan(np.radians(np.clip(latitude, -85, 85))))
 
 
 def _picking(tooltips: Sequence[str] | None, ids: Sequence[str] | None) -> dict[str, bool]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from copy import copy
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pydeck as pdk
@@ -13,11 +14,13 @@ from grazing_core.project.folder import Project
 from grazing_core.ui.views import field_layers, maps
 from grazing_core.ui.views.field_layers import WideView
 from grazing_core.ui.widgets import state
-from grazing_core.ui.widgets.maps import HEIGHT, HeavyLayer, show_map
+from grazing_core.ui.widgets.maps import HEIGHT, HeavyLayer, moved_view, show_map
 
-# The area in hand: the fields that get outlines around a clicked place.
-_NEAR_FIELDS = 400
-_NEAR_METRES = 6000
+# A closer look shows this many fields around a clicked place, or those within this distance.
+_NEAR_FIELDS, _NEAR_METRES = 100, 6000
+# Fields are drawn this far beyond a view, as a share of its size. Only the browser knows how wide the
+# opening view is.
+_OPENING_MARGIN, _MOVED_MARGIN = 0.5, 0.15
 
 
 def field_map(
@@ -40,51 +43,106 @@ def field_map(
     """
     project = project.in_season(year)
     index = field_index(project, year)
-    codes = np.full(len(index.ids) + 1, -1)
-    codes[index.positions(frame["field_id"])] = pd.Index(list(colours)).get_indexer(frame[column])
-    codes = np.where(index.located, codes[:-1], -1)
+    codes = _codes(index, frame, column, colours)
     chosen = _position(index, chosen_field(key) or first)
     near = _position(index, st.session_state.get(f"{key} near"))
-    positions = np.flatnonzero(codes >= 0)
-    bounds = index.bounds(np.flatnonzero(index.located)) if index.located.any() else None
-    if fit and len(positions):
-        bounds = index.bounds(positions)
+    shown = np.flatnonzero(codes >= 0)
+    bounds = index.bounds(shown) if fit and len(shown) else index.extent
+    if bounds is None:
+        show_map(project, over, colours, key, height=height, muted=True)
+        return chosen_field(key)
     if near is not None:
-        around = index.nearest(near, _NEAR_FIELDS, _NEAR_METRES)
-        bounds, positions = index.bounds(around[: _NEAR_FIELDS // 4]), around[codes[around] >= 0]
-    source = (project.root, project.runs.ids("fields")["fields"], year)
-
-    layers: list[pdk.Layer] = []
-    if len(positions) > maps.MAX_OUTLINES:
-        view, shown = _wide_view(index, source), codes[index.located]
-        squares = _squares(index, source, np.packbits(shown >= 0).tobytes())
-        layers = [view.picture(shown, list(colours.values())), squares]
-    elif bounds and len(positions):
-        outlines = _outlines(index, source, positions.tobytes()).linked(key)
-        maps.recolour(outlines, codes[positions], list(colours.values()))
-        fields = index.fields.iloc[positions]
-        layers = [outlines, *field_layers.dot_layers(fields, codes[positions], colours, bounds, height)]
-    layers = [*_unselected(layers, key), *over]
-    if bounds and chosen is not None:
-        layers += field_layers.selection_layers(index.fields.geometry.iloc[[chosen]], bounds, height)
+        bounds = index.bounds(index.nearest(near, _NEAR_FIELDS, _NEAR_METRES))
+    opening = maps.View(bounds, maps.zoom(bounds, height))
+    map_key = f"{key} {st.session_state.get(f'{key} resets', 0)}"
 
     def on_click(layer: str, field_id: str) -> None:
         st.session_state[f"{key} clicks"] = st.session_state.get(f"{key} clicks", 0) + 1
+        st.session_state[f"{key} zoomed"] = zoomed
         if not layer.startswith("squares"):
             _store_choice(key, field_id)
-        if not layer.startswith("fields") and near is None:
+        if layer.startswith("squares") or (layer.startswith("dots") and not zoomed):
             st.session_state[f"{key} near"] = field_id
 
-    show_map(project, layers, colours, key, bounds=bounds, height=height, muted=True, on_click=on_click)
-    if near is not None:
+    with st.container():
+        # A map on which every field can be seen from the start has nothing to gain from a closer look.
+        is_coarse = (
+            len(shown) > maps.MAX_OUTLINES or field_layers.too_small(index.boxes[shown], opening.zoom).any()
+        )
+        moved = moved_view(map_key, bounds) if is_coarse or near is not None else None
+        zoomed, view = bool(moved) or near is not None, moved or opening
+        window = view.widened(_MOVED_MARGIN if moved else _OPENING_MARGIN) if zoomed else None
+        source = (project.root, project.runs.ids("fields")["fields"], year)
+        layers = [*_unselected(_layers(index, source, window, view.zoom, codes, colours, key), key), *over]
+        if chosen is not None:
+            layers += field_layers.selection_layers(index.at([chosen]).geometry, view.zoom)
+        show_map(
+            project,
+            layers,
+            colours,
+            map_key,
+            bounds=bounds,
+            moved=moved,
+            height=height,
+            muted=True,
+            on_click=on_click,
+        )
+    if zoomed:
         st.button(
             "Show all fields",
-            key=f"{key} zoom out",
+            f"{key} zoom out",
             icon=":material/zoom_out_map:",
-            on_click=st.session_state.pop,
-            args=[f"{key} near", None],
+            on_click=_zoom_out,
+            args=[key],
         )
     return chosen_field(key)
+
+
+def _codes(index: FieldIndex, frame: pd.DataFrame, column: str, colours: Mapping[str, str]) -> np.ndarray:
+    """For each of the project's fields the place of its colour, or -1 if it is not drawn."""
+    own, values = pd.factorize(frame[column])
+    codes = np.full(len(index.ids) + 1, -1, np.int8)
+    codes[index.positions(frame["field_id"])] = np.append(pd.Index(list(colours)).get_indexer(values), -1)[
+        own
+    ]
+    return np.where(index.located, codes[:-1], np.int8(-1))
+
+
+def _layers(
+    index: FieldIndex,
+    source: object,
+    window: maps.Bounds | None,
+    zoom: float,
+    codes: np.ndarray,
+    colours: Mapping[str, str],
+    key: str,
+) -> list[pdk.Layer]:
+    """Of the fields in the window, or of all."""
+    positions = np.flatnonzero(_inside(index, window) & (codes >= 0))
+    if len(positions) > maps.MAX_OUTLINES:
+        picture = _picture(index, source, window, codes.tobytes(), list(colours.values()))
+        return [picture.linked(key), _squares(index, source, window, np.packbits(codes >= 0).tobytes())]
+    if not len(positions):
+        return []
+    fields, heavy = _outlines(index, source, positions.tobytes())
+    outlines = heavy.linked(key)
+    maps.recolour(outlines, codes[positions], list(colours.values()))
+    return [outlines, *field_layers.dot_layers(fields, codes[positions], colours, zoom)]
+
+
+def _inside(index: FieldIndex, window: maps.Bounds | None) -> np.ndarray:
+    return index.touching(window) if window else index.located
+
+
+def _zoom_out(key: str) -> None:
+    """A new map, since the browser would keep the old one where it is."""
+    st.session_state.pop(f"{key} near", None)
+    st.session_state[f"{key} resets"] = st.session_state.get(f"{key} resets", 0) + 1
+
+
+def was_zoomed(key: str) -> bool:
+    """Whether the last click was on a closer look, or asked for one."""
+    return bool(st.session_state.get(f"{key} zoomed")) or f"{key} near" in st.session_state
 
 
 def chosen_field(key: str) -> str | None:
@@ -124,20 +182,27 @@ def _position(index: FieldIndex, field_id: str | None) -> int | None:
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)
-def _outlines(_index: FieldIndex, source: object, positions: bytes) -> HeavyLayer:
-    return HeavyLayer.of_shapes(
-        field_layers.outline_layer(_index.fields.iloc[np.frombuffer(positions, np.intp)])
-    )
+def _outlines(_index: FieldIndex, source: object, positions: bytes) -> tuple[gpd.GeoDataFrame, HeavyLayer]:
+    fields = _index.at(np.frombuffer(positions, np.intp))
+    return fields, HeavyLayer.of_shapes(field_layers.outline_layer(fields))
 
 
 @st.cache_resource(max_entries=4, show_spinner=False)
-def _wide_view(_index: FieldIndex, source: object) -> WideView:
-    return WideView.of(_index.fields.geometry[_index.located], _index.centres[_index.located])
+def _wide_view(_index: FieldIndex, source: object, window: maps.Bounds | None) -> WideView:
+    inside = np.flatnonzero(_inside(_index, window))
+    return WideView.of(_index.boxes[inside], lambda rows: _index.at(inside[rows]).geometry)
 
 
-@st.cache_resource(max_entries=16, show_spinner=False)
-def _squares(_index: FieldIndex, source: object, shown: bytes) -> pdk.Layer:
-    ids = _index.ids[_index.located]
-    return _wide_view(_index, source).squares(
-        np.unpackbits(np.frombuffer(shown, np.uint8), count=len(ids)), ids
-    )
+@st.cache_resource(max_entries=8, show_spinner=False)
+def _picture(
+    _index: FieldIndex, source: object, window: maps.Bounds | None, codes: bytes, colours: list[str]
+) -> HeavyLayer:
+    own = np.frombuffer(codes, np.int8)[_inside(_index, window)]
+    return HeavyLayer.of_picture(_wide_view(_index, source, window).picture(own, colours))
+
+
+@st.cache_resource(max_entries=8, show_spinner=False)
+def _squares(_index: FieldIndex, source: object, window: maps.Bounds | None, shown: bytes) -> pdk.Layer:
+    inside = _inside(_index, window)
+    own = np.unpackbits(np.frombuffer(shown, np.uint8), count=len(inside))[inside]
+    return _wide_view(_index, source, window).squares(own, _index.ids[inside])

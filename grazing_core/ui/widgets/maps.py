@@ -9,6 +9,7 @@ from html import escape
 from pathlib import Path
 from typing import Self
 
+import msgspec
 import pydeck as pdk
 import streamlit as st
 from streamlit import runtime
@@ -19,6 +20,9 @@ from grazing_core.ui.views import maps
 HEIGHT = 480
 _MUTING = 0.75
 _PHONE_WIDTH = 350
+_view_reporter = st.components.v2.component(
+    "map_view", js=Path(__file__).with_name("map_view.js").read_text(encoding="utf-8"), isolate_styles=False
+)
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,12 @@ class HeavyLayer:
         return layer
 
 
+def moved_view(key: str, bounds: maps.Bounds) -> maps.View | None:
+    """Where the visitor has moved the map that is drawn next in this container. None until they do."""
+    reported = _view_reporter(key=f"view-of {key} {bounds}".replace("__", "-"), on_view_change=lambda: None)
+    return msgspec.convert(reported.get("view"), maps.View | None)
+
+
 def show_map(
     project: Project,
     layers: Sequence[pdk.Layer],
@@ -56,6 +66,7 @@ def show_map(
     key: str,
     *,
     bounds: maps.Bounds | None = None,
+    moved: maps.View | None = None,
     height: int = HEIGHT,
     backdrop: bool = True,
     muted: bool = False,
@@ -63,6 +74,7 @@ def show_map(
 ) -> None:
     """`legend` maps words to colours. `on_click` gets the layer's name and the clicked object's id.
 
+    The map opens on `bounds`, and `moved` is where the visitor has taken it since.
     `muted` takes most of the colour out of the backdrop, whose green would muddy see-through layers.
     """
     bounds = bounds or project.bounds()
@@ -70,7 +82,8 @@ def show_map(
         st.info("There is no map, because these fields have no boundaries. Add them on the Data page.")
         return
     imagery = project.runs.ids("imagery")["imagery"]
-    picture = _backdrop(project.root, imagery, bounds) if backdrop and imagery else None
+    in_view = moved.bounds if moved else bounds
+    picture = _backdrop(project.root, imagery, in_view) if backdrop and imagery else None
     online = bool(st.session_state.get("online base map"))
     # A new view gets a new key, or the browser would keep the old position and selection.
     key = f"map {key} {bounds}"
@@ -87,7 +100,7 @@ def show_map(
     width = _PHONE_WIDTH if "Mobi" in st.context.headers.get("User-Agent", "") else maps.VIEW_WIDTH
     deck = maps.deck(layers, bounds, height, width=width, online=online)
     st.pydeck_chart(deck, height=height, key=key, on_select=report_click if on_click else "ignore")
-    show_legend(legend, maps.whereabouts(bounds))
+    show_legend(legend, maps.whereabouts(in_view))
 
 
 def show_legend(legend: Mapping[str, str], remark: str = "") -> None:
@@ -98,7 +111,7 @@ def show_legend(legend: Mapping[str, str], remark: str = "") -> None:
     st.html(f'<div class="legend">{entries}<small>{escape(remark)}</small></div>')
 
 
-@st.cache_resource(max_entries=16, show_spinner="Drawing the landscape")
+@st.cache_resource(max_entries=16, show_spinner=False)
 def _backdrop(root: Path, imagery_run: str, bounds: maps.Bounds) -> HeavyLayer | None:
     from grazing_core.ui.views.backdrop import backdrop
 
