@@ -91,9 +91,11 @@ class Overlap:
         """`values` holds the `source` rows and columns in its last two axes."""
         if self.picks is None:
             return values
-        picked = values[..., self.picks[0], self.picks[1]]
-        if self.outside is not None:
-            picked[..., self.outside] = fill
+        rows, columns = self.picks
+        if self.outside is None:  # In one projection, whole rows and columns repeat.
+            return values.take(columns[0], axis=-1).take(rows[:, 0], axis=-2)
+        picked = values[..., rows, columns]
+        picked[..., self.outside] = fill
         return picked
 
 

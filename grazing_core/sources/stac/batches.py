@@ -1,16 +1,15 @@
 """What is left to fetch, in batches that each fit in memory, and what they download and store."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import astuple, dataclass, fields
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
 
-import pandas as pd
+import numpy as np
 import shapely
 
 from grazing_core.imagery.ground import PIXEL_METRES
-from grazing_core.imagery.pieces import Piece
 from grazing_core.sources.stac.scenes import Scene
 from grazing_core.sources.stac.windows import BLOCK_M, Window, block_metres, outlines
 
@@ -22,77 +21,14 @@ DAYS_PER_WINDOW = 3
 
 # A day's scenes, best first, each with the numbers of the windows that it must be read onto.
 Readings = list[tuple[Scene, list[int]]]
+# From a window and the scenes that touch it on each day, to the days that it must be read on.
+WantedDays = Callable[[Window, Mapping[date, Sequence[Scene]]], Collection[date]]
 # Compressed bytes for 10 m of ground, over all of a sensor's files. Sentinel-2 has four bands at 10 m, six at
 # 20 m and two at 60 m, which deflate to about 1.5 bytes a value. Radar's two floats hardly compress.
 DOWNLOAD_BYTES = {"optical": 8.4, "radar": 7.0, "elevation": 0.4}
 STORED_BYTES = {"optical": 12.0, "radar": 3.4, "elevation": 1.2}
 # Passes in a year, between those of one orbit and of two that overlap.
 USUAL_DAYS = {"optical": 110, "radar": 90}
-
-WINDOW_COLUMNS = ["batch", *(column.name for column in fields(Window))]
-SCENE_COLUMNS = ["batch", "sensor", "layout", "day", "scene"]
-
-
-class Holdings:
-    """Two tables joined by `batch`: each of a batch's windows was read from all of its scenes.
-
-    A scene that was read but showed nothing leaves no imagery, so the imagery alone cannot tell.
-    """
-
-    def __init__(self, windows: pd.DataFrame | None = None, scenes: pd.DataFrame | None = None) -> None:
-        self.windows = pd.DataFrame(columns=WINDOW_COLUMNS) if windows is None else windows
-        self.scenes = pd.DataFrame(columns=SCENE_COLUMNS) if scenes is None else scenes
-
-    def with_batches(self, batches: Iterable[tuple[Sequence[Window], Sequence[Scene]]]) -> "Holdings":
-        window_rows, scene_rows = [], []
-        first = int(self.windows["batch"].max()) + 1 if len(self.windows) else 0
-        for batch, (windows, scenes) in enumerate(batches, start=first):
-            window_rows += [(batch, *astuple(window)) for window in windows]
-            scene_rows += [(batch, s.layout.sensor, s.layout.name, s.day.isoformat(), s.key) for s in scenes]
-        return Holdings(_extended(self.windows, window_rows), _extended(self.scenes, scene_rows))
-
-    def without(self, lost: Piece) -> "Holdings":
-        """Forget the days of a piece that is gone, in the batches that reached it."""
-        boxes = shapely.box(*self.windows[["left", "bottom", "right", "top"]].to_numpy(float).T)
-        reached = self.windows[shapely.intersects(boxes, lost.geobox.extent.centroid.geom)]
-        gone = self.scenes["batch"].isin(reached["batch"]) & (self.scenes["sensor"] == lost.sensor)
-        if lost.days:
-            gone &= self.scenes["day"].isin(lost.days.split())
-        return Holdings(self.windows, self.scenes[~gone])
-
-
-class HeldDays:
-    """Answers, for one sensor, which days a window still lacks."""
-
-    def __init__(self, holdings: Holdings, sensor: str) -> None:
-        self._days: dict[int, dict[date, tuple[str, set[str]]]] = defaultdict(dict)
-        scenes = holdings.scenes[holdings.scenes["sensor"] == sensor]
-        for batch, _, layout, day, key in scenes.itertuples(index=False):
-            self._days[batch].setdefault(date.fromisoformat(day), (layout, set()))[1].add(key)
-        self._batches: dict[Window, list[int]] = defaultdict(list)
-        for batch, *window in holdings.windows.itertuples(index=False):
-            if batch in self._days:
-                self._batches[Window(*window)].append(batch)
-        self._windows = list(self._batches)
-        self._tree = shapely.STRtree([shapely.box(*window.bounds) for window in self._windows])
-
-    def missing(self, window: Window, days: Mapping[date, Sequence[Scene]]) -> list[date]:
-        """A day is held if it came from these scenes, or from another provider, at least as finely."""
-        box = shapely.box(*window.bounds)
-        holders: dict[date, set[int]] = defaultdict(set)
-        for number in self._tree.query(box).tolist():
-            held = self._windows[number]
-            if held.epsg != window.epsg or held.resolution > window.resolution:
-                continue
-            for batch in self._batches[held]:
-                for day, (layout, keys) in self._days[batch].items():
-                    if day in days and all(s.key in keys or s.layout.name != layout for s in days[day]):
-                        holders[day].add(number)
-        covered = {
-            numbers: shapely.union_all(self._tree.geometries.take(list(numbers))).covers(box)
-            for numbers in set(map(frozenset, holders.values()))
-        }
-        return [day for day in days if day not in holders or not covered[frozenset(holders[day])]]
 
 
 @dataclass(frozen=True)
@@ -105,9 +41,17 @@ class Batch:
     def scenes(self) -> list[Scene]:
         return [scene for readings in self.days.values() for scene, _ in readings]
 
+    def windows_read(self) -> np.ndarray:
+        """(window, day): whether any scene is read onto it."""
+        read = np.zeros((len(self.windows), len(self.days)), bool)
+        for step, readings in enumerate(self.days.values()):
+            for _, numbers in readings:
+                read[numbers, step] = True
+        return read
+
 
 def plan_batches(
-    sensor: str, groups: Sequence[list[Window]], scenes: Sequence[Scene], held: HeldDays
+    sensor: str, groups: Sequence[list[Window]], scenes: Sequence[Scene], wanted: WantedDays
 ) -> list[Batch]:
     """The work that is left. `scenes` come best first."""
     if not scenes:
@@ -122,7 +66,7 @@ def plan_batches(
             days: dict[date, list[Scene]] = defaultdict(list)
             for index in touching:
                 days[scenes[index].day].append(scenes[index])
-            missing = set(held.missing(window, days))
+            missing = set(wanted(window, days))
             for index in touching:
                 if scenes[index].day in missing:
                     readers[index].append(number)
@@ -170,7 +114,7 @@ def usual_size(windows: Sequence[Window], sensors: Sequence[str], years: int) ->
 def planned_size(batches: Sequence[Batch]) -> Size:
     total = Size()
     for batch in batches:
-        numbers = {number for readings in batch.days.values() for _, read in readings for number in read}
+        numbers = np.flatnonzero(batch.windows_read().any(axis=1))
         grid = batch.scenes[0].grid
         corner = (grid.transform.c, grid.transform.f) if grid and grid.crs and grid.crs.projected else (0, 0)
         total += _size([batch.windows[number] for number in numbers], batch.sensor, len(batch.days), corner)
@@ -189,8 +133,3 @@ def _size(windows: Sequence[Window], sensor: str, days: int, corner: tuple[float
         }
     download = len(blocks) * (BLOCK_M / PIXEL_METRES) ** 2 * DOWNLOAD_BYTES[sensor]
     return Size(days * download, days * sum(window.pixels for window in windows) * STORED_BYTES[sensor])
-
-
-def _extended(table: pd.DataFrame, rows: list[tuple]) -> pd.DataFrame:
-    added = pd.DataFrame(rows, columns=table.columns)
-    return pd.concat([table, added], ignore_index=True) if len(table) else added

@@ -1,5 +1,6 @@
 """Carries out one batch: reads its days, and stores each window's cube as pieces."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -12,6 +13,7 @@ from odc.geo.xr import xr_coords
 from grazing_core.execution import map_tasks
 from grazing_core.imagery.pieces import Piece, write_pieces
 from grazing_core.sources.stac.batches import Batch, Readings
+from grazing_core.sources.stac.holdings import SceneRead
 from grazing_core.sources.stac.mosaic import Day, Observation, read_day
 from grazing_core.sources.stac.network import ServiceError
 from grazing_core.sources.stac.remote import Traffic
@@ -30,7 +32,7 @@ class Delivery:
     """
 
     pieces: list[Piece] = field(default_factory=list)
-    finished: list[date] = field(default_factory=list)
+    finished: dict[date, list[SceneRead]] = field(default_factory=dict)
     failures: dict[date, str] = field(default_factory=dict)
     losses: dict[date, str] = field(default_factory=dict)
     # The bands that finished days do without.
@@ -40,7 +42,15 @@ class Delivery:
 
 
 def download_batch(batch: Batch, folder: Path, source: str) -> Delivery:
-    delivery, traffic = Delivery(), Traffic()
+    delivery = Delivery()
+    for _, cube in read_batch(batch, delivery):
+        delivery.pieces += write_pieces(cube, folder, source)
+    return delivery
+
+
+def read_batch(batch: Batch, delivery: Delivery) -> Iterator[tuple[int, xr.Dataset]]:
+    """The number and cube of each window that was seen. `delivery` is complete before the first."""
+    traffic = Traffic()
     geoboxes = [window.geobox for window in batch.windows]
     stacks: list[dict[date, Observation]] = [{} for _ in geoboxes]
 
@@ -63,18 +73,19 @@ def download_batch(batch: Batch, folder: Path, source: str) -> Delivery:
         if read.loss:
             delivery.losses[day] = str(read.loss)
         else:
-            delivery.finished.append(day)
+            delivery.finished[day] = [
+                SceneRead.of(scene, read.refused.get(scene.key, ())) for scene, _ in batch.days[day]
+            ]
             delivery.lacking[day] = {band: reason for band, reason in read.lacking.items() if reason}
         for stack, observation in zip(stacks, read.observations):
             if observation.scenes:
                 stack[day] = observation
     _look_under_cloud(batch, stacks, geoboxes, traffic, delivery)
-    for geobox, stack in zip(geoboxes, stacks):
-        if stack:
-            delivery.pieces += write_pieces(_as_cube(batch.sensor, geobox, stack), folder, source)
-        stack.clear()
     delivery.downloaded = sum(traffic.sizes)
-    return delivery
+    for number, (geobox, stack) in enumerate(zip(geoboxes, stacks)):
+        if stack:
+            yield number, _as_cube(batch.sensor, geobox, stack)
+        stack.clear()
 
 
 def _look_under_cloud(
@@ -98,7 +109,7 @@ def _look_under_cloud(
             read = read_day(readings, geoboxes, traffic, under_cloud=True)
         except ServiceError as error:
             delivery.failures[day] = str(error)
-            delivery.finished.remove(day)
+            del delivery.finished[day]
             for stack in stacks:
                 stack.pop(day, None)
             continue

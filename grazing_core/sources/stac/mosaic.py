@@ -10,8 +10,9 @@ import rasterio
 import shapely
 from odc.geo.geobox import GeoBox
 from rasterio.vrt import WarpedVRT
+from rasterio.windows import Window
 
-from grazing_core.imagery.grids import crs_name, grid_under, interpolated
+from grazing_core.imagery.grids import crs_name, grid_under, interpolated, overlap
 from grazing_core.sources.stac.batches import Readings
 from grazing_core.sources.stac.network import ServiceError
 from grazing_core.sources.stac.providers import ESSENTIAL_BANDS, REFLECTANCE_SCALE
@@ -74,6 +75,8 @@ class Day:
     loss: ServiceError | None = None
     # The bands that the day does without, each with the reason, which is empty if an item never had it.
     lacking: dict[str, str] = field(default_factory=dict)
+    # By the key of each scene, its minor bands whose files could not be read.
+    refused: dict[str, list[str]] = field(default_factory=dict)
 
 
 def read_day(
@@ -95,6 +98,7 @@ def read_day(
             try:
                 unread = _add_scene(scene, wanting, len(expected), traffic, under_cloud)
                 day.lacking = dict.fromkeys(expected - set(scene.bands), "") | day.lacking | unread
+                day.refused[scene.key] = list(unread)
             except ServiceError as error:
                 if not error.status:  # A silent host would keep the next scene waiting too.
                     raise
@@ -125,6 +129,7 @@ def _drop_patchy_bands(day: Day) -> None:
                 seen.bands.pop(band, None)
         else:
             del day.lacking[band]
+    day.refused = {key: sorted(day.lacking.keys() & bands) for key, bands in day.refused.items()}
 
 
 def _add_scene(
@@ -165,8 +170,9 @@ def _read_masks(scene: Scene, geoboxes: list[GeoBox], traffic: Traffic) -> list[
     masks = [np.full(geobox.shape, scene.offset is not None, np.float32) for geobox in geoboxes]
     for rule, asset in scene.masks:
         with open_raster(asset, traffic) as dataset:
+            file = _File(dataset, rule.nodata)
             for mask, geobox in zip(masks, geoboxes):
-                classes = _points(dataset, geobox, rule.nodata)
+                classes = file.points(geobox)
                 mask[~np.logical_or.reduce([classes == value for value in rule.clear]).all(axis=0)] *= 0
                 mask[np.isnan(classes).all(axis=0)] = np.nan
     return masks
@@ -175,7 +181,7 @@ def _read_masks(scene: Scene, geoboxes: list[GeoBox], traffic: Traffic) -> list[
 def _read_band(scene: Scene, band: str, geoboxes: list[GeoBox], traffic: Traffic) -> list[np.ndarray]:
     """Reflectance, or decibels of the mean power. Power of zero and below is a fault."""
     with open_raster(scene.bands[band], traffic, geoboxes[0].resolution.x) as dataset:
-        layers = (_points(dataset, geobox, scene.layout.nodata) for geobox in geoboxes)
+        layers = map(_File(dataset, scene.layout.nodata).points, geoboxes)
         if scene.layout.sensor == "radar":
             return [10 * np.log10(_mean(np.where(power > 0, power, np.nan))) for power in layers]
         return [(_mean(stored) - (scene.offset or 0)) / REFLECTANCE_SCALE for stored in layers]
@@ -186,48 +192,59 @@ def _read_elevation(scenes: Readings, observations: list[Observation], traffic: 
     joined: dict[int, tuple[GeoBox, np.ndarray]] = {}
     for scene, numbers in scenes:
         with open_raster(scene.bands["elevation"], traffic) as dataset:
-            tile = GeoBox(dataset.shape, dataset.transform, crs_name(dataset.crs))
+            file = _File(dataset, scene.layout.nodata)
             for number in numbers:
                 if number not in joined:
-                    native = grid_under(tile, observations[number].geobox)
+                    native = grid_under(file.grid, observations[number].geobox)
                     joined[number] = native, np.full(native.shape, np.nan, np.float32)
                 native, heights = joined[number]
-                if np.isfinite(part := _nearest(dataset, native, scene.layout.nodata)).any():
+                if np.isfinite(part := file.nearest(native)).any():
                     np.copyto(heights, part, where=np.isnan(heights))
                     observations[number].scenes.append(scene)
     for number, (native, heights) in joined.items():
         observations[number].bands["elevation"] = interpolated(heights, native, observations[number].geobox)
 
 
-def _points(dataset: rasterio.DatasetReader, geobox: GeoBox, nodata: float) -> np.ndarray:
-    """The nearest values at a few points in each pixel, as (point, y, x): one, unless ours are larger."""
-    shrink = geobox.resolution.x / dataset.res[0] if dataset.crs.is_projected else 1
-    side = min(max(math.ceil(round(shrink, 2)), 1), MAX_POINTS_A_SIDE)
-    height, width = geobox.shape
-    values = _nearest(dataset, geobox.zoom_to((height * side, width * side)) if side > 1 else geobox, nodata)
-    return values.reshape(height, side, width, side).transpose(1, 3, 0, 2).reshape(-1, height, width)
+class _File:
+    """An open raster, read onto any grid.
 
+    Values are NaN beyond it, at its own no-data value, and at `nodata`, which it may not declare.
+    """
 
-def _nearest(dataset: rasterio.DatasetReader, geobox: GeoBox, nodata: float) -> np.ndarray:
-    """NaN beyond the file, at its own no-data value, and at `nodata`, which it may not declare."""
-    crs = crs_name(geobox.crs)
-    if crs_name(dataset.crs) == crs and _lies_within(geobox, dataset):
-        # The usual case, and three times as fast as warping.
-        stored = dataset.read(1, window=dataset.window(*geobox.boundingbox), out_shape=tuple(geobox.shape))
-    else:
-        grid = {"crs": crs, "transform": geobox.transform, "width": geobox.width, "height": geobox.height}
-        with WarpedVRT(dataset, **grid, tolerance=POSITION_ERROR, nodata=np.nan, dtype="float32") as warped:
-            stored = warped.read(1)
-    values = stored.astype(np.float32, copy=False)
-    for missing in {nodata, dataset.nodata} - {None}:
-        values[stored == missing] = np.nan
-    return values
+    def __init__(self, dataset: rasterio.DatasetReader, nodata: float) -> None:
+        self._dataset = dataset
+        self._missing = {nodata, dataset.nodata} - {None}
+        self._crs = crs_name(dataset.crs)
+        self._metres = dataset.res[0] if dataset.crs.is_projected else math.inf
+        self.grid = GeoBox(dataset.shape, dataset.transform, self._crs)
 
+    def points(self, geobox: GeoBox) -> np.ndarray:
+        """The nearest values at a few points in each pixel, as (point, y, x): one, unless ours are larger."""
+        side = min(max(math.ceil(round(geobox.transform.a / self._metres, 2)), 1), MAX_POINTS_A_SIDE)
+        height, width = geobox.shape
+        values = self.nearest(geobox.zoom_to((height * side, width * side)) if side > 1 else geobox)
+        return values.reshape(height, side, width, side).transpose(1, 3, 0, 2).reshape(-1, height, width)
 
-def _lies_within(geobox: GeoBox, dataset: rasterio.DatasetReader) -> bool:
-    """And is no coarser, or GDAL would turn to the overviews, in which classes may have been averaged."""
-    inside = shapely.box(*dataset.bounds).covers(shapely.box(*geobox.boundingbox))
-    return bool(inside and dataset.transform.e < 0 and geobox.resolution.x <= dataset.res[0])
+    def nearest(self, geobox: GeoBox) -> np.ndarray:
+        crs = crs_name(geobox.crs)
+        if crs != self._crs or not self.grid.axis_aligned:
+            grid = {"crs": crs, "transform": geobox.transform, "width": geobox.width, "height": geobox.height}
+            with WarpedVRT(
+                self._dataset, **grid, tolerance=POSITION_ERROR, nodata=np.nan, dtype="float32"
+            ) as warped:
+                return self._as_numbers(warped.read(1))
+        # The usual case. Indexing is several times as fast as GDAL's resampling.
+        values = np.full(geobox.shape, np.nan, np.float32)
+        if part := overlap(self.grid, geobox):
+            stored = self._dataset.read(1, window=Window.from_slices(*part.source))
+            values[part.target] = part.resample(self._as_numbers(stored), np.nan)
+        return values
+
+    def _as_numbers(self, stored: np.ndarray) -> np.ndarray:
+        values = stored.astype(np.float32, copy=False)
+        for missing in self._missing:
+            values[stored == missing] = np.nan
+        return values
 
 
 def _mean(points: np.ndarray) -> np.ndarray:

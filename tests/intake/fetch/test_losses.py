@@ -131,3 +131,20 @@ def test_a_block_on_all_new_dates_is_an_error_until_it_is_lifted(project, server
     server.faults.clear()
     fetch(project, [2023], stac_url=server.url)
     assert (len(project.imagery().dates()), project.missing_data()) == (3, "")
+
+
+def test_a_minor_band_that_was_refused_is_fetched_once_it_is_given(project, server):
+    for day in ("2023-06-01", "2023-06-06"):
+        planetary(server, day, more=COASTAL)
+    server.faults.append(Fault("06-01/B01", 403))
+    fetched(project, server)
+    server.reads = []
+    assert "Nothing new" in fetched(project, server).summary
+    assert server.reads == []
+
+    server.faults = []
+    assert fetched(project, server)["new_dates"] == {"optical": 1}
+    assert load_series(project)["B01"].tolist() == pytest.approx([0.03] * 4)
+    server.reads = []
+    fetched(project, server)
+    assert server.reads == []

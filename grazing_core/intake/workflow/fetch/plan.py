@@ -14,8 +14,9 @@ from grazing_core.imagery.ground import DEGREES, EQUAL_AREA, PIXEL_METRES
 from grazing_core.intake.workflow.fetch.receipts import holdings
 from grazing_core.project.folder import Project
 from grazing_core.sources.stac import batches, windows
-from grazing_core.sources.stac.batches import Batch, HeldDays, plan_batches
+from grazing_core.sources.stac.batches import Batch, plan_batches
 from grazing_core.sources.stac.catalogue import Catalogue, SearchResult
+from grazing_core.sources.stac.holdings import HeldDays, News
 from grazing_core.sources.stac.providers import SENSOR_TITLES
 
 FIRST_YEAR = 2015
@@ -102,11 +103,11 @@ def plan_fetch(
     progress.report("Working out what to download")
     optical = found["optical"].scenes if "optical" in found else []
     groups = windows.group_by_blocks(windows.cover(shapes, resolution, optical), optical)
-    held = holdings(project)
+    held, news = holdings(project), News()
     return [
         batch
         for sensor, result in found.items()
-        for batch in plan_batches(sensor, groups, result.scenes, HeldDays(held, sensor))
+        for batch in plan_batches(sensor, groups, result.scenes, HeldDays(held, sensor, news).missing)
     ]
 
 

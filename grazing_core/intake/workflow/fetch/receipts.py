@@ -11,8 +11,9 @@ from grazing_core.imagery.ground import PIXEL_METRES
 from grazing_core.imagery.pieces import Piece
 from grazing_core.project.folder import Project
 from grazing_core.project.freshness import MissingDates
-from grazing_core.sources.stac.batches import Batch, Holdings
+from grazing_core.sources.stac.batches import Batch
 from grazing_core.sources.stac.download import Delivery
+from grazing_core.sources.stac.holdings import Holdings
 from grazing_core.sources.stac.providers import SENSOR_TITLES
 
 # Publishing rewrites the index, so as that grows it is done less often, and never takes much of the time.
@@ -121,7 +122,7 @@ class Receipt:
         with self.project.runs.transaction():
             self.project.add_pieces([piece for _, delivery in waiting for piece in delivery.pieces])
             held = holdings(self.project).with_batches(
-                (batch.windows, [scene for day in delivery.finished for scene, _ in batch.days[day]])
+                (batch.sensor, batch.windows, delivery.finished)
                 for batch, delivery in waiting
                 if delivery.finished
             )
