@@ -8,7 +8,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-from grazing_core import progress
 from grazing_core.evaluation.folds import Split
 from grazing_core.execution import map_tasks
 
@@ -21,20 +20,9 @@ Candidate = Callable[[Split], pd.DataFrame]
 Score = Callable[[np.ndarray], float]
 
 
-def out_of_fold(
-    trials: Sequence[tuple[str, Candidate, Split]], stage: str, *, parallel: bool = True
-) -> pd.DataFrame:
-    """All held-out predictions, indexed by row number, with the `model`, `protocol` and `fold` of each.
-
-    Candidates that spread their own work over the cores are better run with `parallel` off.
-    """
-    if parallel:
-        return pd.concat(map_tasks(_held_out, trials, stage))
-    parts = []
-    for done, trial in enumerate(trials):
-        progress.report(stage, done, len(trials))
-        parts.append(_held_out(trial))
-    return pd.concat(parts)
+def out_of_fold(trials: Sequence[tuple[str, Candidate, Split]], stage: str) -> pd.DataFrame:
+    """All held-out predictions, indexed by row number, with the `model`, `protocol` and `fold` of each."""
+    return pd.concat(map_tasks(_held_out, trials, stage))
 
 
 def _held_out(trial: tuple[str, Candidate, Split]) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from threading import Lock
 from typing import Self
 
 import geopandas as gpd
@@ -29,6 +30,8 @@ from grazing_core.torch_threads import one_thread
 CHIP_BYTES = 2e9
 # For the estimate of memory: a field's box holds twice its 100 pixels a hectare, on thirty dates.
 _BOX_PIXELS_PER_HECTARE, _USUAL_DATES, _BYTES_PER_VALUE = 200, 30, 4
+# On chips a fit fills the cores by itself. On series its steps are so small that threads would only queue.
+_ONE_FIT_AT_A_TIME = Lock()
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ class Trainer:
         samples = self.samples_of(rows)
         several_sites = rows["group"].nunique() > 1
         parts = spatial_folds(rows.geometry, groups=rows["group"], strata=grazed) if several_sites else None
-        with one_thread() if self.chip_size == 1 else nullcontext():
+        with _ONE_FIT_AT_A_TIME, one_thread() if self.chip_size == 1 else nullcontext():
             return fit(
                 samples,
                 grazed,

@@ -2,8 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
+from threading import RLock
 from typing import Any, ClassVar, Self, TypeVar
 
 import geopandas as gpd
@@ -99,11 +101,13 @@ class Lesson:
     report: Callable[[float], None] = lambda share_done: None
     notes: list[str] = field(default_factory=list)
     _prepared: dict[Callable, Any] = field(default_factory=dict)
+    _preparing: AbstractContextManager[Any] = field(default_factory=RLock)
 
     def once(self, prepare: Callable[["Lesson"], _Prepared]) -> _Prepared:
         """For what all fits of one training share, such as the labelled fields' series."""
-        if prepare not in self._prepared:
-            self._prepared[prepare] = prepare(self)
+        with self._preparing:
+            if prepare not in self._prepared:
+                self._prepared[prepare] = prepare(self)
         prepared: _Prepared = self._prepared[prepare]
         return prepared
 
@@ -119,7 +123,8 @@ class Learning:
 class VerdictModel(ABC):
     """Validation and detection both call `predict`, so a model is scored as it is used.
 
-    `fit` and `predict` raise InputError for labels or data that the model cannot use.
+    `fit` and `predict` raise InputError for labels or data that the model cannot use. Several
+    folds run at once, each in a thread.
     """
 
     title: ClassVar[str]

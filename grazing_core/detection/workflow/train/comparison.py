@@ -13,6 +13,7 @@ from grazing_core.detection.method.observations import KEY
 from grazing_core.detection.workflow.models.protocol import Learning, Lesson, Subject, VerdictModel
 from grazing_core.detection.workflow.registry import AUTO, MODELS, model_class, title
 from grazing_core.detection.workflow.train import scores
+from grazing_core.detection.workflow.train.fits import Report, run_fits
 from grazing_core.detection.workflow.train.labels import Folds, Labels, at_most, check_finds
 from grazing_core.detection.workflow.train.options import Options
 from grazing_core.detection.workflow.trained import (
@@ -25,7 +26,6 @@ from grazing_core.detection.workflow.trained import (
 )
 from grazing_core.detection.workflow.verdicts import current_find
 from grazing_core.errors import InputError
-from grazing_core.evaluation.comparison import out_of_fold
 from grazing_core.evaluation.folds import Split
 from grazing_core.labels import Find
 from grazing_core.model_file import Origin
@@ -133,12 +133,16 @@ def _train(lesson: Lesson, labels: Labels, force: bool) -> Run:
 
 def _validate_all(lesson: Lesson, folds: Folds) -> tuple[dict[str, _Validation], dict[str, str]]:
     """With why any kind could not be validated."""
+    kinds = MODELS if lesson.options.model == AUTO else [lesson.options.model]
+    candidates = [_Candidate(kind, lesson, folds) for kind in kinds]
+    trials = [partial(candidate.try_on, split) for candidate in candidates for split in folds.splits]
+    run_fits(trials, "Validating on spatial folds")
     validations, left_out = {}, {}
-    for kind in MODELS if lesson.options.model == AUTO else [lesson.options.model]:
+    for candidate in candidates:
         try:
-            validations[kind] = _validate(kind, lesson, folds)
+            validations[candidate.kind] = candidate.validation()
         except InputError as error:
-            left_out[kind] = str(error)
+            left_out[candidate.kind] = str(error)
     if validations:
         return validations, left_out
     if len(set(left_out.values())) == 1:
@@ -147,24 +151,36 @@ def _validate_all(lesson: Lesson, folds: Folds) -> tuple[dict[str, _Validation],
     raise InputError("\n".join(["No model could be trained.", *causes]))
 
 
-def _validate(kind: str, lesson: Lesson, folds: Folds) -> _Validation:
-    model_type, stage, learning = model_class(kind), f"Validating the {title(kind)}", {}
+class _Candidate:
+    """A kind of model, whose results come in fold by fold, in any order."""
 
-    def candidate(split: Split) -> pd.DataFrame:
-        def report(share: float) -> None:
-            progress.report(stage, split.fold + share, len(folds.splits))
+    def __init__(self, kind: str, lesson: Lesson, folds: Folds) -> None:
+        self.kind, self._type, self._lesson, self._folds = kind, model_class(kind), lesson, folds
+        self._held_out: dict[int, gpd.GeoDataFrame] = {}
+        self._learning: dict[int, Learning] = {}
+        self._refusals: dict[int, InputError] = {}
 
-        rows, held_out = folds.rows.iloc[split.train], folds.rows.iloc[split.test]
-        model = model_type.fit(replace(lesson, rows=rows, held_out=held_out, report=report))
-        if fit := model.learning():
-            learning[split.fold] = fit
-        return _predicted(model, lesson.project, held_out)
+    def try_on(self, split: Split, report: Report) -> None:
+        if any(fold in self._refusals for fold in range(split.fold)):
+            return
+        rows, held_out = self._folds.rows.iloc[split.train], self._folds.rows.iloc[split.test]
+        try:
+            model = self._type.fit(replace(self._lesson, rows=rows, held_out=held_out, report=report))
+            self._held_out[split.fold] = _predicted(model, self._lesson.project, held_out)
+        except InputError as error:
+            self._refusals[split.fold] = error
+            return
+        if learning := model.learning():
+            self._learning[split.fold] = learning
 
-    trials = [(kind, candidate, split) for split in folds.splits]
-    rows = _assessed(out_of_fold(trials, stage, parallel=False), lesson.options.find)
-    calibration = None if model_type.is_calibrated else Calibration.fit(rows)
-    rows = calibration(rows) if calibration else rows
-    return _Validation(scores.with_flags(rows, lesson.options.find), calibration, learning)
+    def validation(self) -> _Validation:
+        if self._refusals:
+            raise self._refusals[min(self._refusals)]
+        find = self._lesson.options.find
+        rows = _assessed(pd.concat(self._held_out[split.fold] for split in self._folds.splits), find)
+        calibration = None if self._type.is_calibrated else Calibration.fit(rows)
+        rows = calibration(rows) if calibration else rows
+        return _Validation(scores.with_flags(rows, find), calibration, dict(sorted(self._learning.items())))
 
 
 def _predicted(model: VerdictModel, project: Project, rows: gpd.GeoDataFrame) -> gpd.GeoDataFrame:

@@ -14,7 +14,6 @@ from grazing_core.detection.workflow.models.protocol import Lesson
 from grazing_core.detection.workflow.train.labels import Folds, Labels
 from grazing_core.detection.workflow.train.scores import paper_confusion, ranking_auc
 from grazing_core.detection.workflow.trained import PaperTableSummary
-from grazing_core.evaluation.comparison import out_of_fold
 from grazing_core.evaluation.folds import Split
 from grazing_core.evaluation.metrics import paper_metrics
 from grazing_core.labels import Find
@@ -110,15 +109,15 @@ def _with_inputs(main: Trainer, inputs: Inputs, rows: pd.DataFrame) -> Trainer:
 def _validate(trainer: Trainer, folds: Folds, stage: str) -> pd.DataFrame:
     """The held-out rows, each with its probabilities by member and step as `steps`."""
 
-    def candidate(split: Split) -> pd.DataFrame:
+    def held_out(split: Split) -> pd.DataFrame:
         fitted = trainer.fit(
             folds.rows.iloc[split.train],
             lambda share: progress.report(stage, split.fold + share, len(folds.splits)),
         )
         rows = folds.rows.iloc[split.test]
-        return rows.assign(steps=list(step_probabilities(fitted, trainer.samples_of(rows))))
+        return rows.assign(fold=split.fold, steps=list(step_probabilities(fitted, trainer.samples_of(rows))))
 
-    return out_of_fold([(stage, candidate, split) for split in folds.splits], stage, parallel=False)
+    return pd.concat(map(held_out, folds.splits))
 
 
 def _score(variant: Variant, rows: pd.DataFrame) -> dict[str, float]:
