@@ -75,12 +75,15 @@ class CourseEnsemble(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         """Logits (field, member, head) of standardised courses."""
         calendar = torch.outer(torch.tensor([1.0, 2.0]), torch.linspace(0, torch.pi, STEPS)).cos()
-        features = (self.filters @ inputs.permute(2, 1, 0).flatten(1)).unflatten(1, (STEPS, -1))
-        features = (features + (self.calendar_weight @ calendar + self.filter_bias)[..., None]).relu_()
+        by_step = (self.calendar_weight @ calendar + self.filter_bias).T[:, :, None]
+        features = torch.baddbmm(by_step, self.filters.expand(STEPS, -1, -1), inputs.permute(1, 2, 0)).relu_()
         # Each direction runs as a member of its own.
-        both_ways = torch.cat([features, features.flip(1)]).view(2 * MEMBERS, FILTERS, -1)
-        bias, weight = (torch.cat(one.split(GATE_WIDTH, 1)) for one in (self.gate_bias, self.input_weight))
-        gates = torch.baddbmm(bias, weight, both_ways).unflatten(2, (STEPS, -1))
+        both_ways = torch.cat([features, features.flip(0)], dim=1).view(-1, FILTERS, len(inputs))
+        bias, weight = (
+            torch.cat(one.split(GATE_WIDTH, dim=1)).repeat(STEPS, 1, 1)
+            for one in (self.gate_bias, self.input_weight)
+        )
+        gates = torch.baddbmm(bias, weight, both_ways).unflatten(0, (STEPS, -1))
         states = run_lstms(gates, self.recurrent_weight).mean(dim=0)
         logits = _HEAD_GAIN * self.head_weight @ torch.cat(states.split(MEMBERS), dim=1) + self.head_bias
         return logits.permute(2, 0, 1)

@@ -9,15 +9,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-# Each writes its first argument times the function's slope, given the function's value, in one pass.
+# Writes its first argument times the sigmoid's slope, given the sigmoid's value, in one pass.
 _by_sigmoid_slope = torch.ops.aten.sigmoid_backward.grad_input
-_by_tanh_slope = torch.ops.aten.tanh_backward.grad_input
 
 
 def run_lstms(projected: Tensor, recurrent: Tensor) -> Tensor:
-    """Hidden states (step, member, unit, field) from zero initial states.
+    """Hidden states (step, member, unit, field) from zero initial states. It may overwrite `projected`.
 
-    `projected` (member, 4 x unit, step, field) is the input's share of the gates, biases included, and
+    `projected` (step, member, 4 x unit, field) is the input's share of the gates, biases included, and
     `recurrent` is (member, 4 x unit, unit). Leading steps of zeros leave the state at zero, so series of
     different lengths are aligned at their ends and need no mask.
     """
@@ -27,9 +26,9 @@ def run_lstms(projected: Tensor, recurrent: Tensor) -> Tensor:
 class _Lstms(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, projected: Tensor, recurrent: Tensor) -> Tensor:
-        members, _, steps, fields = projected.shape
+        steps, members, _, fields = projected.shape
         units = recurrent.shape[-1]
-        gates = projected.movedim(2, 0).clone(memory_format=torch.contiguous_format)
+        gates = projected.contiguous()
         cells = gates.new_zeros(steps + 1, members, units, fields)
         hidden, squashed = torch.zeros_like(cells), torch.empty_like(cells[1:])
         candidate, admit, forget, emit = (gate.unbind() for gate in gates.split(units, dim=2))
@@ -50,11 +49,11 @@ class _Lstms(torch.autograd.Function):
         # Each gate's local slope, for all steps at once. The loop scales them into gradients in place.
         gate_gradients = torch.empty_like(gates)
         slopes = gate_gradients.unflatten(2, (-1, recurrent.shape[-1]))
-        _by_tanh_slope(admit, candidate, grad_input=slopes[:, :, 0])
+        torch.addcmul(admit, admit * candidate, candidate, value=-1, out=slopes[:, :, 0])
         _by_sigmoid_slope(candidate, admit, grad_input=slopes[:, :, 1])
         _by_sigmoid_slope(cells[:-1], forget, grad_input=slopes[:, :, 2])
         _by_sigmoid_slope(squashed, emit, grad_input=slopes[:, :, 3])
-        state_to_cell = _by_tanh_slope(emit, squashed, grad_input=torch.empty_like(squashed)).unbind()
+        state_to_cell = torch.addcmul(emit, hidden[1:], squashed, value=-1).unbind()
         by_state = hidden_gradient.clone(memory_format=torch.contiguous_format).unbind()
         by_gate, carried = gate_gradients.unbind(), forget.unbind()
         cell_gates, output_gate = slopes[:, :, :3].unbind(), slopes[:, :, 3].unbind()
@@ -67,5 +66,4 @@ class _Lstms(torch.autograd.Function):
             by_cell.mul_(carried[step])
             if step:
                 by_state[step - 1].baddbmm_(transposed, by_gate[step])
-        by_input = gate_gradients.movedim(0, 2).contiguous()
-        return by_input, by_input.flatten(2) @ hidden[:-1].movedim(0, 2).flatten(2).mT
+        return gate_gradients, (gate_gradients @ hidden[:-1].mT).sum(dim=0)

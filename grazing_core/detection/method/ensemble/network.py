@@ -81,5 +81,5 @@ class FusedEnsemble(nn.Module):
 
 
 def _by_step(projected: Tensor, steps: Tensor) -> Tensor:
-    """(member, image, gate) -> (member, gate, step, field)."""
-    return projected.index_select(1, steps.flatten()).unflatten(1, steps.shape).movedim(3, 1)
+    """(member, image, gate) -> (step, member, gate, field)."""
+    return projected.index_select(1, steps.flatten()).unflatten(1, steps.shape).permute(1, 0, 3, 2)
