@@ -84,6 +84,16 @@ def test_a_gpu_agrees_with_the_cpu():
     assert max(gpu_differences(raw_fields(10), choose_device(CHIP_SIZE))) < 1e-3
 
 
+def test_nothing_of_a_step_stays_on_the_cpu_when_another_device_computes():
+    """PyTorch's meta device holds no values, but refuses to mix its tensors with the CPU's."""
+    device, chips = torch.device("meta"), field_chips(np.random.default_rng(0))
+    network = FusedEnsemble(Architecture(BANDS, CHIP_SIZE)).to(device)
+    logits = network(Collator(network.architecture, band_scaling([chips]), device)(chips))
+    logits.sum().backward()
+    assert logits.shape == (len(chips), 10, 4)
+    assert {weight.grad.device for weight in network.parameters()} == {device}
+
+
 def test_a_member_has_the_papers_layers():
     member = plain_members(FusedEnsemble(Architecture(12, CHIP_SIZE)))[0]
     assert member.convolution.weight.shape == (4, 12, 7, 7)

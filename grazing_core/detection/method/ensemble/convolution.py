@@ -1,9 +1,10 @@
 """The members' convolution, pooling and ReLU on a CPU, in a third of the arithmetic and only near the field.
 
-Down the rows, the convolution is Winograd's F(4, 7): four rows of the response are A [(G filter) (B image)],
-which takes 10 products where the direct sum takes 28. Along the rows it is direct, and
-skips blank pixels. A strip of four rows is pooled while it is in the cache. The result is that of PyTorch's
-layers to about five digits. Those take three to five times as long, even with all members in one layer.
+Down the rows, the convolution is Winograd's F(4, 7). The filter and ten rows of the image are each turned
+into values at ten points, and their ten products into four rows of the response, where the direct sum takes
+28 products. Along the rows it is direct, and skips blank pixels. Each strip of four rows is pooled while it
+is in the cache. The result is that of PyTorch's layers to five digits. With those, the fused network took
+two to three times as long.
 """
 
 from collections.abc import Sequence
@@ -50,7 +51,7 @@ def departures(chips: Sequence[Placed], filters: Tensor, bias: Tensor, cells: in
 class _Departures(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, filters: Tensor, bias: Tensor, chips: Sequence[Placed], cells: int) -> Tensor:
-        ctx.chips, ctx.bias, ctx.shape = chips, bias.detach().numpy(), filters.shape
+        ctx.chips, ctx.bias = chips, bias.detach().numpy()
         ctx.firsts = np.cumsum([0, *(len(chip.images) for chip in chips)])
         features = torch.zeros(MEMBERS, ctx.firsts[-1], cells, cells, FILTERS)
         arrays = filters.detach().numpy(), ctx.bias, features.numpy()
@@ -197,8 +198,9 @@ def _is_blank(images: np.ndarray, low: int, high: int, column: int) -> bool:
 
 @njit(nogil=True, cache=True)
 def _pool(responses: np.ndarray, row: int, bias: np.ndarray, pooled: np.ndarray, winners: np.ndarray) -> None:
+    """One cell on all dates, from `responses` (column, row, date x filter)."""
     for index in range(len(pooled)):
-        # relu(x + bias) = max(x, -bias) + bias
+        # relu(x + bias) - relu(bias) = max(x, -bias) + min(bias, 0)
         best, winner = -bias[index], np.int8(_NO_WINNER)
         for pixel in range(POOL * POOL):
             response = responses[pixel % POOL, row + pixel // POOL, index]
@@ -216,6 +218,7 @@ def _unpool(
     passed: np.ndarray,
     total: np.ndarray,
 ) -> None:
+    """Sends a cell's gradient to the winning pixels. Sums all of it, and the part that `passed` ReLU."""
     for pixel in range(POOL * POOL):
         response = responses[pixel % POOL, row + pixel // POOL]
         for index in range(len(pooled)):

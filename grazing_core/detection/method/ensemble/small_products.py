@@ -15,6 +15,7 @@ from numba import config, njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+# The filters of all members.
 WIDTH = 40
 # The first column and the length of each vector. LLVM would take one of 40 values apart.
 _VECTORS = ((0, 16), (16, 16), (32, 8))
@@ -58,9 +59,8 @@ def _emit_block(
     builder: Any, left: _Matrix, right: _Matrix, out: _Matrix, rows: int, depth: Any, add: Any
 ) -> None:
     places = list(product(range(rows), _VECTORS))
-    sums = [
-        cgutils.alloca_once_value(builder, ir.VectorType(ir.FloatType(), n)(None)) for _, (_, n) in places
-    ]
+    zeros = (ir.VectorType(ir.FloatType(), length)(None) for _, (_, length) in places)
+    sums = [cgutils.alloca_once_value(builder, zero) for zero in zeros]
     with builder.if_then(add):
         for total, (row, (column, length)) in zip(sums, places, strict=True):
             builder.store(out.vector(row, column, length), total)
