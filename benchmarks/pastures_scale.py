@@ -11,6 +11,7 @@ import pandas as pd
 from benchmarks.measuring import command
 from benchmarks.pastures_farm import FIRST_YEAR, dates_of, farm, green_cover, reflectance
 from grazing_core.project.folder import Project
+from harness import builders
 
 UNITS = 50_000
 SEGMENT_HA = 0.1
@@ -26,8 +27,8 @@ def with_series(folder: Path, years: int) -> None:
     cover = green_cover(rng.integers(3, size=UNITS), dates, rng).T.ravel()
     ids = pd.Index([f"f{number:05}" for number in range(UNITS)])
     rows = {"field_id": ids.repeat(len(dates)), "date": np.tile(dates, UNITS), **reflectance(cover)}
-    with Project.create(folder, simulated=True).runs.create("imported_series") as draft:
-        draft.write_table("series", pd.DataFrame(rows).assign(clear=rng.random(len(cover)) > 0.2))
+    series = pd.DataFrame(rows).assign(clear=rng.random(len(cover)) > 0.2)
+    builders.supply(Project.create(folder, simulated=True), "imported_series", series)
 
 
 def main() -> None:

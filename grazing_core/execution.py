@@ -70,7 +70,15 @@ def map_tasks(
     tasks = list(items)
     if client := _client.get():
         yield from _on_cluster(client, function, tasks, stage)
-        return
+    else:
+        yield from map_here(function, tasks, stage, threads=threads)
+
+
+def map_here(
+    function: Callable[[Item], Output], items: Iterable[Item], stage: str, *, threads: int | None = None
+) -> Iterator[Output]:
+    """`map_tasks` in this process's threads, for work on what a cluster cannot reach."""
+    tasks = list(items)
     workers = threads or min(cores(), MAX_THREADS)
     with ThreadPoolExecutor(workers) as pool:
         yield from _in_order(

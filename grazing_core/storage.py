@@ -114,14 +114,14 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
-def flush(folder: Path, but: Container[str] = ()) -> None:
+def flush(folder: Path, shared: Container[str] = ()) -> None:
     """Put a folder's files on the disk, so that a power cut cannot publish an empty one.
 
-    `but` names those that are there already, and that others may be reading.
+    `shared` names those that others may be reading, which are not changed even for a moment.
     """
-    files = sorted((path for path in files_in(folder) if path.name not in but), key=os.path.getsize)
-    if files:
-        _require_room_to_grow(files[-1])
+    files = files_in(folder)
+    if own := [path for path in files if path.name not in shared]:
+        _require_room_to_grow(max(own, key=os.path.getsize))
     for path in files:
         with patiently(partial(path.open, "rb+")) as file:
             os.fsync(file.fileno())

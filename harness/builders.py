@@ -9,8 +9,10 @@ from affine import Affine
 from odc.geo.geobox import GeoBox
 from odc.geo.xr import xr_coords
 
+from grazing_core import storage
 from grazing_core.imagery.pieces import write_pieces
-from grazing_core.project import history
+from grazing_core.imagery.series import merge_series
+from grazing_core.project import history, layers
 from grazing_core.project.folder import Project
 
 LEFT, TOP, CRS = 500_000, 5_600_000, "EPSG:32632"
@@ -46,7 +48,11 @@ def fields(shapes, **columns):
 
 def supply(project, kind, table):
     """Store a table as it is, in place of any earlier one of its kind."""
-    history.supply(project, f"Supplied {kind}", [history.Part(kind, table, alone=True)])
+    with storage.scratch_folder(project.root) as scratch:
+        part = history.Part(kind, table, alone=True)
+        if kind == "imported_series":
+            part = history.SeriesPart(layers.staged([merge_series([table])], scratch), alone=True)
+        history.supply(project, f"Supplied {kind}", [part])
 
 
 def project_with(path, field_table=None, cubes=(), series=None):

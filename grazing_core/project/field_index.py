@@ -14,6 +14,7 @@ import shapely
 
 from grazing_core.imagery.ground import METRES_PER_DEGREE
 from grazing_core.project.folder import SIDES, Project, boundaries_in, fields_of
+from grazing_core.project.layers import series_ids
 from grazing_core.project.run import Run, reading
 from grazing_core.project.runs import Runs
 
@@ -40,7 +41,7 @@ class FieldIndex:
         """All columns but the shapes."""
         if self._run is None or self._has_shapes:
             return self._project().field_table(year=self._year)
-        ids = self._run.table("series", ["field_id"])["field_id"].unique()
+        ids = series_ids(self._run)
         return pd.DataFrame({"field_id": ids, "area_ha": np.nan})
 
     @cached_property

@@ -14,8 +14,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from grazing_core.project import imported
 from grazing_core.project.manifest import Change
-from grazing_core.project.sums import SUPPLIED, Difference, difference, is_same
+from grazing_core.project.run import Run
+from grazing_core.project.sums import SUPPLIED, Difference, accumulates, difference, is_same
 
 if TYPE_CHECKING:
     from grazing_core.imagery.pieces import Piece
@@ -35,12 +37,29 @@ class Part:
 
 
 @dataclass(frozen=True)
+class SeriesPart:
+    """Series as `layers.staged` left them."""
+
+    staged: Run
+    alone: bool = False
+    kind: str = imported.KIND
+
+
+@dataclass(frozen=True)
 class Effect:
     """What new parts do to a project. `reread` has the earlier changes that came from the same files."""
 
     changed: bool
     differences: dict[str, Difference]
     reread: list[Change]
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    """What a project would hold of a kind, which for series is not worked out, and how that differs."""
+
+    total: pd.DataFrame | None
+    difference: Difference | None
 
 
 def season_part(season: Season) -> Part:
@@ -78,7 +97,12 @@ def parts_in_force(project: Project, kind: str, without: Iterable[str] = ()) -> 
 
 
 def supply(
-    project: Project, text: str, parts: Sequence[Part], sources: Sequence[str] = (), *, dry_run: bool = False
+    project: Project,
+    text: str,
+    parts: Sequence[Part | SeriesPart],
+    sources: Sequence[str] = (),
+    *,
+    dry_run: bool = False,
 ) -> Effect:
     """Add parts as one change. A file that is read again takes the place of its earlier reading.
 
@@ -91,22 +115,18 @@ def supply(
         for part in parts:
             if part.alone:
                 replaces += filter(None, (change.parts.get(part.kind) for change in standing))
-        sums, differences = {}, {}
-        for part in parts:
-            held = _held(project, part.kind)
-            total = _sum_with(project, part, held, replaces)
-            if not is_same(held, total) or not _same_other_tables(project, part):
-                sums[part.kind] = total
-                if SUPPLIED[part.kind].add and (key := SUPPLIED[part.kind].key):
-                    differences[part.kind] = difference(held, total, key)
-        effect = Effect(bool(sums.keys() - {"notices"}), differences, _still_counting(project, reread))
-        is_known = not sources or any(set(sources) == set(change.sources) for change in effect.reread)
-        if not dry_run and (sums or not is_known):
-            worth_keeping = [part for part in parts if part.kind in sums or SUPPLIED[part.kind].add]
+        outcomes = {part.kind: outcome for part in parts if (outcome := _outcome(project, part, replaces))}
+        differences = {kind: one.difference for kind, one in outcomes.items() if one.difference}
+        replaced = {part for change in standing for part in change.replaces}
+        still_counting = [change for change in reread if not set(_added_parts(change)) <= replaced]
+        effect = Effect(bool(outcomes.keys() - {"notices"}), differences, still_counting)
+        is_known = not sources or any(set(sources) == set(change.sources) for change in still_counting)
+        if not dry_run and (outcomes or not is_known):
+            worth_keeping = [part for part in parts if part.kind in outcomes or accumulates(part.kind)]
             ids = {part.kind: _store(project, part) for part in worth_keeping}
             _append(project, Change(0, "", text, dict(ids), tuple(replaces), tuple(sources)))
-            for kind in ids.keys() & sums.keys():
-                _publish(project, kind, sums[kind])
+            for kind, outcome in outcomes.items():
+                _publish(project, kind, outcome.total)
             for kind in {kind for change in reread for kind in change.parts} - ids.keys():
                 add_up(project, kind)
         return effect
@@ -166,6 +186,9 @@ def empty(project: Project, change: Change, why: str) -> None:
 def add_up(project: Project, kind: str) -> None:
     """Make the current run of a kind the sum of its parts in force."""
     ids = parts_in_force(project, kind)
+    if kind == imported.KIND:
+        imported.add_up(project, list(filter(None, ids)))
+        return
     if kind not in SUPPLIED or not SUPPLIED[kind].add:
         project.runs.make_current(kind, ids[-1] if ids else None)
         return
@@ -195,12 +218,23 @@ def _append(project: Project, change: Change) -> Change:
 
 
 def _added_parts(change: Change) -> list[str]:
-    return [part for kind, part in change.parts.items() if part and SUPPLIED[kind].add]
+    return [part for kind, part in change.parts.items() if part and accumulates(kind)]
 
 
-def _still_counting(project: Project, some: list[Change]) -> list[Change]:
-    replaced = {part for change in in_force(changes(project)) for part in change.replaces}
-    return [change for change in some if not set(_added_parts(change)) <= replaced]
+def _outcome(project: Project, part: Part | SeriesPart, replaces: list[str]) -> _Outcome | None:
+    """None if the project holds all this already."""
+    if isinstance(part, SeriesPart):
+        ids, held = parts_in_force(project, part.kind, without=replaces), project.runs.current(part.kind)
+        staying = [project.runs.get(part.kind, one) for one in ids if one]
+        if held and ids == parts_in_force(project, part.kind):
+            staying = [held]
+        rows = imported.compare(held, staying, part.staged)
+        return _Outcome(None, rows) if rows else None
+    supplied, table = SUPPLIED[part.kind], _held(project, part.kind)
+    total = _sum_with(project, part, table, replaces)
+    if is_same(table, total) and _same_other_tables(project, part):
+        return None
+    return _Outcome(total, difference(table, total, supplied.key) if supplied.add and supplied.key else None)
 
 
 def _held(project: Project, kind: str) -> pd.DataFrame | None:
@@ -248,7 +282,9 @@ def _without_lost(project: Project, index: pd.DataFrame) -> pd.DataFrame | None:
     return index if len(index) else None
 
 
-def _store(project: Project, part: Part) -> str:
+def _store(project: Project, part: Part | SeriesPart) -> str:
+    if isinstance(part, SeriesPart):
+        return imported.store(project.runs, part.staged)
     with project.runs.create(part.kind, settings=part.settings, current=False) as draft:
         for name, table in {SUPPLIED[part.kind].table: part.table, **part.other_tables}.items():
             draft.write_table(name, table)
@@ -258,7 +294,9 @@ def _store(project: Project, part: Part) -> str:
 def _publish(project: Project, kind: str, total: pd.DataFrame | None) -> None:
     """A part that stands alone is its own sum, so a first import is written only once."""
     ids = parts_in_force(project, kind)
-    if total is None:
+    if kind == imported.KIND:
+        add_up(project, kind)
+    elif total is None:
         project.runs.make_current(kind, None)
     elif not SUPPLIED[kind].add or (len(ids) == 1 and kind != "imagery"):
         project.runs.make_current(kind, ids[-1])

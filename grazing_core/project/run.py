@@ -32,7 +32,8 @@ _Record = TypeVar("_Record")
 class Run:
     """`inputs` has the version of each thing that it was made from, and `version` that of the code.
 
-    `files` has the checksum of each file that it was published with.
+    `files` has the checksum of each file that it was published with. `borrows` has the kind and id of the
+    runs whose files are part of its content.
     """
 
     kind: str
@@ -44,18 +45,21 @@ class Run:
     settings: dict[str, Any]
     summary: dict[str, Any]
     files: dict[str, int]
+    borrows: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
             record = json.loads(storage.read_text(path / RECORD_FILE))
             parts = {part: dict(record[part]) for part in ("inputs", "settings", "summary", "files")}
-            return cls(path.parent.name, path.name, path, record["created"], record["version"], **parts)
+            borrows = msgspec.convert(record.get("borrows", ()), tuple[tuple[str, str], ...])
+            made = (record["created"], record["version"])
+            return cls(path.parent.name, path.name, path, *made, **parts, borrows=borrows)
         except (*storage.LOST, ValueError, KeyError, TypeError) as error:
             raise damaged(path / RECORD_FILE) from error
 
     def write_record(self) -> None:
-        names = ("created", "version", "inputs", "settings", "summary", "files")
+        names = ("created", "version", "inputs", "settings", "summary", "files", "borrows")
         storage.write_text(
             self.path / RECORD_FILE, jsontext.dumps({name: getattr(self, name) for name in names})
         )
@@ -63,7 +67,8 @@ class Run:
     @property
     def sources(self) -> list[tuple[str, str]]:
         """The kind and id of each run that it was made from."""
-        return [(kind, run_id) for kind, run_id in self.inputs.items() if run_id and kind not in FACTS]
+        inputs = [(kind, run_id) for kind, run_id in self.inputs.items() if run_id and kind not in FACTS]
+        return [*inputs, *self.borrows]
 
     def settings_as(self, record: type[_Record]) -> _Record:
         return self._parsed(self.settings, record)
@@ -133,6 +138,7 @@ class Draft:
     path: Path
     summary: Any = field(default_factory=dict)
     run: Run = field(init=False)
+    borrows: list[tuple[str, str]] = field(default_factory=list, init=False)
     known_checksums: dict[str, int] = field(default_factory=dict, init=False)
 
     def write_table(self, name: str, frame: pd.DataFrame) -> None:
@@ -144,8 +150,13 @@ class Draft:
         return read_table([self.path / f"{name}.parquet"], columns)
 
     @contextmanager
-    def appending(self, name: str) -> Iterator[Callable[[pd.DataFrame], None]]:
-        """Write a table without geometry batch by batch. The first batch sets the columns and types."""
+    def appending(
+        self, name: str, footer: Callable[[], dict[str, str]] = dict
+    ) -> Iterator[Callable[[pd.DataFrame], None]]:
+        """Write a table without geometry batch by batch. The first batch sets the columns and types.
+
+        `footer` is asked at the end for what else the file should say of itself.
+        """
         writer: pq.ParquetWriter | None = None
 
         def append(frame: pd.DataFrame) -> None:
@@ -159,18 +170,26 @@ class Draft:
 
         with ExitStack() as stack:
             yield append
+            if writer:
+                writer.add_key_value_metadata(footer())
 
     def reuse(self, run: Run, name: str, new_name: str | None = None) -> None:
-        """Take over another run's table. The two share one file, where the disk allows that."""
-        file, own = f"{name}.parquet", f"{new_name or name}.parquet"
-        if file not in run.files or not (run.path / file).is_file():
+        """Take over another run's table."""
+        file = f"{name}.parquet"
+        if file not in run.files:
             raise damaged(run.path / file)
+        self.link(run.path / file, run.files[file], f"{new_name or name}.parquet")
+
+    def link(self, source: Path, checksum: int, name: str | None = None) -> None:
+        """The two share one file, where the disk allows that."""
+        if not source.is_file():
+            raise damaged(source)
+        own = self.path / (name or source.name)
         try:
-            os.link(run.path / file, self.path / own)
+            os.link(source, own)
         except OSError:
-            with storage.replacing(self.path / own) as copy:
-                shutil.copyfile(run.path / file, copy)
-        self.known_checksums[own] = run.files[file]
+            shutil.copyfile(source, own)
+        self.known_checksums[own.name] = checksum
 
 
 def read_table(

@@ -60,6 +60,12 @@ class Runs:
             raise storage.damaged(self._root / "runs")
         return self._root / "runs" / kind / run_id
 
+    def is_whole(self, kind: str, run_id: str) -> bool:
+        """Whether the project still has a run, and those that it borrows from."""
+        if not self.folder(kind, run_id).exists():
+            return False
+        return all(self.folder(*lender).exists() for lender in self.get(kind, run_id).borrows)
+
     def ids(self, *kinds: str) -> dict[str, str | None]:
         """The current run of each kind, or None."""
         current = self.manifest().current
@@ -100,8 +106,9 @@ class Runs:
             yield draft
             record = (dict(inputs or {}), jsontext.plain(settings or {}), jsontext.plain(draft.summary))
             created, files = now.isoformat(timespec="seconds"), checksums(draft.path, draft.known_checksums)
-            storage.flush(draft.path, but=draft.known_checksums)
-            run = Run(kind, run_id, draft.path, created, resources.code_version(), *record, files)
+            storage.flush(draft.path, shared=draft.known_checksums)
+            version, borrows = resources.code_version(), tuple(draft.borrows)
+            run = Run(kind, run_id, draft.path, created, version, *record, files, borrows)
             run.write_record()
         except BaseException:
             shutil.rmtree(draft.path, ignore_errors=True)

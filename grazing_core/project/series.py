@@ -3,26 +3,31 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
 
+from grazing_core import resources, storage
 from grazing_core.errors import InputError
-from grazing_core.execution import map_tasks
 from grazing_core.imagery.bands import MEASURES
-from grazing_core.imagery.green_up import green_season
+from grazing_core.imagery.green_up import TEMPERATE_LATITUDE, green_season
 from grazing_core.imagery.series import merge_series
-from grazing_core.project.folder import Project, boundaries_in
-from grazing_core.project.run import ROWS_PER_BATCH, Run
+from grazing_core.project import extracted, layers
+from grazing_core.project.extracted import Extraction
+from grazing_core.project.folder import Project
+from grazing_core.project.layers import Layer, Selection
+from grazing_core.project.layers import series_ids as series_ids
+from grazing_core.project.run import Draft, Run
 from grazing_core.seasons import Season
+from grazing_core.sources.tables.dates import is_future
+from grazing_core.sources.tables.ids import among
 from grazing_core.storage import DamageError
 
-if TYPE_CHECKING:
-    from grazing_core.imagery.archive import Imagery
-
 _INPUTS = ("fields", "imagery", "imported_series")
+# In a larger project, the green-up is judged on this many stretches of fields, spread over their ids.
+_GREEN_UP_STRETCHES = 20
 
 
 @dataclass(frozen=True)
@@ -41,10 +46,10 @@ def has_series(project: Project) -> bool:
 
 
 def series_run(project: Project) -> Run:
-    """The up-to-date "series" run, made now if need be.
+    """The up-to-date "series" run, made now if need be. `read_series` gives its rows.
 
-    Its table `series` has the series, and `coverage` says for each field how many `pixels` it spans and
-    its `share_on_imagery`. Fields whose series were imported are not in `coverage`.
+    Its table `coverage` says for each field how many `pixels` it spans and its `share_on_imagery`. Fields
+    whose series were imported are not in it.
     """
     if run := project.fresh("series"):
         return run
@@ -56,51 +61,23 @@ def series_run(project: Project) -> Run:
             else "The project has no imagery or series. Add some with `grazing fetch` or `grazing import`."
         )
     fields, imagery, imported = (project.runs.get(k, i) if i else None for k, i in inputs.items())
-    frames: list[pd.DataFrame] = []
-    coverage = pd.DataFrame({"field_id": pd.Series(dtype="str"), "pixels": [], "share_on_imagery": []})
-    if fields and imagery:
-        boundaries = fields.table("fields")
-        if "boundary_year" in boundaries:  # The season says when one year's boundaries give way.
-            inputs |= project.versions("season")
-        frames, coverage = _extract(project, boundaries, project.imagery(imagery))
-    if imported:
-        frames.append(imported.table("series"))
-        coverage = coverage[~coverage["field_id"].isin(frames[-1]["field_id"].unique())]
-    series = merge_series(frames)
-    # An earlier release let such dates in. They stay stored, and count for nothing.
-    if (future := series["date"] > pd.Timestamp.now() + pd.Timedelta(days=1)).any():
-        series = series[~future]
-    del frames
-    days = np.sort(series["date"].unique()).astype("datetime64[D]").astype(str).tolist()
-    bands = [band for band in MEASURES if band in series]
-    summary = SeriesSummary(bands, days, _green_season(project, series, days))
-    with project.runs.transaction():
-        # If another command was quicker, a second run would make its results stale at once.
-        if run := project.fresh("series"):
-            return run
-        with project.runs.create("series", inputs) as draft:
-            draft.write_table("series", series)
-            draft.write_table("coverage", coverage)
-            draft.summary = summary
+    with storage.scratch_folder(project.root) as scratch:
+        extraction = None
+        if fields and imagery:
+            if "boundary_year" in fields.columns("fields"):
+                # The season says when one year's boundaries give way.
+                inputs |= project.versions("season")
+            extraction = _extract(project, fields, imagery, inputs, scratch)
+        with project.runs.transaction():
+            # If another command was quicker, a second run would make its results stale at once.
+            if run := project.fresh("series"):
+                return run
+            with project.runs.create("series", inputs) as draft:
+                _write(draft, project, fields, extraction, imported)
     # A new default season may move the day on which yearly boundaries change.
-    return (
-        series_run(project)
-        if inputs.get("season") not in (None, *project.versions("season").values())
-        else draft.run
-    )
-
-
-def _green_season(project: Project, series: pd.DataFrame, days: list[str]) -> Season | None:
-    """Once found, it stays for as long as dates are only added to the same fields."""
-    with suppress(DamageError):
-        if (run := project.runs.current("series")) and run.inputs["fields"] == project.runs.ids("fields")[
-            "fields"
-        ]:
-            earlier = run.summary_as(SeriesSummary)
-            if earlier.green_season and set(earlier.dates) <= set(days):
-                return earlier.green_season
-    latitude = project.latitude()
-    return None if latitude is None else green_season(series, latitude)
+    if inputs.get("season") not in (None, *project.versions("season").values()):
+        return series_run(project)
+    return draft.run
 
 
 def read_series(
@@ -111,40 +88,17 @@ def read_series(
     columns: Sequence[str] | None = None,
 ) -> pd.DataFrame:
     """Rows of a "series" run, from `start` to `end` inclusive, sorted by field and date."""
-    if columns is not None:
-        columns = [name for name in run.columns("series") if name in ("field_id", "date", *columns)]
-    filters: list[tuple[str, str, Any]] = []
-    if field_ids is not None:
-        if not len(field_ids):
-            return run.table("series", columns, filters=[("field_id", "<", "")])
-        # The range lets the reader skip most of the file.
-        ids = list(field_ids)
-        filters += [("field_id", ">=", min(ids)), ("field_id", "<=", max(ids)), ("field_id", "in", ids)]
-    filters += [
-        ("date", sign, pd.Timestamp(day)) for sign, day in ((">=", start), ("<=", end)) if day is not None
-    ]
-    return run.table("series", columns, filters=filters or None)
+    wanted = Selection(_days(run, start, end), field_ids)
+    return _read(layers.own_layers(run), layers.borrowed_layers(run), wanted, columns)
 
 
-def series_ids(run: Run) -> pd.Series:
-    """The fields that have rows, sorted."""
-    return run.table("series", ["field_id"])["field_id"].drop_duplicates().reset_index(drop=True)
-
-
-def field_batches(
-    run: Run, start: Any = None, end: Any = None, rows: int = ROWS_PER_BATCH
-) -> list[pd.Series]:
-    """`series_ids` in pieces, each with about this many rows from `start` to `end`."""
-    ids, count = series_ids(run), len(read_series(run, None, start, end, []))
-    size = max(len(ids) * rows // max(count, 1), 1)
-    return [ids[first : first + size] for first in range(0, len(ids), size)]
-
-
-def changed_days(before: Run, after: Run) -> list[str]:
-    """The days on which two "series" runs may differ."""
-    if before.files == after.files:
-        return []
-    return sorted({day for run in (before, after) for day in run.summary_as(SeriesSummary).dates})
+def series_batches(
+    run: Run, start: Any = None, end: Any = None, columns: Sequence[str] | None = None
+) -> Iterator[pd.DataFrame]:
+    """`read_series` of every field, some whole fields at a time."""
+    own, imported = layers.own_layers(run), layers.borrowed_layers(run)
+    for wanted in layers.batches_of(series_ids(run), [*own, *imported], _days(run, start, end)):
+        yield _read(own, imported, wanted, columns)
 
 
 def load_series(
@@ -161,38 +115,84 @@ def season_years(project: Project) -> list[int]:
 
 
 def _extract(
-    project: Project, fields: gpd.GeoDataFrame, imagery: "Imagery"
-) -> tuple[list[pd.DataFrame], pd.DataFrame]:
-    from grazing_core.imagery.extraction import ExtractionTask, extraction_tasks
-
-    tasks = [
-        task
-        for boundaries, start, end in _boundary_periods(project, fields)
-        for task in extraction_tasks(imagery, boundaries, start, end)
-    ]
-    results = list(map_tasks(ExtractionTask.run, tasks, "Averaging the imagery over each field"))
-    unseen = pd.DataFrame({"field_id": fields["field_id"], "pixels": 0.0, "share_on_imagery": 0.0})
-    coverage = (
-        pd.concat([unseen, *(covered for _, covered in results)]).groupby("field_id", as_index=False).max()
-    )
-    # A field off the imagery has no pixels to count, so its area stands in.
-    area = coverage["field_id"].map(fields.groupby("field_id")["area_ha"].max())
-    coverage["pixels"] = coverage["pixels"].where(coverage["share_on_imagery"] > 0, area * 100)
-    return [series for series, _ in results], coverage
+    project: Project, fields: Run, imagery: Run, inputs: dict[str, str | None], scratch: Path
+) -> Extraction:
+    with suppress(DamageError):  # What is damaged is extracted again.
+        earlier = project.runs.current("series")
+        is_alike = earlier and all(
+            earlier.inputs.get(name) == inputs.get(name) for name in ("fields", "season")
+        )
+        if earlier and is_alike and earlier.has("seen") and earlier.version == resources.code_version():
+            earlier.verify()
+            return extracted.extract(project, fields, imagery, earlier, scratch)
+    return extracted.extract(project, fields, imagery, None, scratch)
 
 
-def _boundary_periods(
-    project: Project, fields: gpd.GeoDataFrame
-) -> Iterator[tuple[gpd.GeoDataFrame, pd.Timestamp | None, pd.Timestamp | None]]:
-    """Each set of boundaries, with the first and last day for which it applies."""
-    if "boundary_year" not in fields or fields["field_id"].is_unique:
-        yield fields, None, None
-        return
-    season = project.season
-    turn = season.start if season.crosses_new_year else "01-01"
-    # One year more at each end, which stands for all years without boundaries of their own.
-    years = range(int(fields["boundary_year"].min()) - 1, int(fields["boundary_year"].max()) + 2)
-    for year in years:
-        start = None if year == years[0] else pd.Timestamp(f"{year}-{turn}")
-        end = None if year == years[-1] else pd.Timestamp(f"{year + 1}-{turn}") - pd.Timedelta(days=1)
-        yield boundaries_in(fields, year), start, end
+def _write(
+    draft: Draft, project: Project, fields: Run | None, extraction: Extraction | None, imported: Run | None
+) -> None:
+    own, borrowed = extraction.layers if extraction else [], layers.layers_of(imported)
+    ids = series_ids(imported) if imported else pd.Series(dtype="str")
+    coverage = pd.DataFrame({"field_id": pd.Series(dtype="str"), "pixels": [], "share_on_imagery": []})
+    if fields and extraction:
+        coverage = extracted.coverage(fields, extraction.seen)
+        coverage = coverage[~among(coverage["field_id"], ids)]
+        draft.write_table("seen", extraction.seen)
+        draft.write_table("extracted_ids", extraction.ids.to_frame("field_id"))
+        ids = layers.united_ids([extraction.ids, ids])
+    draft.write_table("coverage", coverage)
+    layers.take_over(draft, own)
+    layers.borrow(draft, borrowed)
+    layers.write_ids(draft, ids)
+    # An earlier release let dates in the future in. They stay stored, and count for nothing.
+    days = sorted(day for day in layers.days_of([*own, *borrowed]) if not is_future(pd.Timestamp(day)))
+    bands = [band for band in layers.columns_of([*own, *borrowed]) if band in MEASURES]
+    green = _earlier_green_season(project, days) or _green_season(project, own, borrowed, ids, days)
+    draft.summary = SeriesSummary(bands, days, green)
+
+
+def _earlier_green_season(project: Project, days: list[str]) -> Season | None:
+    """Once found, it stays for as long as dates are only added to the same fields."""
+    with suppress(DamageError):
+        run = project.runs.current("series")
+        if run and run.inputs["fields"] == project.runs.ids("fields")["fields"]:
+            earlier = run.summary_as(SeriesSummary)
+            if set(earlier.dates) <= set(days):
+                return earlier.green_season
+    return None
+
+
+def _green_season(
+    project: Project, own: list[Layer], imported: list[Layer], ids: pd.Series, days: list[str]
+) -> Season | None:
+    latitude = project.latitude()
+    if latitude is None or abs(latitude) >= TEMPERATE_LATITUDE or not days:
+        return None
+    batches = len(layers.batches_of(ids, [*own, *imported], days))
+    stretch = np.arange(len(ids)) * batches * _GREEN_UP_STRETCHES // len(ids)
+    sample = Selection(days, ids[stretch % batches == 0])
+    return green_season(_read(own, imported, sample, ["B04", "B08", "NDVI", "clear"]), latitude)
+
+
+def _days(run: Run, start: Any, end: Any) -> list[str]:
+    days = np.array(run.summary_as(SeriesSummary).dates, "datetime64[D]")
+    if start is not None:
+        days = days[days >= pd.Timestamp(start).to_datetime64()]
+    if end is not None:
+        days = days[days <= pd.Timestamp(end).to_datetime64()]
+    return list(days.astype(str).tolist())
+
+
+def _read(
+    own: list[Layer], imported: list[Layer], wanted: Selection, columns: Sequence[str] | None
+) -> pd.DataFrame:
+    names = layers.columns_of([*own, *imported])
+    if columns is not None:
+        names = [name for name in names if name in (*layers.KEY_TYPES, *columns)]
+    if own and imported:
+        series = merge_series(
+            [layers.read_layers(stack, wanted, [*names, "clear"]) for stack in (own, imported)]
+        )
+    else:
+        series = layers.read_layers(own or imported, wanted, names)
+    return layers.with_columns(series, names)

@@ -36,12 +36,6 @@ class Supplied:
     add: Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame] | None = None
 
 
-def _add_series(held: pd.DataFrame, part: pd.DataFrame) -> pd.DataFrame:
-    from grazing_core.sources.tables.series_values import updated_series
-
-    return updated_series(held, part)
-
-
 def _add_labels(held: pd.DataFrame, part: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([held[~_among(held, part, LABEL_KEY)], part]).sort_values(list(part))
 
@@ -69,7 +63,8 @@ SUPPLIED = {
     "fields": Supplied("boundaries", "fields", ["field_id"]),
     "area": Supplied("area", "area", []),
     "chosen_season": Supplied("season", "season", []),
-    "imported_series": Supplied("series", "series", ["field_id", "date"], _add_series),
+    # Series are too large to add up as frames. See imported.py.
+    "imported_series": Supplied("series", "ids", ["field_id", "date"]),
     "imagery": Supplied("imagery", "pieces", ["name"], _add_pieces),
     "labels": Supplied("labels", "labels", LABEL_KEY, _add_labels),
     "events": Supplied("dated events", "events", EVENT_KEY, _add_events),
@@ -78,6 +73,11 @@ SUPPLIED = {
     "wording": Supplied("wording of the farmer's report", "wording", []),
     "notices": Supplied("list of repaired rows", "notices", [], _add_notices),
 }
+
+
+def accumulates(kind: str) -> bool:
+    """Whether new parts of this kind join the earlier ones."""
+    return kind == "imported_series" or (kind in SUPPLIED and SUPPLIED[kind].add is not None)
 
 
 def is_same(one: pd.DataFrame | None, other: pd.DataFrame | None) -> bool:

@@ -5,8 +5,8 @@ services take it off and some leave it. Dark values prove that it is gone. Green
 the red suggest that it is there, though haze does the same to a single date.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -54,6 +54,19 @@ class Evidence:
 
 
 @dataclass(frozen=True)
+class SceneEvidence:
+    """That of a file's batches adds up. `lifted_values` has some of the distinct values of lifted leaves."""
+
+    counts: Evidence
+    lifted_values: frozenset[float]
+    masked: bool
+
+    def __add__(self, other: "SceneEvidence") -> "SceneEvidence":
+        counts = Evidence(*map(np.add, astuple(self.counts), astuple(other.counts)))
+        return SceneEvidence(counts, self.lifted_values | other.lifted_values, self.masked)
+
+
+@dataclass(frozen=True)
 class Signs:
     """What each observation shows. `masked` says whether cloud was kept out of `lush`."""
 
@@ -69,7 +82,9 @@ class Signs:
         """`bands` holds reflectance with any offset still in it. `green` marks leaves, if a mask knows."""
         darkest = np.full(len(next(iter(bands.values()))), np.nan, np.float32)
         for values in bands.values():
-            np.fmin(darkest, values, out=darkest, where=values > 0)
+            np.fmin(
+                darkest, np.where(values > 0, values, np.nan) if (values <= 0).any() else values, out=darkest
+            )
         red = next((band for band in LIFTED if band in bands), None)
         infrared = next((band for band in ("B08", "B8A", "B07") if band in bands), None)
         if red is None or (green is None and infrared is None):
@@ -82,24 +97,26 @@ class Signs:
         signs = (np.isfinite(self.darkest), self.darkest < DARK, self.lush, self.lifted)
         return Evidence(*(np.bincount(group[sign], minlength=groups) for sign in signs))
 
+    def by_scene(self, scene: np.ndarray, scenes: int) -> SceneEvidence:
+        """`scene` numbers each observation's."""
+        values = frozenset(pd.unique(self.darkest[self.lifted])[:FEW].tolist())
+        return SceneEvidence(self.by_group(scene, scenes), values, self.masked)
+
 
 def scenes_with_offset(
-    signs: Signs, scene: np.ndarray, days: np.ndarray, declared: np.ndarray, in_counts: bool, log: Log
+    found: SceneEvidence, days: np.ndarray, declared: np.ndarray, in_counts: bool, log: Log
 ) -> np.ndarray:
-    """Which scenes carry the offset. `scene` numbers each observation's.
-
-    `days` and `declared` (whether the file names an offset) have an entry for each scene.
-    """
-    evidence = signs.by_group(scene, len(days))
+    """Which scenes carry the offset. `declared` says of each whether the file names one."""
+    evidence = found.counts
     is_dark, is_lifted = evidence.is_dark, evidence.is_lifted
     recent = days >= OFFSET_SINCE
-    if len(np.unique(signs.darkest[signs.lifted])) < FEW:
+    if len(found.lifted_values) < FEW:
         is_lifted &= recent & in_counts
     carries = declared | _in_long_spells(days, is_dark, is_lifted)
     for era in (~recent, recent):
         if is_lifted[era].sum() > is_dark[era].sum():
             carries |= era & ~_in_dark_years(days, is_dark, is_lifted) | (recent & ~is_dark[recent].any())
-    if signs.masked:
+    if found.masked:
         plain = evidence.lifted >= np.maximum(MANY, NEARLY_ALL * evidence.lush)
         carries |= is_lifted & plain & (evidence.dark == 0)
     carries &= ~is_dark
@@ -138,30 +155,46 @@ def _in_long_spells(days: np.ndarray, is_dark: np.ndarray, is_lifted: np.ndarray
     return inside & ~just_before if is_dark[just_before].any() else inside
 
 
-def require_one_offset(signs: Signs, rows: pd.DataFrame, removed: np.ndarray, log: Log) -> None:
+@dataclass(frozen=True)
+class OddFields:
+    """Of a batch's field-years: how many are `lush`, and how many of them `lifted` where none was removed.
+
+    `ids` has the fields of those, by their first row. They have `rows` rows, up to `last_row`.
+    """
+
+    lush: int
+    lifted: int
+    ids: pd.Series
+    rows: int
+    last_row: int
+
+    @classmethod
+    def among(cls, signs: Signs, rows: pd.DataFrame, removed: np.ndarray) -> "OddFields":
+        fields, _ = pd.factorize(rows["field_id"])
+        day, days = pd.factorize(rows["date"].to_numpy())
+        distinct, period = np.unique(_periods(days), return_inverse=True)
+        group = fields * len(distinct) + period[day]
+        evidence = replace(signs, lifted=signs.lifted & ~removed).by_group(group, group.max() + 1)
+        odd = evidence.is_lifted & (evidence.lifted >= LIFTED_DATES)
+        named = rows.loc[odd[group] & ~removed, "field_id"].sort_index()
+        ids, last_row = named.drop_duplicates().astype("str"), named.index.to_numpy().max(initial=0)
+        return cls((evidence.lush >= LIFTED_DATES).sum(), odd.sum(), ids, len(named), last_row)
+
+
+def require_one_offset(batches: Sequence[OddFields], log: Log) -> None:
     """Refuse a table in which some fields carry the offset on dates on which others do not.
 
     It cannot be removed field by field, since a field that is never green does not show it.
     """
-    if signs.lifted[~removed].sum() < LIFTED_DATES:
+    ids = pd.concat([batch.ids for batch in batches]).sort_values().sort_index(kind="stable")
+    if ids.empty:
         return
-    fields, _ = pd.factorize(rows["field_id"])
-    day, days = pd.factorize(rows["date"].to_numpy())
-    distinct, period = np.unique(_periods(days), return_inverse=True)
-    group = fields * len(distinct) + period[day]
-    left = replace(signs, lifted=signs.lifted & ~removed)
-    evidence = left.by_group(group, group.max() + 1)
-    odd = evidence.is_lifted & (evidence.lifted >= LIFTED_DATES)
-    if not odd.any():
-        return
-    named = rows[odd[group] & ~removed]
-    ids = named["field_id"].unique()
     finding = (
-        f"{counted(len(named), 'row')} of {counted(len(ids), 'field')} ({listed(ids)}), from row "
-        f"{named.index.min()} to row {named.index.max()}, are as bright as if ESA's offset of 1000 were in "
-        "them, and other fields on the same dates are not."
+        f"{counted(sum(batch.rows for batch in batches), 'row')} of {counted(len(ids), 'field')} "
+        f"({listed(ids)}), from row {ids.index[0]} to row {max(batch.last_row for batch in batches)}, are as "
+        "bright as if ESA's offset of 1000 were in them, and other fields on the same dates are not."
     )
-    if odd.sum() < ODD_SHARE * (evidence.lush >= LIFTED_DATES).sum():
+    if sum(batch.lifted for batch in batches) < ODD_SHARE * sum(batch.lush for batch in batches):
         log.note(f"{finding} Nothing was removed from them.")
         return
     raise InputError(

@@ -9,6 +9,7 @@ from grazing_core.errors import InputError
 
 # Exports write these where they have no value.
 FILL_VALUES = (-32768, -32767, -9999, -999, 32767, 65535)
+_SMALLEST_FILL = min(map(abs, FILL_VALUES))
 COUNTS_SCALE = 1e-4
 # Snow in low sun reaches the first, and no reflectance is near the second.
 BRIGHTEST_SNOW, BRIGHTEST = 2, 10
@@ -58,6 +59,8 @@ class Hints:
 
 
 def without_fill(values: np.ndarray) -> np.ndarray:
+    if not values.size or max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) < _SMALLEST_FILL:
+        return values
     return np.where(np.isin(values, FILL_VALUES), np.float32(np.nan), values)
 
 

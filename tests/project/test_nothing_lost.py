@@ -148,7 +148,7 @@ class Store(RuleBasedStateMachine):
         owners = [change.number for change in changes if path.parent.name in change.parts.values()]
         kind = path.parent.parent.name
         before = self.expected(kind)
-        only_copy = self.project.runs.ids(kind)[kind] == path.parent.name
+        only_copy = kind == "imported_series" or self.project.runs.ids(kind)[kind] == path.parent.name
         path.write_bytes(harmed)
         if content in self.precious:
             self.precious.remove(content)
@@ -158,7 +158,9 @@ class Store(RuleBasedStateMachine):
         assert grazing.repair(root)["damaged"] == []
         if kind == "plan":
             self.plans.pop(path.parent.name, None)
-        if owners and path.name == f"{SUPPLIED[kind].table}.parquet":
+        if owners and path.name.startswith(
+            "series-" if kind == "imported_series" else f"{SUPPLIED[kind].table}."
+        ):
             if len(self.project.runs.manifest().changes) > len(self.steps):
                 self.steps.append(Step(kind, before, self.all_of(kind), is_saved_sum=True))
             for step in (self.steps[owner - 1] for owner in owners):

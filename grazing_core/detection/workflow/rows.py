@@ -10,6 +10,7 @@ from grazing_core.detection.method.observations import KEY
 from grazing_core.imagery.ground import FEWEST_PIXELS
 from grazing_core.labels import NO_DATA
 from grazing_core.project.run import Run
+from grazing_core.project.series import series_ids
 
 LEAST_SHARE_ON_IMAGERY = 0.5
 TOO_SMALL = "Too small or too narrow: the field spans fewer than 3 x 3 pixels."
@@ -30,7 +31,7 @@ def every_field_and_season(
     seasons: pd.DataFrame, fields: gpd.GeoDataFrame, series: Run, years: Sequence[int]
 ) -> pd.DataFrame:
     """`seasons` with the field-seasons that it lacks. A row with a `problem` has no probabilities."""
-    observed = series.table("series", ["field_id"])["field_id"].unique()
+    observed = series_ids(series)
     ids = pd.Series(fields["field_id"] if len(fields) else observed, name="field_id", dtype="str")
     rows = ids.to_frame().merge(pd.DataFrame({"year": years}), "cross").merge(seasons, "left", KEY)
     causes = {NO_SERIES: ids[~ids.isin(observed)], **unmeasurable(series)}

@@ -12,7 +12,7 @@ from grazing_core.execution import map_tasks
 from grazing_core.imagery import indices
 from grazing_core.imagery.ground import FEWEST_PIXELS
 from grazing_core.project.folder import Project
-from grazing_core.project.series import series_run
+from grazing_core.project.series import read_series, series_run
 
 if TYPE_CHECKING:
     from grazing_core.imagery.archive import HomeTile, Imagery
@@ -43,7 +43,7 @@ def with_shares(project: Project, events: pd.DataFrame) -> pd.DataFrame:
 
 def _between_clear_dates(project: Project, events: pd.DataFrame) -> pd.DataFrame:
     """With each end moved outwards to a clear date of its field, unless it is one."""
-    series = series_run(project).table("series", ["field_id", "date", "clear"])
+    series = read_series(series_run(project), columns=["clear"])
     clear = series[series["clear"]].sort_values("date")
     for end, direction in _ENDS.items():
         events = events.astype({end: clear["date"].dtype, "field_id": clear["field_id"].dtype}).sort_values(

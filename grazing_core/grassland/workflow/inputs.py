@@ -13,7 +13,7 @@ from grazing_core.grassland.method import features, places
 from grazing_core.grassland.method.periods import Periods
 from grazing_core.project.folder import Project
 from grazing_core.project.run import Run
-from grazing_core.project.series import SeriesSummary, read_series, series_run
+from grazing_core.project.series import SeriesSummary, read_series, series_ids, series_run
 from grazing_core.sources.notices import UNMATCHED, Log
 from grazing_core.sources.tables.cells import as_numbers
 from grazing_core.sources.tables.columns import find_column
@@ -54,7 +54,7 @@ class FieldSeries:
         self.bounds = project.bounds()
         fields = project.fields()
         if fields.empty:
-            ids = self.run.table("series", ["field_id"])["field_id"].unique()
+            ids = series_ids(self.run)
             fields = gpd.GeoDataFrame({"field_id": ids}, geometry=[None] * len(ids), crs=4326)
         named = {name: column for name in features.TERRAIN if (column := find_column(fields, name))}
         relief = {name: as_numbers(fields[column]) for name, column in named.items()}

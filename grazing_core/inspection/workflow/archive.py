@@ -58,7 +58,7 @@ def as_issued(project: Project, plan: Run) -> tuple[Project, list[str]]:
     """The project as it was when the plan was issued, and the kinds of run that it has lost since."""
     then = project.as_of(plan)
     used = then.runs.manifest().current
-    kept = {kind: run_id for kind, run_id in used.items() if project.runs.folder(kind, run_id).exists()}
+    kept = {kind: run_id for kind, run_id in used.items() if project.runs.is_whole(kind, run_id)}
     then.runs = Runs(project.root, kept)
     return then, [kind for kind in used if kind not in kept]
 

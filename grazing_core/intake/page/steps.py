@@ -6,6 +6,7 @@ import streamlit as st
 
 from grazing_core.intake.page import boundaries, fetching, history, imports, projects
 from grazing_core.project.folder import Project
+from grazing_core.project.layers import days_of, layers_of, series_ids
 from grazing_core.project.series import has_series
 from grazing_core.ui.widgets import jobs
 from grazing_core.ui.widgets.navigation import link, wanted_tab
@@ -69,17 +70,12 @@ def _offer_detection(project: Project, why: str) -> None:
 
 @st.cache_data(max_entries=8, show_spinner=False)
 def _counts(_project: Project, root: Path, held: dict[str, str | None]) -> dict[str, int]:
-    def distinct(kind: str, table: str, column: str) -> int:
-        run = _project.runs.current(kind)
-        return run.table(table, [column])[column].nunique() if run else 0
-
-    imagery = _project.imagery()
+    imagery, series = _project.imagery(), _project.runs.current("imported_series")
     counts = {
-        "Fields": distinct("fields", "fields", "field_id")
-        or distinct("imported_series", "series", "field_id"),
+        "Fields": len(_project.field_table([])) or (len(series_ids(series)) if series else 0),
         "Optical dates": len(imagery.dates()),
         "Radar dates": len(imagery.dates("radar")),
-        "Series dates": distinct("imported_series", "series", "date"),
+        "Series dates": len(days_of(layers_of(series))),
         "Labels": len(_project.labels()),
         "Dated events": len(_project.events()),
     }

@@ -10,7 +10,7 @@ from grazing_core.intake.workflow.store import notices
 from grazing_core.project.exportable import Exportable
 from grazing_core.project.folder import Project, ProjectLike
 from grazing_core.project.run import Run
-from grazing_core.project.series import SeriesSummary, series_run
+from grazing_core.project.series import SeriesSummary, series_batches, series_ids, series_run
 from grazing_core.result import Result
 from grazing_core.seasons import Season
 from grazing_core.wording import counted, listed
@@ -66,17 +66,17 @@ def clear_dates(project: Project, run: Run, year: int) -> ClearDates:
     season = project.season
     edges = pd.date_range(pd.Timestamp(year, _first_month(season), 1), periods=MONTHS + 1, freq="MS")
     first, last = season.bounds(year)
-    wanted = [("date", ">=", edges[0]), ("date", "<=", max(edges[-1], last))]
-    rows = run.table("series", ["field_id", "date", "clear"], wanted)
-    fields = project.runs.current("fields")
-    named = fields.table("fields", ["field_id"]) if fields else run.table("series", ["field_id"])
-    ids = pd.Index(named["field_id"].unique(), name="field_id")
-    field = ids.get_indexer(rows["field_id"])
-    counted_rows = rows["clear"].to_numpy() & (field >= 0)
-    field, dates = field[counted_rows], rows["date"][counted_rows]
-    cells = field * (MONTHS + 1) + edges.searchsorted(dates, "right") - 1
-    by_month = np.bincount(cells, minlength=len(ids) * (MONTHS + 1)).reshape(len(ids), -1)
-    in_season = np.bincount(field[dates.between(first, last).to_numpy()], minlength=len(ids))
+    fields = project.field_table([])["field_id"]
+    ids = pd.Index(fields if len(fields) else series_ids(run), name="field_id")
+    # The last column is for the part of a season that runs past the twelfth month.
+    by_month, in_season = np.zeros((len(ids), MONTHS + 1), np.int32), np.zeros(len(ids), np.int64)
+    for rows in series_batches(run, edges[0], max(edges[-1], last), ["clear"]):
+        codes, distinct = pd.factorize(rows["field_id"])
+        field = ids.get_indexer(distinct)[codes]
+        counted_rows = rows["clear"].to_numpy() & (field >= 0)
+        field, dates = field[counted_rows], rows["date"][counted_rows]
+        np.add.at(by_month, (field, edges.searchsorted(dates, "right") - 1), 1)
+        np.add.at(in_season, field[dates.between(first, last).to_numpy()], 1)
     return ClearDates(pd.DataFrame(by_month[:, :MONTHS], ids, edges[:MONTHS]), pd.Series(in_season, ids))
 
 

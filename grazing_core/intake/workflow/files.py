@@ -5,14 +5,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from grazing_core import progress, storage
 from grazing_core.commands import option_keywords
-from grazing_core.imagery.bands import MEASURES
 from grazing_core.intake.workflow import land
 from grazing_core.intake.workflow import store as stored
-from grazing_core.intake.workflow.series import read_series_files, series_parts
+from grazing_core.intake.workflow.series import read_series_files, series_facts, series_parts
 from grazing_core.project import history
 from grazing_core.project.folder import Project, ProjectLike, boundaries_in
 from grazing_core.project.history import Effect, Part
@@ -121,13 +118,13 @@ def import_data(
     parts, phrases = [], []
     with ExitStack() as stack:
         files = take_inventory(_as_list(paths), stack, log)
-        series = read_series_files(project, files.series, hints, log)
+        scratch = stack.enter_context(storage.scratch_folder(project.root))
+        series = read_series_files(project, files.series, hints, scratch, log) if files.series else None
         imagery = None
         if files.rasters:
             # The raster libraries take a second to load, which a table need not wait for.
             from grazing_core.intake.workflow.imagery import stage_imagery
 
-            scratch = stack.enter_context(storage.scratch_folder(project.root))
             imagery = stage_imagery(project, files.rasters, hints, scratch, log)
         # A raster's name may hold its band and date.
         sources = stored.identities(files.series, sheet) + stored.identities(files.rasters, named=True)
@@ -135,7 +132,7 @@ def import_data(
         with project.runs.transaction():
             if series:
                 parts += series_parts(project, series)
-                facts["series"] = _series_facts(series.series)
+                facts["series"] = series_facts(series.series)
                 phrases.append(_about_series(facts["series"]))
             if imagery:
                 parts.append(imagery.part)
@@ -210,17 +207,6 @@ def _result(content: str, effect: Effect, dry_run: bool, facts: dict[str, Any], 
 
 def _as_list(given: Any) -> Any:
     return [given] if isinstance(given, str | Path) else given
-
-
-def _series_facts(series: pd.DataFrame) -> dict[str, Any]:
-    return {
-        "rows": len(series),
-        "fields": series["field_id"].nunique(),
-        "bands": [band for band in MEASURES if band in series],
-        "first": f"{series['date'].min():%Y-%m-%d}",
-        "last": f"{series['date'].max():%Y-%m-%d}",
-        "clear_rows": int(series["clear"].sum()),
-    }
 
 
 def _about_series(facts: dict[str, Any]) -> str:

@@ -11,6 +11,8 @@ from grazing_core.errors import InputError
 from grazing_core.imagery.ground import METRES_PER_DEGREE, PIXEL_METRES
 from grazing_core.project import history, records
 from grazing_core.project.folder import Project
+from grazing_core.project.layers import series_ids
+from grazing_core.project.run import Run
 from grazing_core.project.sums import SUPPLIED
 from grazing_core.sources.notices import Log
 from grazing_core.sources.tables.ids import among
@@ -92,7 +94,7 @@ def _check_land(
         log.note(f"On other land than before: {listed(moved)}.")
     for kind in _BY_FIELD:
         if run := project.runs.current(kind):
-            held = run.table(SUPPLIED[kind].table, ["field_id"])["field_id"].drop_duplicates()
+            held = _ids_in(run)
             if len(orphans := held[~among(held, fields["field_id"])]):
                 log.note(
                     f"The project has {SUPPLIED[kind].title} for ids that match no field: {listed(orphans)}. "
@@ -111,17 +113,23 @@ def _earlier_boundaries(project: Project) -> Iterator[gpd.GeoDataFrame]:
 def _ids_with_data(project: Project) -> pd.Series:
     """What was taken back counts too, since it can be brought back."""
     manifest = project.runs.manifest()
-    tables = {kind: SUPPLIED[kind].table for kind in _BY_FIELD} | {"plan": "visits"}
     columns = [
-        project.runs.get(kind, run_id).table(tables[kind], ["field_id"])["field_id"].drop_duplicates()
+        _ids_in(project.runs.get(kind, run_id))
         for kind, run_id in {*manifest.parts(), *manifest.in_use()}
-        if kind in tables
+        if kind in (*_BY_FIELD, "plan")
     ]
     columns += [
         records.history(project, kind)["field_id"]
         for kind in (records.Review, records.RuleReview, records.Outcome)
     ]
     return pd.concat(columns).drop_duplicates()
+
+
+def _ids_in(run: Run) -> pd.Series:
+    if run.kind == "imported_series":
+        return series_ids(run)
+    table = "visits" if run.kind == "plan" else SUPPLIED[run.kind].table
+    return run.table(table, ["field_id"])["field_id"].drop_duplicates()
 
 
 def _moved_ids(project: Project, fields: gpd.GeoDataFrame) -> pd.Series:

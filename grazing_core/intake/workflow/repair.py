@@ -4,6 +4,7 @@ Whatever the project stops using is moved to `set-aside` first. Only drafts of k
 """
 
 import shutil
+from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,11 +16,12 @@ from grazing_core.execution import map_tasks
 from grazing_core.imagery.archive import Imagery
 from grazing_core.imagery.pieces import Piece
 from grazing_core.intake.workflow.fetch.receipts import forget_pieces
-from grazing_core.project import history
+from grazing_core.project import history, imported
 from grazing_core.project.folder import FORMAT, SETTINGS_FILE, Project, ProjectLike
+from grazing_core.project.layers import own_layers
 from grazing_core.project.run import RECORD_FILE, Run, checksums
 from grazing_core.project.runs import unfinished
-from grazing_core.project.sums import SUPPLIED
+from grazing_core.project.sums import SUPPLIED, accumulates
 from grazing_core.result import Result
 from grazing_core.storage import DamageError
 
@@ -101,7 +103,7 @@ def _repair_runs(project: Project) -> list[_Finding]:
             findings.append(_Finding(f"runs/{kind}/{run_id}", _NOTHING_LOST))
         elif (kind, run_id) in parts | in_use or project.runs.folder(kind, run_id).exists():
             damaged.append((kind, run_id))
-    # A sum that is sound still holds what its damaged parts brought.
+    # A sum that is sound still holds what its damaged parts brought. That of series only names its parts.
     sums = {
         kind: run for kind, run in manifest.current.items() if (kind, run) not in damaged and _adds_up(kind)
     }
@@ -150,7 +152,7 @@ def _remedy(project: Project, kind: str, run_id: str, sums: dict[str, str]) -> s
         counts = run_id in history.parts_in_force(project, kind)
         if counts and kind in sums:
             return f"Its data is still in use, but change {change.number} can no longer be taken back."
-        in_use = counts and (_adds_up(kind) or manifest.current.get(kind) == run_id)
+        in_use = counts and (accumulates(kind) or manifest.current.get(kind) == run_id)
         return f"It held change {change.number} ({change.text}). " + (
             _REMEDIES[kind] if in_use else "That was not in use."
         )
@@ -166,16 +168,18 @@ def _mend(project: Project, kind: str, run_id: str) -> bool:
     folder = project.runs.folder(kind, run_id)
     if kind not in SUPPLIED or not folder.resolve().is_relative_to(project.root):
         return False
-    table = SUPPLIED[kind].table
     try:
         run = Run.read(folder)
         harmed = run.damaged_files()
     except DamageError:
         run, harmed = Run(kind, run_id, folder, "", "", {}, {}, {}, checksums(folder)), [RECORD_FILE]
-    if f"{table}.parquet" in harmed:
-        return False
     try:
-        run.table(table)
+        is_series = kind == imported.KIND
+        tables = [layer.name for layer in own_layers(run)] if is_series else [SUPPLIED[kind].table]
+        if not tables or any(f"{table}.parquet" in harmed for table in tables):
+            return False
+        for table in tables:
+            deque(run.batches(table), maxlen=0)
     except DamageError:
         return False
     for name in harmed:
@@ -193,9 +197,9 @@ def _recover_downloads(project: Project, sum_is_sound: bool) -> None:
             for kind, part in project.runs.manifest().parts()
             if kind == "imagery"
         )
-        imported = {piece.name for run in parts for piece in project.imagery(run).pieces}
+        from_files = {piece.name for run in parts for piece in project.imagery(run).pieces}
         history.add_downloads(
-            project, [piece for piece in project.imagery().pieces if piece.name not in imported]
+            project, [piece for piece in project.imagery().pieces if piece.name not in from_files]
         )
     else:  # Or else `fetch` would say that there is nothing new.
         project.runs.make_current("fetched", None)

@@ -126,9 +126,9 @@ def _carry_offset(
     present = {name for scene in scenes for name in scene.layers}
     verdicts = [gathered(name) != 0 for name in {name for scene in scenes for name in scene.masks}]
     bands = {band: gathered(band) for band in OPTICAL if band in present}
+    signs = Signs.of(bands, np.logical_and.reduce(verdicts) if verdicts else None)
     return scenes_with_offset(
-        Signs.of(bands, np.logical_and.reduce(verdicts) if verdicts else None),
-        np.repeat(np.arange(len(scenes)), sizes),
+        signs.by_scene(np.repeat(np.arange(len(scenes)), sizes), len(scenes)),
         np.array([scene.day for scene in scenes], "datetime64[D]"),
         declared,
         any(layer.scale < 1 for scene in scenes for layer in scene.layers.values()),

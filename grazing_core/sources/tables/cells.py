@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,10 @@ LARGEST_EXACT_FLOAT = 2**53
 _SPREADSHEET_ERROR = re.compile(r"#[\w/]+[!?]?|err:\d+")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 _COMMA_GROUPS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
+_COMMA, _SECOND_MARK, _ODD_GROUP, _POINT = "comma", "second mark", "odd group", "point"
+
+# Gives the `comma_signs` of a whole file. It is asked only where a number has a comma.
+Commas = Callable[[], Mapping[str, set[str]]]
 
 
 class UnreadableCell(Exception):
@@ -60,8 +64,18 @@ def cell_text(value: object) -> str:
     return str(value)
 
 
-def as_numbers(column: pd.Series) -> pd.Series:
-    """Cells as finite floats or NaN. Decimal commas and thousands separators are understood."""
+def as_measurements(column: pd.Series, commas: Commas | None = None) -> pd.Series:
+    """`as_numbers` in 32 bits."""
+    if column.dtype == "float32" and not np.isinf(column.to_numpy()).any():
+        return column
+    return as_numbers(column, commas).astype("float32")
+
+
+def as_numbers(column: pd.Series, commas: Commas | None = None) -> pd.Series:
+    """Cells as finite floats or NaN. Decimal commas and thousands separators are understood.
+
+    A column that is only a piece of a file's needs `commas`.
+    """
     if pd.api.types.is_numeric_dtype(column):
         numbers = column.astype("float64")
     else:
@@ -70,8 +84,11 @@ def as_numbers(column: pd.Series) -> pd.Series:
             plain = pc.cast(pa.array(column), pa.float64()).to_numpy(zero_copy_only=False)
             numbers = pd.Series(plain, index=column.index, name=column.name)
         except pa.ArrowInvalid:
-            commas = _meaning_of_commas(column)
-            numbers = convert_cells(column, lambda cell: _number(cell, commas), "float64")
+            signs = _comma_signs(column)
+            if commas and _COMMA in signs:
+                signs = commas().get(str(column.name), signs)
+            meaning = _meaning_of_commas(signs)
+            numbers = convert_cells(column, lambda cell: _number(cell, meaning), "float64")
     return numbers.where(np.isfinite(numbers))
 
 
@@ -80,12 +97,13 @@ def as_booleans(column: pd.Series) -> pd.Series:
     return convert_cells(column, _boolean, "boolean")
 
 
-def as_flags(column: pd.Series) -> pd.Series:
+def as_flags(column: pd.Series, commas: Commas | None = None) -> pd.Series:
     """Cells as numbers, where yes is 1 and no is 0."""
     if pd.api.types.is_numeric_dtype(column):
         return column.astype("float64")
     words = {**dict.fromkeys(YES_WORDS, "1"), **dict.fromkeys(NO_WORDS, "0")}
-    return as_numbers(convert_cells(column, lambda cell: words.get(plain_form(cell) or "", str(cell)), "str"))
+    text = convert_cells(column, lambda cell: words.get(plain_form(cell) or "", str(cell)), "str")
+    return as_numbers(text, commas)
 
 
 def as_years(column: pd.Series) -> pd.Series:
@@ -120,14 +138,33 @@ def plain_form(cell: object) -> str | None:
     return None if text in MISSING_WORDS or _SPREADSHEET_ERROR.fullmatch(text) else text
 
 
-def _meaning_of_commas(column: pd.Series) -> str:
-    """Whether "1,234" has a "decimal" or a "thousands" comma, going by the column's other cells."""
+def comma_signs(tables: Iterable[pd.DataFrame]) -> dict[str, set[str]]:
+    """What the pieces of a table show of the commas in each column of text."""
+    signs: dict[str, set[str]] = {}
+    for table in tables:
+        for name in table.select_dtypes("str"):
+            signs.setdefault(name, set()).update(_comma_signs(table[name]))
+    return signs
+
+
+def _comma_signs(column: pd.Series) -> set[str]:
     with_comma = column[column.str.contains(",", regex=False, na=False)]
-    if with_comma.str.contains(r",.*[,.]").any():
+    shown = {
+        _COMMA: len(with_comma) > 0,
+        _SECOND_MARK: with_comma.str.contains(r",.*[,.]").any(),
+        _ODD_GROUP: not with_comma.str.fullmatch(_COMMA_GROUPS.pattern).all(),
+        _POINT: column.str.contains(".", regex=False, na=False).any(),
+    }
+    return {sign for sign, is_shown in shown.items() if is_shown}
+
+
+def _meaning_of_commas(signs: set[str]) -> str:
+    """Whether "1,234" has a "decimal" or a "thousands" comma, going by the column's other cells."""
+    if _SECOND_MARK in signs:
         return "thousands"
-    if not with_comma.str.fullmatch(_COMMA_GROUPS.pattern).all():
+    if _ODD_GROUP in signs:
         return "decimal"
-    return "thousands" if column.str.contains(".", regex=False, na=False).any() else "unknown"
+    return "thousands" if _POINT in signs else "unknown"
 
 
 def _number(cell: str, commas: str) -> float | None:

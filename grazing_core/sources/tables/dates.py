@@ -4,6 +4,7 @@ import re
 from datetime import date, datetime, timedelta
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from grazing_core.errors import InputError
@@ -34,11 +35,12 @@ _IN_A_NAME = re.compile(
 _DAY_OF_YEAR_IN_A_NAME = re.compile(r"(?<=doy)20\d\d[0-3]\d\d|(?<!\d)20\d\d[0-3]\d\dT\d{6}(?!\d)")
 
 
-def as_dates(column: pd.Series, order: str | None = None) -> pd.Series:
+def as_dates(column: pd.Series, order: str | None = None, repeats: np.ndarray | None = None) -> pd.Series:
     """Cells as calendar days, each as written, without its time or zone.
 
     Whether 01/02/2024 has the day first follows from `order` ("dmy" or "mdy") or from the other cells.
     A date in the future is refused: all that is imported has been observed, so it is a slip.
+    `repeats` says how many rows each cell stands for.
     """
     if order not in (None, *DATE_ORDERS):
         raise InputError(f"{order!r} is not a date order. Use dmy or mdy.")
@@ -48,8 +50,8 @@ def as_dates(column: pd.Series, order: str | None = None) -> pd.Series:
         known_order = order or _order_shown_by(column)
         days = convert_cells(column, lambda cell: _date(cell, known_order), "datetime64[us]")
     if (ahead := is_future(days)).any():
-        first = ahead.argmax()
-        more = f" So do {ahead.sum() - 1:,} more." if ahead.sum() > 1 else ""
+        first, count = ahead.argmax(), ahead.sum() if repeats is None else repeats[ahead].sum()
+        more = f" So do {count - 1:,} more." if count > 1 else ""
         fix = f"Correct it, or delete it.{' Check --date-order too.' if order else ''}"
         raise cell_error(column, first, f"lies in the future ({days.iloc[first]:%d %B %Y}).{more} {fix}")
     return days

@@ -1,6 +1,6 @@
 """Field ids, exactly as given in one column or several, and which field each row of a table belongs to."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
@@ -98,14 +98,13 @@ def named_id_columns(names: Sequence[str], wanted: Sequence[str] | None, known: 
     return [column] if (column := find_column(names, *ID_NAMES, POSITION, IDENTIFIER)) else []
 
 
-def id_columns_of(table: pd.DataFrame, wanted: Sequence[str] | None, known: KnownFields) -> list[str]:
-    """By the column's name, or else the column that holds the project's ids."""
-    return named_id_columns(list(table), wanted, known) or _column_of_known_ids(table, known)
-
-
 def row_ids(table: pd.DataFrame, wanted: Sequence[str] | None, known: KnownFields, log: Log) -> pd.Series:
-    """The id in each row."""
-    columns = id_columns_of(table, wanted, known)
+    """The id in each row. Its column is known by its name, or else by holding the project's ids."""
+    columns = named_id_columns(list(table), wanted, known)
+    return ids_in(table, columns or column_of_known_ids((table[name] for name in table), known), known, log)
+
+
+def ids_in(table: pd.DataFrame, columns: Sequence[str], known: KnownFields, log: Log) -> pd.Series:
     if not columns and known.ids.nunique() == 1:
         log.note(f"It has no id column, so every row is taken for the only field, {listed(known.ids, 1)}.")
         return pd.Series(known.ids.iloc[0], index=table.index, dtype="str", name="field_id")
@@ -168,14 +167,14 @@ def _same_but_for(strangers: pd.Series, known: pd.Series, pattern: str) -> pd.Se
     return key(strangers).map(by_key[~by_key.index.duplicated(keep=False)]).dropna()
 
 
-def _column_of_known_ids(table: pd.DataFrame, known: KnownFields) -> list[str]:
+def column_of_known_ids(columns: Iterable[pd.Series], known: KnownFields) -> list[str]:
     """Short numbers prove nothing: days of the year would match fields that are numbered."""
     matches = {}
-    for name in table:
-        if not pd.api.types.is_float_dtype(table[name]):
-            distinct = as_text(table[name].drop_duplicates()).dropna()
+    for column in columns:
+        if not pd.api.types.is_float_dtype(column):
+            distinct = as_text(column.drop_duplicates()).dropna()
             found = (among(distinct, known.ids) & ~distinct.str.fullmatch(r"0|[1-9]\d{0,5}")).sum()
             if 2 * found > len(distinct):
-                matches[name] = found
+                matches[str(column.name)] = found
     best = [name for name in matches if matches[name] == max(matches.values())]
     return best if len(best) == 1 else []

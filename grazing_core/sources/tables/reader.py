@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
@@ -16,7 +17,7 @@ from grazing_core.sources import encodings, limits
 from grazing_core.sources.archives import existing
 from grazing_core.sources.notices import IGNORED, Log, reading
 from grazing_core.sources.tables import layout
-from grazing_core.sources.tables.cells import as_numbers
+from grazing_core.sources.tables.cells import Commas, as_measurements, comma_signs
 from grazing_core.sources.tables.layout import sheet_rows
 from grazing_core.wording import listed
 
@@ -43,13 +44,26 @@ def read_table(
     """The table in a file, indexed by row number as a spreadsheet shows it.
 
     Cells of text files and spreadsheets stay text, so that "007" and "NA" survive; Parquet keeps its types.
-    Titles, a row of units, empty rows and a row of totals are left out. Columns chosen as `float` become
-    float32 chunk by chunk, which keeps a table of millions of rows small.
+    Titles, a row of units, empty rows and a row of totals are left out. Columns chosen as `float` are
+    float32.
     """
     with reading(path):
-        path, log = existing(path), log or Log()
-        table = pd.concat(_chunks(path, sheet, choose, log))
-        return table if path.suffix.lower() in PARQUET_SUFFIXES else layout.without_footer(table, log)
+        return pd.concat(table_chunks(path, sheet, choose, log or Log()))
+
+
+def table_chunks(path: Path | str, sheet: str | None, choose: Chooser, log: Log) -> Iterator[pd.DataFrame]:
+    """`read_table` in at least one piece."""
+    path = existing(path)
+    chunks = _chunks(path, sheet, choose, log)
+    last = next(chunks)
+    for chunk in chunks:
+        # A footer is told by the last two rows.
+        if len(chunk) < 2 or last.empty:
+            last = pd.concat([last, chunk]) if len(last) else chunk
+        else:
+            yield last
+            last = chunk
+    yield last if path.suffix.lower() in PARQUET_SUFFIXES else layout.without_footer(last, log)
 
 
 def table_columns(path: Path) -> list[str]:
@@ -70,34 +84,38 @@ def text_encoding(path: Path) -> str:
         return encodings.encoding_of(file.read(encodings.SAMPLE_BYTES))
 
 
-def tidy_table(table: pd.DataFrame, kinds: Mapping[str, type]) -> pd.DataFrame:
+def tidy_table(table: pd.DataFrame, kinds: Mapping[str, type], commas: Commas | None = None) -> pd.DataFrame:
     """The chosen columns, with text stripped and measurements as numbers, and no empty rows."""
     columns = {}
     for name, kind in kinds.items():
         cells = table[name]
-        if pd.api.types.is_string_dtype(cells) and not isinstance(cells.dtype, pd.CategoricalDtype):
+        if pd.api.types.is_string_dtype(cells):
             cells = cells.astype("str").str.strip()
-            cells = cells.mask(cells == "")
-        columns[name] = as_numbers(cells).astype("float32") if kind is float else cells
+            if (empty := cells == "").any():
+                cells = cells.mask(empty)
+        columns[name] = as_measurements(cells, commas) if kind is float else cells
     tidy = pd.DataFrame(columns, index=table.index, copy=False)
     return tidy if any(cells.notna().all() for cells in columns.values()) else tidy.dropna(how="all")
 
 
 def _chunks(path: Path, sheet: str | None, choose: Chooser, log: Log) -> Iterator[pd.DataFrame]:
-    suffix = path.suffix.lower()
+    def as_text(names: list[str]) -> Mapping[str, type]:
+        return every_column(list(choose(names)))
+
+    suffix, commas = path.suffix.lower(), cache(lambda: comma_signs(_chunks(path, sheet, as_text, Log())))
     if suffix in PARQUET_SUFFIXES:
-        yield from _parquet_chunks(path, choose)
+        yield from _parquet_chunks(path, choose, commas)
     elif suffix in WORKBOOK_SUFFIXES:
         yield _read_sheet(sheet_rows(path, sheet, log), choose, log)
     elif suffix in TEXT_SUFFIXES:
-        yield from _text_chunks(path, choose, log)
+        yield from _text_chunks(path, choose, commas, log)
     else:
         raise InputError("It is not a known kind of table. Save it as CSV, Excel (.xlsx) or Parquet.")
 
 
-def _parquet_chunks(path: Path, choose: Chooser) -> Iterator[pd.DataFrame]:
+def _parquet_chunks(path: Path, choose: Chooser, commas: Commas) -> Iterator[pd.DataFrame]:
     try:
-        with pq.ParquetFile(path) as file:
+        with pq.ParquetFile(path, pre_buffer=False) as file:
             stored = [name for name in file.schema_arrow.names if not name.startswith("__index_level")]
             names = dict(zip(layout.column_names(stored), stored))
             kinds = choose(list(names))
@@ -107,17 +125,25 @@ def _parquet_chunks(path: Path, choose: Chooser) -> Iterator[pd.DataFrame]:
             first_row = 1
             for batch in file.iter_batches(CHUNK_CELLS // len(kinds), columns=[names[n] for n in kinds]):
                 # Nullable integers keep long ids exact where some are missing.
-                chunk = batch.replace_schema_metadata().to_pandas(
-                    types_mapper={pa.int64(): pd.Int64Dtype()}.get, date_as_object=False
+                chunk = _plain(batch).to_pandas(
+                    types_mapper={pa.int64(): pd.Int64Dtype()}.get, date_as_object=False, split_blocks=True
                 )
                 rows = range(first_row, first_row + len(chunk))
                 first_row = rows.stop
-                yield tidy_table(chunk.set_axis(list(kinds), axis=1).set_axis(rows), kinds)
+                yield tidy_table(chunk.set_axis(list(kinds), axis=1).set_axis(rows), kinds, commas)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"It cannot be read as Parquet ({error}). Save or download it again.") from error
 
 
-def _text_chunks(path: Path, choose: Chooser, log: Log) -> Iterator[pd.DataFrame]:
+def _plain(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """Without pandas' index and categories. Each chunk would carry the categories of the whole file."""
+    columns = [
+        cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells for cells in batch.columns
+    ]
+    return pa.record_batch(columns, batch.schema.names)
+
+
+def _text_chunks(path: Path, choose: Chooser, commas: Commas, log: Log) -> Iterator[pd.DataFrame]:
     limits.check(path.stat().st_size, limits.TEXT_BYTES, "It has {} bytes", "Split it by year or region.")
     # A field's outline is one cell, and can be far longer than the default allows.
     csv.field_size_limit(max(csv.field_size_limit(), limits.HEAD_CHARACTERS))
@@ -154,7 +180,7 @@ def _text_chunks(path: Path, choose: Chooser, log: Log) -> Iterator[pd.DataFrame
             )
             for chunk in chunks:
                 chunk.index += start + 1
-                yield _unprotected(tidy_table(_named(chunk, names), kinds))
+                yield _unprotected(tidy_table(_named(chunk, names), kinds, commas))
     except UnicodeError as error:
         raise InputError(
             'Its text is in an unknown encoding. Save it as "CSV UTF-8" or as an Excel workbook.'

@@ -1,23 +1,40 @@
-"""Series from users' tables."""
+"""Series from users' tables, of any length.
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+The file is read once, onto shelves. Ids, dates and names of bands are then understood from their distinct
+cells, and the rows regrouped into batches of whole fields. So a long file is read as a short one is.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
+from typing import Generic, TypeVar
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
 
+from grazing_core import progress
 from grazing_core.errors import InputError
+from grazing_core.execution import map_here
 from grazing_core.imagery.bands import MEASURES
 from grazing_core.sources.bands import band_in, named_bands
 from grazing_core.sources.notices import REJECTED, Log, reading
 from grazing_core.sources.products import refuse_landsat
-from grazing_core.sources.tables.cells import as_numbers
-from grazing_core.sources.tables.columns import YEAR_NAMES, find_column
-from grazing_core.sources.tables.ids import KnownFields, id_columns_of, matched_ids, named_id_columns, row_ids
-from grazing_core.sources.tables.reader import TABLE_SUFFIXES, read_table, tidy_table
-from grazing_core.sources.tables.series_layouts import UNNAMED, TableLayout, find_layout, long_rows
-from grazing_core.sources.tables.series_values import standard_series
+from grazing_core.sources.tables import series_layouts as layouts
+from grazing_core.sources.tables.batches import Distinct, FieldBatches, Shelf
+from grazing_core.sources.tables.cells import comma_signs
+from grazing_core.sources.tables.ids import (
+    KnownFields,
+    column_of_known_ids,
+    ids_in,
+    matched_ids,
+    named_id_columns,
+)
+from grazing_core.sources.tables.reader import TABLE_SUFFIXES, table_chunks, tidy_table
+from grazing_core.sources.tables.series_layouts import UNNAMED, TableLayout
+from grazing_core.sources.tables.series_values import as_measured, standard_series, witnesses
 from grazing_core.sources.tables.service_exports import export_table, is_statistic, with_cloud_from_counts
 from grazing_core.sources.tables.shapes import shape_columns, table_shapes
 from grazing_core.sources.units import Hints
@@ -29,88 +46,236 @@ COLUMNS_NAMED = 40
 # No band of a field is this bright so often, whereas a green field's NDVI is.
 GREEN_NDVI, GREEN_SHARE = 0.6, 0.2
 
+Stored = TypeVar("Stored")
+
 
 @dataclass(frozen=True)
-class SeriesFile:
-    """The series form, and the fields of a table that carries its own shapes."""
+class SeriesFile(Generic[Stored]):
+    """What became of the series, and the fields of a table that carries its own shapes."""
 
-    series: pd.DataFrame
+    series: Stored
     fields: gpd.GeoDataFrame | None = None
 
 
 def read_series_table(
-    path: Path, known: KnownFields, hints: Hints, log: Log, *, with_shapes: bool = False
-) -> SeriesFile:
-    """The rows of known fields. With `with_shapes`, a table that has shapes brings its own fields."""
-    layouts: list[TableLayout] = []
-    spare: list[str] = []
+    path: Path,
+    known: KnownFields,
+    hints: Hints,
+    log: Log,
+    store: Callable[[Iterator[pd.DataFrame]], Stored],
+    *,
+    with_shapes: bool = False,
+    scratch: Path | None = None,
+) -> SeriesFile[Stored]:
+    """Hands `store` the series form of the known fields' rows, in batches and in the order of their ids.
+
+    With `with_shapes`, a table that has shapes brings its own fields. `scratch` holds the shelves.
+    """
+    with reading(path, "--sheet"), ExitStack() as stack:
+        source = _Source(path, hints, log, lambda: stack.enter_context(Shelf(scratch)))
+        table = _read(source, known, with_shapes)
+        owners = (
+            _by_column(table, known, log) if table.layout.field_columns else _by_row(source, table, known)
+        )
+        pieces = source.shelf()
+        batches, bands = _regrouped(source, table, owners, pieces)
+        table.keys.close()
+        table.values.close()
+        measured, seen = _measured(source, table.layout, batches, bands)
+        pieces.close()
+        return SeriesFile(store(standard_series(measured, seen, hints.units, log)), owners.fields)
+
+
+@dataclass(frozen=True)
+class _Source:
+    path: Path
+    hints: Hints
+    log: Log
+    shelf: Callable[[], Shelf]
+
+
+@dataclass
+class _Table:
+    """A file's chunks: the columns of `values`, and as `keys` the others that are read.
+
+    `unread` names the columns that are neither values, dates nor shapes.
+    """
+
+    keys: Shelf
+    values: Shelf
+    with_shapes: bool
+    layout: TableLayout = field(init=False)
+    unread: list[str] = field(init=False)
+
+
+@dataclass(frozen=True)
+class _Owners:
+    """The sorted `ids` of the fields that have rows, and how many `rows` of the file each has.
+
+    `positions` gives, for a chunk, the position of each row's field among the ids, or else -1. Where each
+    field has a column, `columns` has their names.
+    """
+
+    ids: pd.Series
+    rows: np.ndarray
+    positions: Callable[[int], np.ndarray]
+    columns: Mapping[str, int] = field(default_factory=dict)
+    fields: gpd.GeoDataFrame | None = None
+
+
+def _read(source: _Source, known: KnownFields, with_shapes: bool) -> _Table:
+    path, hints, table = source.path, source.hints, _Table(source.shelf(), source.shelf(), with_shapes)
 
     def choose(names: list[str]) -> Mapping[str, type]:
         refuse_landsat(path.name, names)
-        layouts.append(layout := find_layout(names, hints.bands, known))
-        others = shape_columns(names) if with_shapes else []
-        if not layout.dates and not layout.date_column:
-            parts = (YEAR_NAMES, ("doy", "day_of_year"), ("month",), ("day",))
-            others += filter(None, (find_column(names, *aliases) for aliases in parts))
-        used = {*others, *layout.kinds()}
-        spare[:] = [name for name in names if name not in used]
+        table.layout = layouts.find_layout(names, hints.bands, known)
+        others = [*(shape_columns(names) if with_shapes else []), *layouts.date_columns(table.layout, names)]
+        used = {*others, *table.layout.kinds()}
+        table.unread = [name for name in names if name not in used]
         ids = named_id_columns(names, hints.id_columns, known) or names
-        return dict.fromkeys([*ids, *others], str) | layout.kinds()
+        return dict.fromkeys([*ids, *others], str) | table.layout.kinds()
 
-    with reading(path, "--sheet"):
-        if path.suffix.lower() in TABLE_SUFFIXES:
-            table = read_table(path, sheet=hints.sheet, choose=choose, log=log)
-        else:
-            table = export_table(path, hints.sheet, log)
-            table = tidy_table(table, choose(list(table)))
-        if table.empty:
-            raise InputError("It has column names but no rows. Export it again.")
-        layout, fields = layouts[0], None
-        if layout.field_columns:
-            rows = long_rows(table, layout, hints.date_order, log).reset_index(names="row")
-            ids = matched_ids(rows["field_id"], known, log)
-            return SeriesFile(series_of(rows.loc[ids.index].set_index("row"), path, hints, log))
-        others = table.drop(columns=list(layout.kinds()))
-        ids = row_ids(others, hints.id_columns, known, log)
-        id_columns = id_columns_of(others, hints.id_columns, known)
-        if unread := [name for name in spare if name not in id_columns and not is_statistic(name)]:
-            log.note(f"These columns are not used: {listed(unread, COLUMNS_NAMED)}.")
-        if with_shapes and shape_columns(table):
-            fields = _own_fields(table, ids, path, hints, log)
-            known = KnownFields(fields["field_id"])
-        ids = matched_ids(ids, known, log)
-        table = (table if len(ids) == len(table) else table.loc[ids.index]).assign(field_id=ids)
-        rows = long_rows(table, layout, hints.date_order, log)
-        del table
-        return SeriesFile(series_of(rows, path, hints, log), fields)
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        chunks = table_chunks(path, hints.sheet, choose, source.log)
+    else:
+        whole = export_table(path, hints.sheet, source.log)
+        chunks = iter([tidy_table(whole, choose(list(whole)))])
+    for chunk in filter(len, chunks):
+        progress.report("Reading the series")
+        values = [*table.layout.bands, *table.layout.field_columns]
+        table.keys.put(chunk.drop(columns=values))
+        table.values.put(chunk[values])
+    if not len(table.keys):
+        raise InputError("It has column names but no rows. Export it again.")
+    return table
 
 
-def series_of(rows: pd.DataFrame, path: Path, hints: Hints, log: Log) -> pd.DataFrame:
-    """The series form, from one row per field and date."""
-    if (undated := rows["date"].isna()).any():
-        if undated.all():
+def _by_row(source: _Source, table: _Table, known: KnownFields) -> _Owners:
+    log, names = source.log, [name for name in table.keys[0] if name not in table.layout.kinds()]
+    candidates = (pd.concat(chunk[name].drop_duplicates() for chunk in table.keys) for name in names)
+    columns = named_id_columns(names, source.hints.id_columns, known) or column_of_known_ids(
+        candidates, known
+    )
+    distinct = Distinct.among(iter(table.keys), columns, source.shelf())
+    firsts, fields = distinct.firsts[names], None
+    ids = ids_in(firsts, columns, known, log)
+    if unread := [name for name in table.unread if name not in columns and not is_statistic(name)]:
+        log.note(f"These columns are not used: {listed(unread, COLUMNS_NAMED)}.")
+    if table.with_shapes and shape_columns(firsts):
+        fields = _own_fields(firsts, ids, source)
+        known = KnownFields(fields["field_id"])
+    if (is_empty := ids.isna().to_numpy()).any():  # Unlike the rows of an unknown id, each is named.
+        rows = [chunk.index[is_empty[distinct.codes(number)]] for number, chunk in enumerate(table.keys)]
+        ids = pd.concat([ids.dropna(), pd.Series(None, np.concatenate(rows), "str")])
+    positions, in_order = pd.factorize(matched_ids(ids, known, log).reindex(firsts.index), sort=True)
+    counts = np.bincount(positions[positions >= 0], distinct.counts[positions >= 0]).astype(np.int64)
+    positions = positions.astype(np.int32)
+    return _Owners(pd.Series(in_order), counts, lambda chunk: positions[distinct.codes(chunk)], fields=fields)
+
+
+def _by_column(table: _Table, known: KnownFields, log: Log) -> _Owners:
+    names = pd.Series(table.layout.field_columns, dtype="str")
+    ids = matched_ids(names, known, log)
+    positions, in_order = pd.factorize(ids, sort=True)
+    lengths = [len(chunk) for chunk in table.keys]
+    rows, columns = np.full(len(in_order), sum(lengths)), dict(zip(names[ids.index], positions))
+    return _Owners(pd.Series(in_order), rows, lambda chunk: np.zeros(lengths[chunk], np.int32), columns)
+
+
+def _regrouped(
+    source: _Source, table: _Table, owners: _Owners, shelf: Shelf
+) -> tuple[FieldBatches, list[str]]:
+    """The rows in the long form. Also the bands that they name, if each has a row of its own."""
+    layout, order, log = table.layout, source.hints.date_order, source.log
+
+    def distinct(columns: list[str]) -> Distinct:
+        owned = (chunk.loc[owners.positions(number) >= 0, columns] for number, chunk in enumerate(table.keys))
+        return Distinct.among(owned, columns, source.shelf())
+
+    keys: dict[str, tuple[Distinct, pd.Series]] = {}
+    if columns := layouts.date_columns(layout, list(table.keys[0])):
+        days = distinct(columns)
+        keys["date"] = days, layouts.row_dates(days.firsts, layout, order, days.counts)
+        if keys["date"][1].isna().all():
             raise InputError("No row has a date. Fill in that column.")
-        log.rows(rows.loc[undated, "field_id"], REJECTED, "the date is empty")
-        rows = rows[~undated]
-    if UNNAMED in rows:
-        rows = rows.rename(columns={UNNAMED: _band_of_values(rows[UNNAMED], path, hints, log)})
-    return standard_series(with_cloud_from_counts(rows), hints.units, log)
+    if layout.band_column:
+        names = distinct([layout.band_column])
+        keys["band"] = names, layouts.bands_named(names.firsts[layout.band_column], log)
+    batches = FieldBatches(owners.ids, owners.rows * max(len(set(layout.dates.values())), 1), shelf)
+    undated = []
+    for number, values in enumerate(table.values):
+        progress.report("Sorting the series", number, len(table.values))
+        positions = owners.positions(number)
+        rows = values.assign(field_id=positions)[positions >= 0]
+        rows = rows.assign(**{name: cells.array.take(of.codes(number)) for name, (of, cells) in keys.items()})
+        if "band" in keys:
+            rows = rows[rows["band"].notna()]
+        if "date" in keys and (is_undated := rows["date"].isna()).any():
+            ids = owners.ids.array.take(rows.loc[is_undated, "field_id"].to_numpy())
+            undated.append(pd.Series(None if owners.columns else ids, rows.index[is_undated], "str"))
+            rows = rows[~is_undated]
+        batches.add(
+            _stacked(rows, owners.columns) if owners.columns else layouts.long_rows(rows, layout, order)
+        )
+    if undated:
+        log.rows(pd.concat(undated), REJECTED, "the date is empty")
+    return batches, sorted(keys["band"][1].dropna().unique()) if "band" in keys else []
 
 
-def _band_of_values(values: pd.Series, path: Path, hints: Hints, log: Log) -> str | None:
-    if hints.bands:
-        return named_bands(list(hints.bands), 1, "set of values")[0]
-    if (band := band_in(path.stem)) in MEASURES:
-        log.note(f"Its values are taken as {band}, after its name. See --bands.")
+def _stacked(table: pd.DataFrame, columns: Mapping[str, int]) -> pd.DataFrame:
+    """From a column per field."""
+    rows = table[["date"]].iloc[np.repeat(np.arange(len(table)), len(columns))]
+    fields = np.tile(list(columns.values()), len(table))
+    return rows.assign(field_id=fields, **{UNNAMED: table[list(columns)].to_numpy().ravel()})
+
+
+def _measured(
+    source: _Source, layout: TableLayout, batches: FieldBatches, bands: list[str]
+) -> tuple[Shelf, pd.DataFrame]:
+    """The batches as numbers, and the witnesses of them all."""
+    is_unnamed = not bands and bool(layout.field_columns or UNNAMED in layout.bands.values())
+    stated, numbers = _stated_band(source) if is_unnamed else None, batches.numbers
+    if not numbers:
+        raise InputError("Its band columns hold no values. Export it again.")
+
+    def with_bands(number: int) -> pd.DataFrame:
+        rows = layouts.spread_bands(batches.rows(number), bands) if bands else batches.rows(number)
+        return with_cloud_from_counts(batches.named(number, rows.rename(columns={UNNAMED: stated or "NDVI"})))
+
+    def measure(number: int) -> tuple[pd.DataFrame, pd.DataFrame, Log]:
+        rows = as_measured(with_bands(number), commas, log := Log())
+        return rows, witnesses(rows, len(numbers)).drop(columns="field_id"), log
+
+    commas = cache(lambda: comma_signs(map(with_bands, numbers)))
+    shelf, seen, logs = source.shelf(), [], []
+    for rows, sample, log in map_here(measure, numbers, "Checking the series"):
+        shelf.put(rows)
+        seen.append(sample)
+        logs.append(log)
+    source.log.join(logs)
+    sample = pd.concat(seen)
+    if is_unnamed and not stated:
+        _require_ndvi(sample["NDVI"], source.log)
+    return shelf, sample
+
+
+def _stated_band(source: _Source) -> str | None:
+    if source.hints.bands:
+        return named_bands(list(source.hints.bands), 1, "set of values")[0] or UNNAMED
+    if (band := band_in(source.path.stem)) in MEASURES:
+        source.log.note(f"Its values are taken as {band}, after its name. See --bands.")
         return band
-    numbers = as_numbers(values)
-    if not (numbers.quantile(1 - GREEN_SHARE) > GREEN_NDVI and numbers.max() <= 1):
+    return None
+
+
+def _require_ndvi(values: pd.Series, log: Log) -> None:
+    if not (values.quantile(1 - GREEN_SHARE) > GREEN_NDVI and values.max() <= 1):
         raise InputError("It does not say which band its values are. Name it, as in --bands NDVI.")
     log.note("It does not name its band, and the values are those of NDVI. See --bands.")
-    return "NDVI"
 
 
-def _own_fields(table: pd.DataFrame, ids: pd.Series, path: Path, hints: Hints, log: Log) -> gpd.GeoDataFrame:
+def _own_fields(table: pd.DataFrame, ids: pd.Series, source: _Source) -> gpd.GeoDataFrame:
     firsts = ids.dropna().drop_duplicates()
     places = table.loc[firsts.index, shape_columns(table)].assign(field_id=firsts)
-    return as_fields(table_shapes(places, *geoparquet_geometry(path)), ["field_id"], hints.crs, log)
+    shapes = table_shapes(places, *geoparquet_geometry(source.path))
+    return as_fields(shapes, ["field_id"], source.hints.crs, source.log)

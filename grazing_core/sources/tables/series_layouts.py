@@ -93,20 +93,52 @@ def find_layout(names: list[str], given_bands: Sequence[str] | None, known: Know
     return TableLayout({}, {}, date_column, field_columns=[name for name in names if name != date_column])
 
 
-def long_rows(table: pd.DataFrame, layout: TableLayout, date_order: str | None, log: Log) -> pd.DataFrame:
-    """`field_id`, `date` and a column per band, indexed by the file's row numbers, which may repeat."""
+def date_columns(layout: TableLayout, names: Sequence[str]) -> list[str]:
+    """The columns that give a row its date: one, or those of its parts. None where each date has a column."""
+    if layout.dates or layout.date_column:
+        return [layout.date_column] if layout.date_column else []
+    parts = (YEAR_NAMES, ("doy", "day_of_year"), ("month",), ("day",))
+    return [name for aliases in parts if (name := find_column(names, *aliases))]
+
+
+def row_dates(table: pd.DataFrame, layout: TableLayout, order: str | None, repeats: np.ndarray) -> pd.Series:
+    """`repeats` says how many rows of the file each row of `table` stands for."""
+    if layout.date_column:
+        return as_dates(table[layout.date_column], order, repeats)
+    return _built_dates(table, repeats)
+
+
+def long_rows(table: pd.DataFrame, layout: TableLayout, date_order: str | None) -> pd.DataFrame:
+    """`field_id`, `date` and a column per band, indexed by the file's row numbers, which may repeat.
+
+    `table` has the file's columns of values, and those of `field_id`, `date` and `band` that its rows have.
+    """
     if layout.dates:
-        rows = _from_date_columns(table, layout, date_order)
-    else:
-        dates = as_dates(table[layout.date_column], date_order) if layout.date_column else _built_dates(table)
-        if layout.field_columns:
-            values = table[list(layout.field_columns)].stack().droplevel(1)
-            ids = np.tile(layout.field_columns, len(table))
-            return pd.DataFrame(
-                {"field_id": ids, "date": dates.repeat(len(layout.field_columns)), UNNAMED: values}
-            )
-        rows = table[["field_id", *layout.bands]].rename(columns=layout.bands).assign(date=dates)
-    return _spread_bands(rows, table[layout.band_column], log) if layout.band_column else rows
+        return _from_date_columns(table, layout, date_order)
+    return table.rename(columns=layout.bands)
+
+
+def bands_named(names: pd.Series, log: Log) -> pd.Series:
+    """The band, if any, of each distinct cell in a table with a row per band."""
+    bands = names.map(band_of, na_action="ignore").astype("str")
+    usable = bands.isin([*MEASURES, *MASKS])
+    if not usable.any():
+        raise InputError(
+            f"The column {names.name!r} names no known band: {listed(names.unique())}. Use B04 or NDVI."
+        )
+    log.unnamed_rows(names.index[~usable], IGNORED, "rows of that band are not used")
+    return bands.where(usable)
+
+
+def spread_bands(rows: pd.DataFrame, bands: Sequence[str]) -> pd.DataFrame:
+    """From a row per band to a column for each of `bands`."""
+    rows = rows.assign(row=rows.index)
+    rows["pass"] = rows.groupby(["field_id", "date", "band"]).cumcount().to_numpy()
+    keys = ["field_id", "date", "pass"]
+    spread = rows.pivot(index=keys, columns="band", values=UNNAMED).reindex(columns=bands)
+    others = rows.drop(columns=["band", UNNAMED]).groupby(keys).first()
+    joined = spread.rename_axis(columns=None).join(others)
+    return joined.reset_index().drop(columns="pass").set_index("row").rename_axis(None)
 
 
 def _dated_columns(names: list[str]) -> dict[str, tuple[str, str]]:
@@ -136,13 +168,15 @@ def _from_date_columns(table: pd.DataFrame, layout: TableLayout, date_order: str
     columns = pd.DataFrame({"day": days, "band": pd.Series(layout.bands)})
     columns["pass"] = columns.groupby(["day", "band"]).cumcount()
     parts = [
-        table[["field_id", *group.index]].rename(columns=group["band"].to_dict()).assign(date=day)
+        table.filter(["field_id", "band", *group.index])
+        .rename(columns=group["band"].to_dict())
+        .assign(date=day)
         for (day, _), group in columns.groupby(["day", "pass"])
     ]
     return pd.concat(parts)
 
 
-def _built_dates(table: pd.DataFrame) -> pd.Series:
+def _built_dates(table: pd.DataFrame, repeats: np.ndarray) -> pd.Series:
     """Dates from a year and a day of the year, or from a year, a month and a day."""
 
     def part(*names: str) -> pd.Series:
@@ -150,26 +184,10 @@ def _built_dates(table: pd.DataFrame) -> pd.Series:
 
     year = part(*YEAR_NAMES)
     if not find_column(table, "doy", "day_of_year"):
-        return as_dates((year * 10_000 + part("month") * 100 + part("day")).rename("year, month, day"))
+        digits = year * 10_000 + part("month") * 100 + part("day")
+        return as_dates(digits.rename("year, month, day"), repeats=repeats)
     day = part("doy", "day_of_year")
     if not day.dropna().between(1, 366).all():
         raise InputError("Its days of the year are not all from 1 to 366. Add a column named 'date'.")
-    new_year = as_dates((year * 10_000 + 101).rename("year"))
-    return as_dates((new_year + pd.to_timedelta(day - 1, "D")).rename("year, day of year"))
-
-
-def _spread_bands(rows: pd.DataFrame, names: pd.Series, log: Log) -> pd.DataFrame:
-    """From a row per band to a column per band."""
-    bands = names.map({name: band_of(name) for name in names.dropna().unique()})
-    usable = bands.isin([*MEASURES, *MASKS])
-    if not usable.any():
-        raise InputError(
-            f"The column {names.name!r} names no known band: {listed(names.unique())}. Use B04 or NDVI."
-        )
-    log.unnamed_rows(names[~usable].drop_duplicates().index, IGNORED, "rows of that band are not used")
-    rows = rows.assign(band=bands[rows.index].to_numpy(), row=rows.index)[usable[rows.index].to_numpy()]
-    rows["pass"] = rows.groupby(["field_id", "date", "band"], dropna=False).cumcount().to_numpy()
-    keys = ["field_id", "date", "pass"]
-    spread = rows.pivot(index=keys, columns="band", values=UNNAMED).rename_axis(columns=None)
-    others = rows.drop(columns=["band", UNNAMED]).groupby(keys, dropna=False).first()
-    return spread.join(others).reset_index().drop(columns="pass").set_index("row").rename_axis(None)
+    new_year = as_dates((year * 10_000 + 101).rename("year"), repeats=repeats)
+    return as_dates((new_year + pd.to_timedelta(day - 1, "D")).rename("year, day of year"), repeats=repeats)

@@ -1,191 +1,283 @@
-"""A table's measurements as reflectance and decibels, with one `clear` flag and one row per day."""
+"""A table's measurements as reflectance and decibels, with one `clear` flag and one row per day.
 
-from collections.abc import Sequence
+The rows come in batches of whole fields. What their values mean is decided once, for the whole file: on
+witnesses from every batch, and for ESA's offset on every row.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial, reduce
+from operator import add
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from grazing_core.errors import InputError
-from grazing_core.imagery import indices, masks
+from grazing_core.execution import map_here
 from grazing_core.imagery.bands import COHERENCE, MEASURES, OPTICAL, ORBIT, RADAR
-from grazing_core.imagery.series import merge_series
+from grazing_core.sources import offsets
 from grazing_core.sources import units as unit_rules
 from grazing_core.sources.bands import MASKS, YES_OR_NO, has_fmask_bits, mask_kind, visible_band
-from grazing_core.sources.notices import IGNORED, REJECTED, REPAIRED, Log
-from grazing_core.sources.offsets import OFFSET, Signs, require_one_offset, scenes_with_offset
+from grazing_core.sources.notices import REJECTED, Log
+from grazing_core.sources.offsets import OddFields, SceneEvidence, Signs
 from grazing_core.sources.products import refuse_landsat_values, renumber_hls
-from grazing_core.sources.tables.cells import as_flags, as_numbers
+from grazing_core.sources.tables import corrections
+from grazing_core.sources.tables.batches import Shelf
+from grazing_core.sources.tables.cells import Commas, as_flags, as_measurements
 from grazing_core.sources.units import Units
 from grazing_core.wording import counted
 
-OPTICAL_MEASURES = (*OPTICAL, "NDVI")
-RADAR_MEASURES = (*RADAR, *COHERENCE)
-RELATIVE_ORBITS = range(1, 176)
-# Units are judged on this many rows at most.
+# Units are judged on about this many rows.
 SAMPLE_ROWS = 300_000
 
+Bands = dict[str, np.ndarray]
 
-def standard_series(rows: pd.DataFrame, units: Units, log: Log) -> pd.DataFrame:
-    """The series form, from `field_id`, `date`, bands and masks in whatever units they were saved."""
-    bands = {band: unit_rules.without_fill(_numbers(rows.pop(band))) for band in MEASURES if band in rows}
-    for band in (name for name in COHERENCE if name in bands):
-        impossible = (bands[band] < 0) | (bands[band] > 1)
-        log.rows(rows.loc[impossible, "field_id"], REJECTED, f"its {band} is not between 0 and 1")
-        bands[band][impossible] = np.nan
-    bands = {band: values for band, values in bands.items() if not np.isnan(values).all()}
-    if not bands:
-        raise InputError("Its band columns hold no values. Export it again.")
-    if "fmask" in rows and has_fmask_bits(_numbers(rows["fmask"]), bands.get("B04", np.zeros(1))):
-        renumber_hls(bands)
-    optical = {band: values for band, values in bands.items() if band in OPTICAL}
-    clear = _stated_clear(rows, optical, log)
-    sample = np.sort(np.random.default_rng(0).choice(len(rows), min(len(rows), SAMPLE_ROWS), replace=False))
+
+def as_measured(rows: pd.DataFrame, commas: Commas, log: Log) -> pd.DataFrame:
+    """`field_id`, `date`, the orbit, and the bands and masks as numbers in the file's own units."""
+    columns = {name: rows[name] for name in ("field_id", "date", ORBIT) if name in rows}
+    for band in rows.columns.intersection(MEASURES):
+        values = unit_rules.without_fill(as_measurements(rows[band], commas).to_numpy())
+        if band in COHERENCE:
+            impossible = (values < 0) | (values > 1)
+            log.rows(rows.loc[impossible, "field_id"], REJECTED, f"its {band} is not between 0 and 1")
+            values = np.where(impossible, np.float32(np.nan), values)
+        columns[band] = values
+    for name in rows.columns.intersection([*_masks_in(rows), "fmask"]):
+        columns[name] = (as_flags if name in YES_OR_NO else as_measurements)(rows[name], commas).astype(
+            "float32"
+        )
+    return pd.DataFrame(columns, rows.index, copy=False)
+
+
+def witnesses(rows: pd.DataFrame, batches: int) -> pd.DataFrame:
+    """A batch's share of the sample, and the rare rows that can settle a question by themselves.
+
+    Those are the one with each column's largest value, and the first with each day, each set of empty
+    cells, each orbit and each class of a mask.
+    """
+    size = -(-SAMPLE_ROWS // batches)
+    if len(rows) <= size:
+        return rows
+    chosen = np.zeros(len(rows), bool)
+    chosen[np.random.default_rng(0).choice(len(rows), size, replace=False)] = True
+    gaps = np.zeros(len(rows), np.int64)
+    for bit, name in enumerate(rows.columns.intersection([*MEASURES, *MASKS])):
+        values = rows[name].to_numpy()
+        if np.isnan(values[top := values.argmax()]):
+            gaps |= np.isnan(values).astype(np.int64) << bit
+            top = np.nan_to_num(values, nan=-np.inf).argmax()
+        chosen[top] = True
+        if name in MASKS:
+            chosen |= ~pd.Index(np.floor(values) + np.ceil(values)).duplicated()
+    if ORBIT in rows:
+        chosen |= ~pd.DataFrame({"gaps": gaps, ORBIT: rows[ORBIT].array}).duplicated().to_numpy()
+    return rows[chosen | ~pd.Index(gaps).duplicated() | ~rows["date"].duplicated().to_numpy()]
+
+
+def standard_series(batches: Shelf, seen: pd.DataFrame, units: Units, log: Log) -> Iterator[pd.DataFrame]:
+    """The series form of each batch that `as_measured` gave. `seen` has the witnesses of them all."""
+    meaning = _Meaning.of(seen, units, log)
+    days = np.unique(seen["date"].to_numpy())
+    offset = _Offset(units.reflectance_offset or 0, days if units.offset else days[:0])
+    if units.offset is None and meaning.optical:
+        offset = _find_offset(batches, meaning, days, log)
+    finish = partial(_finished, batches, meaning, offset)
+    logs, snowy, fractions = [], 0, 0
+    for batch in map_here(finish, range(len(batches)), "Saving the series"):
+        logs.append(batch.log)
+        snowy, fractions = snowy + batch.snowy, fractions + batch.fractions
+        yield batch.series
+    if fractions:
+        log.note(f"It mixes reflectance from 0 to 10,000 with {counted(fractions, 'row')} from 0 to 1.")
+    if snowy:
+        log.note(f"Snow shows in {counted(snowy, 'row')}, now marked as not clear.")
+    log.join(logs)
+
+
+@dataclass(frozen=True)
+class _Scale:
+    """What brings the optical bands to reflectance. Joined exports mix rows and bands of both scales."""
+
+    factor: float
+    is_stated: bool
+    bands: frozenset[str]
+
+    @classmethod
+    def of(cls, optical: Bands, units: Units) -> Self:
+        if not optical:
+            return cls(1, False, frozenset())
+        brightest = reduce(np.fmax, optical.values())
+        in_counts = np.isfinite(brightest) if units.scale else brightest > unit_rules.BRIGHTEST
+        factor = units.scale or unit_rules.counts_scale(brightest)
+        if factor == 1 and units.scale is None and in_counts.any():
+            factor = unit_rules.counts_scale(brightest[in_counts])
+        if factor == 1:
+            return cls(1, False, frozenset())
+        for band, values in optical.items():
+            _refuse_thousands_points(band, values[in_counts])
+        scaled = (
+            band for band, values in optical.items() if units.scale or (values > unit_rules.BRIGHTEST).any()
+        )
+        return cls(factor, bool(units.scale), frozenset(scaled))
+
+    def reflectance(self, optical: Bands) -> tuple[Bands, int]:
+        """Also how many rows among counts were reflectance already."""
+        if not optical:
+            return {}, 0
+        brightest = reduce(np.fmax, optical.values())
+        # Every band at zero is a pixel outside the image.
+        if len(optical) > 1 and (outside := brightest == 0).any():
+            optical = {
+                band: np.where(outside, np.float32(np.nan), values) for band, values in optical.items()
+            }
+        if self.factor == 1:
+            return optical, 0
+        in_counts = np.isfinite(brightest) if self.is_stated else brightest > unit_rules.BRIGHTEST
+        divisor = np.where(in_counts, round(1 / self.factor, 6), 1).astype(np.float32)
+        scaled = {
+            band: values / divisor if band in self.bands else values for band, values in optical.items()
+        }
+        return scaled, int((brightest[~in_counts] > 0).sum())
+
+
+@dataclass(frozen=True)
+class _Meaning:
+    """What a file's columns hold. `masks` has, by column, its entry of `MASKS` and the factor to that."""
+
+    bands: list[str]
+    is_hls: bool
+    masks: dict[str, tuple[str, float]]
+    scale: _Scale
+    ndvi_scale: float
+    linear_bands: list[str]
+    orbits: pd.Index
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame, units: Units, log: Log) -> Self:
+        bands = {
+            band: rows[band].to_numpy() for band in MEASURES if band in rows and rows[band].notna().any()
+        }
+        if not bands:
+            raise InputError("Its band columns hold no values. Export it again.")
+        is_hls = "fmask" in rows and has_fmask_bits(rows["fmask"].to_numpy(), bands.get("B04", np.zeros(1)))
+        if is_hls:
+            renumber_hls(bands)
+        optical = {band: values for band, values in bands.items() if band in OPTICAL}
+        visible = optical.get(visible_band(optical) or "", np.full(len(rows), np.nan))
+        masks = {name: mask_kind(name, rows[name].to_numpy(), visible, log) for name in _masks_in(rows)}
+        ndvi_scale = unit_rules.ndvi_scale(bands["NDVI"], units) if "NDVI" in bands else 1
+        scale = _Scale.of(optical, units)
+        refuse_landsat_values(scale.reflectance(optical)[0])
+        linear = [band for band in RADAR if band in bands and unit_rules.is_linear_power(bands[band])]
+        return cls(list(bands), is_hls, masks, scale, ndvi_scale, linear, _orbits_in(rows, log))
+
+    @property
+    def optical(self) -> list[str]:
+        return [band for band in self.bands if band in OPTICAL]
+
+    def values(self, rows: pd.DataFrame) -> tuple[Bands, int]:
+        """The bands, the optical ones as reflectance with any offset in it. See `_Scale.reflectance`."""
+        bands = {band: rows[band].to_numpy() for band in MEASURES if band in rows}
+        if self.is_hls:
+            renumber_hls(bands)
+        bands = {
+            band: bands[band] if band in bands else np.full(len(rows), np.nan, "float32")
+            for band in self.bands
+        }
+        optical, fractions = self.scale.reflectance({band: bands[band] for band in self.optical})
+        return bands | optical, fractions
+
+    def clear(self, rows: pd.DataFrame) -> np.ndarray | None:
+        """What the table's own masks say. An empty cell objects to nothing."""
+        says = [
+            MASKS[kind](rows[name].to_numpy() * factor) | rows[name].isna().to_numpy()
+            for name, (kind, factor) in self.masks.items()
+        ]
+        return reduce(np.logical_and, says) if says else None
+
+    def signs(self, rows: pd.DataFrame) -> Signs:
+        bands, _ = self.values(rows)
+        return Signs.of({band: bands[band] for band in self.optical}, self.clear(rows))
+
+
+@dataclass(frozen=True)
+class _Offset:
+    size: float
+    days: np.ndarray
+
+    def is_in(self, rows: pd.DataFrame) -> np.ndarray:
+        return rows["date"].isin(self.days).to_numpy() if len(self.days) else np.zeros(len(rows), bool)
+
+
+@dataclass(frozen=True)
+class _Finished:
+    series: pd.DataFrame
+    log: Log
+    snowy: int
+    fractions: int
+
+
+def _find_offset(batches: Shelf, meaning: _Meaning, days: np.ndarray, log: Log) -> _Offset:
+    def by_day(number: int) -> SceneEvidence:
+        rows = batches[number]
+        return meaning.signs(rows).by_scene(np.searchsorted(days, rows["date"].to_numpy()), len(days))
+
+    def odd_fields(number: int) -> OddFields:
+        rows = batches[number]
+        return OddFields.among(meaning.signs(rows), rows, offset.is_in(rows))
+
+    numbers, stage = range(len(batches)), "Looking for ESA's offset"
+    evidence = reduce(add, map_here(by_day, numbers, stage))
+    carries = offsets.scenes_with_offset(
+        evidence, days, np.zeros(len(days), bool), meaning.scale.factor != 1, log
+    )
+    offset = _Offset(offsets.OFFSET, days[carries])
+    if evidence.counts.lifted[~carries].sum() >= offsets.LIFTED_DATES:
+        offsets.require_one_offset(list(map_here(odd_fields, numbers, stage)), log)
+    return offset
+
+
+def _finished(batches: Shelf, meaning: _Meaning, offset: _Offset, number: int) -> _Finished:
+    rows, log = batches[number], Log()
+    (bands, fractions), clear, shifted = meaning.values(rows), meaning.clear(rows), offset.is_in(rows)
     if "NDVI" in bands:
-        scaled = bands["NDVI"] * np.float32(unit_rules.ndvi_scale(bands["NDVI"][sample], units))
+        scaled = bands["NDVI"] * np.float32(meaning.ndvi_scale)
         bands["NDVI"] = unit_rules.valid_ndvi(scaled)
         impossible = np.isnan(bands["NDVI"]) & ~np.isnan(scaled)
         log.rows(rows.loc[impossible, "field_id"], REJECTED, "its NDVI is not between -1 and 1")
-    if optical:
-        in_counts = _scale(optical, units, sample, log)
-        refuse_landsat_values(optical)
-        shifted = _remove_offset(optical, rows, clear, units, in_counts, log)
-        if "NDVI" in bands and {"B04", "B08"} <= set(optical):
+        if {"B04", "B08"} <= set(bands):
             bands["NDVI"][shifted] = np.nan
-    for band in set(RADAR) & set(bands):
-        if unit_rules.is_linear_power(bands[band][sample]):
-            bands[band] = unit_rules.decibels(bands[band])
+    for band in meaning.optical if shifted.any() else ():
+        lowered = np.where(bands[band] == 0, np.float32(np.nan), bands[band] - np.float32(offset.size))
+        bands[band] = np.where(shifted, lowered, bands[band])
+    for band in meaning.linear_bands:
+        bands[band] = unit_rules.decibels(bands[band])
     series = pd.DataFrame({"field_id": rows["field_id"], "date": rows["date"], **bands}, copy=False)
-    if ORBIT in rows:
-        series = _with_orbits(series, rows[ORBIT], log)
-    series["clear"] = _has_optical(series) & (True if clear is None else clear)
-    seen = series["clear"].sum()
-    series = _completed(series)
-    if snowy := seen - series["clear"].sum():
-        log.note(f"Snow shows in {counted(snowy, 'row')}, now marked as not clear.")
-    return _one_row_a_day(series, log)
+    if len(meaning.orbits):
+        series = corrections.with_orbits(series, rows[ORBIT], meaning.orbits, log)
+    series["clear"] = corrections.has_optical(series) & (True if clear is None else clear)
+    before_snow = series["clear"].sum()
+    series = corrections.completed(series)
+    snowy = int(before_snow - series["clear"].sum())
+    return _Finished(corrections.one_row_a_day(series, log), log, snowy, fractions)
 
 
-def updated_series(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
-    """`old` with the values of `new`. Where `new` adds other bands to a day, both must call it clear."""
-    keys = _day_keys(pd.concat([old[["field_id", "date"]], new[["field_id", "date"]]]))
-    rows = pd.Index(keys[: len(old)]).get_indexer(keys[len(old) :])
-    known = rows >= 0
-    rows, changes = rows[known], {}
-    for band in new.columns.intersection(MEASURES):
-        values = (
-            old[band].to_numpy("float32", copy=True) if band in old else np.full(len(old), np.nan, "float32")
-        )
-        given = new[band].to_numpy("float32")[known]
-        values[rows] = np.where(np.isnan(given), values[rows], given)
-        changes[band] = values
-    if ORBIT in new:
-        changes[ORBIT] = _updated_orbits(old, new[known], rows)
-    optical = _has_optical(new)[known]
-    rows, clear = rows[optical], old["clear"].to_numpy(copy=True)
-    keeps_bands = _has_optical(
-        old.drop(columns=[*new.columns.intersection(MEASURES), "NDVI"], errors="ignore")
+def _masks_in(rows: pd.DataFrame) -> list[str]:
+    """`clear` has the last word."""
+    return ["clear"] if "clear" in rows else list(rows.columns.intersection(list(MASKS)))
+
+
+def _orbits_in(rows: pd.DataFrame, log: Log) -> pd.Index:
+    if ORBIT not in rows:
+        return pd.Index([])
+    labels = pd.Index(
+        rows.loc[corrections.has_any(rows, corrections.RADAR_MEASURES), ORBIT].dropna().unique()
     )
-    clear[rows] = new["clear"].to_numpy()[known][optical] & (clear | ~keeps_bands)[rows]
-    if "NDVI" in old and "NDVI" not in new and {"B04", "B08"} <= set(old) and {"B04", "B08"} & set(new):
-        changes["NDVI"] = old["NDVI"].to_numpy("float32", copy=True)
-        changes["NDVI"][rows] = np.nan
-    return _completed(merge_series([old.assign(**changes, clear=clear), new[~known]]))
-
-
-def _updated_orbits(old: pd.DataFrame, new: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
-    """The orbit stays with the backscatter, if coherence from another one is added to its day."""
-    orbits = old.reindex(columns=[ORBIT])[ORBIT].to_numpy("float32", copy=True)
-    given = new[ORBIT].notna().to_numpy() & (_has_any(new, RADAR) | ~_has_any(old, RADAR)[rows])
-    orbits[rows[given]] = new[ORBIT].to_numpy()[given]
-    return orbits
-
-
-def _with_orbits(series: pd.DataFrame, labels: pd.Series, log: Log) -> pd.DataFrame:
-    """With the relative orbit of each radar row, and on each day one orbit's values: always the lowest's.
-
-    Two orbits see a field from different angles, so their mean would belong to neither.
-    """
-    codes, distinct = pd.factorize(labels.where(_has_any(series, RADAR_MEASURES)))
-    if not len(distinct):
-        return series
-    numbers = pd.to_numeric(pd.Series(distinct).astype("str").str.replace(",", "."), errors="coerce")
-    rank = (numbers if numbers.notna().all() else pd.Series(distinct).astype("str")).rank().to_numpy()
-    order, days = np.where(codes >= 0, rank[codes], np.nan), _day_keys(series)
-    other = np.zeros(len(series), bool)
-    for band in series.columns.intersection(RADAR_MEASURES):
-        lowest = pd.Series(np.where(series[band].isna(), np.nan, order)).groupby(days).transform("min")
-        outranked = series[band].notna().to_numpy() & (order > lowest.to_numpy())
-        series[band], other = series[band].mask(outranked), other | outranked
-    log.rows(series.loc[other, "field_id"], IGNORED, "that day's radar values are taken from another orbit")
-    if not numbers.isin(RELATIVE_ORBITS).all():
+    if not corrections.orbit_numbers(labels).isin(corrections.RELATIVE_ORBITS).all():
         log.note("Its orbits are not relative ones, from 1 to 175, so the dates will tell the tracks apart.")
-        return series
-    backscatter = _has_any(series, RADAR)
-    coherence_alone = _has_any(series, COHERENCE) & ~np.isin(days, days[backscatter])
-    orbits = np.where((codes >= 0) & (backscatter | coherence_alone), numbers.to_numpy()[codes], np.nan)
-    return series.assign(**{ORBIT: orbits.astype(np.float32)})
-
-
-def _has_optical(series: pd.DataFrame) -> np.ndarray:
-    return _has_any(series, OPTICAL_MEASURES)
-
-
-def _has_any(series: pd.DataFrame, bands: Sequence[str]) -> np.ndarray:
-    found = np.zeros(len(series), bool)
-    for band in series.columns.intersection(bands):
-        found |= series[band].notna().to_numpy()
-    return found
-
-
-def _day_keys(series: pd.DataFrame) -> np.ndarray:
-    fields, _ = pd.factorize(series["field_id"])
-    days, distinct = pd.factorize(series["date"].to_numpy("datetime64[D]").view(np.int64))
-    return fields * len(distinct) + days
-
-
-def _numbers(column: pd.Series) -> np.ndarray:
-    return (column if column.dtype == "float32" else as_numbers(column)).to_numpy("float32")
-
-
-def _completed(series: pd.DataFrame) -> pd.DataFrame:
-    """With NDVI wherever its bands are, and snow marked."""
-    if "NDVI" in indices.available(series.columns):
-        series["NDVI"] = indices.compute("NDVI", series)
-    series["clear"] &= ~masks.snow(series)
-    return series.filter(["field_id", "date", *MEASURES, ORBIT, "clear"])
-
-
-def _stated_clear(rows: pd.DataFrame, optical: dict[str, np.ndarray], log: Log) -> np.ndarray | None:
-    """What the table's own masks say. An empty cell objects to nothing, and `clear` has the last word."""
-    clear = None
-    for name in ["clear"] if "clear" in rows else rows.columns.intersection(list(MASKS)):
-        values = (as_flags if name in YES_OR_NO else as_numbers)(rows[name]).to_numpy("float32")
-        visible = optical.get(visible_band(optical) or "", np.nan * values)
-        kind, factor = mask_kind(name, values, visible, log)
-        says = MASKS[kind](values * factor) | np.isnan(values)
-        clear = says if clear is None else clear & says
-    return clear
-
-
-def _scale(optical: dict[str, np.ndarray], units: Units, sample: np.ndarray, log: Log) -> bool:
-    """Bring the bands to reflectance, in place, and say whether they were counts. Joined exports mix both."""
-    brightest = np.full(len(next(iter(optical.values()))), np.nan, np.float32)
-    for values in optical.values():
-        np.fmax(brightest, values, out=brightest)
-    counted_rows = brightest > unit_rules.BRIGHTEST if units.scale is None else np.isfinite(brightest)
-    scale = units.scale or unit_rules.counts_scale(brightest[sample])
-    if scale == 1 and units.scale is None and counted_rows.any():
-        scale = unit_rules.counts_scale(brightest[counted_rows])
-    for band, values in optical.items():
-        if scale != 1:
-            _refuse_thousands_points(band, values[sample][counted_rows[sample]])
-        if len(optical) > 1:
-            values[brightest == 0] = np.nan  # Every band at zero is a pixel outside the image.
-        if scale != 1 and (units.scale or (values[counted_rows] > unit_rules.BRIGHTEST).any()):
-            np.divide(values, round(1 / scale, 6), out=values, where=counted_rows)
-    if scale != 1 and (others := int((brightest[~counted_rows] > 0).sum())):
-        log.note(f"It mixes reflectance from 0 to 10,000 with {counted(others, 'row')} from 0 to 1.")
-    return scale != 1
+    return labels
 
 
 def _refuse_thousands_points(band: str, counts: np.ndarray) -> None:
@@ -197,48 +289,3 @@ def _refuse_thousands_points(band: str, counts: np.ndarray) -> None:
             f"{band} has {doubtful[0]:g} among values from 0 to 10,000, so the point could be a thousands "
             "separator. Save the numbers without one."
         )
-
-
-def _remove_offset(
-    optical: dict[str, np.ndarray],
-    rows: pd.DataFrame,
-    clear: np.ndarray | None,
-    units: Units,
-    in_counts: bool,
-    log: Log,
-) -> np.ndarray:
-    """Subtract the offset in place, and return the rows that had it."""
-    offset, shifted = units.reflectance_offset, np.full(len(rows), bool(units.offset))
-    if offset is None:
-        day, days = pd.factorize(rows["date"].to_numpy())
-        signs, undeclared = Signs.of(optical, clear), np.zeros(len(days), bool)
-        offset, shifted = OFFSET, scenes_with_offset(signs, day, days, undeclared, in_counts, log)[day]
-        require_one_offset(signs, rows, shifted, log)
-    if shifted.any():
-        for values in optical.values():
-            values[shifted] = np.where(values[shifted] == 0, np.nan, values[shifted] - np.float32(offset))
-    return shifted
-
-
-def _one_row_a_day(series: pd.DataFrame, log: Log) -> pd.DataFrame:
-    """Rows of one field and day, as overlapping tiles give, are averaged: the clear ones, if any is."""
-    key = _day_keys(series)
-    ordered = np.sort(key)
-    repeats = ordered[1:][ordered[1:] == ordered[:-1]]
-    if not len(repeats):
-        return merge_series([series])
-    repeated = np.isin(key, repeats)
-    twins, key = series[repeated].copy(), key[repeated]
-    averaged = np.zeros(len(twins), bool)
-    for band in twins.columns.intersection(MEASURES):
-        given = twins[band].notna().to_numpy()
-        averaged[given] |= pd.Index(key[given]).duplicated()
-    log.rows(twins.loc[averaged, "field_id"], REPAIRED, "it was averaged with a row of the same day")
-    outdone = twins.groupby(key)["clear"].transform("any") & ~twins["clear"]
-    twins.loc[outdone.to_numpy(), twins.columns.intersection(OPTICAL_MEASURES)] = np.nan
-    radar = twins.columns.intersection(RADAR)
-    twins[radar] = 10 ** (twins[radar] / 10)
-    rules = {name: "mean" if name in MEASURES else "first" for name in twins} | {"clear": "any"}
-    merged = twins.groupby(key).agg(rules)
-    merged[radar] = 10 * np.log10(merged[radar])
-    return merge_series([series[~repeated], merged])

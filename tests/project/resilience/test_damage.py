@@ -48,7 +48,7 @@ READERS = {
     "runs/fields/*/fields.parquet": "export p fields out/a.csv",
     "runs/labels/*/labels.parquet": "export p labels out/a.csv",
     "runs/imagery/*/pieces.parquet": "pastures p --segment-ha 0.5",
-    "runs/series/*/series.parquet": "export p series out/a.csv",
+    "runs/series/*/series-*.parquet": "export p series out/a.csv",
     "runs/model/*/model.safetensors": "detect p --require grazing",
     "runs/verdicts/*/verdicts.parquet": "export p verdicts out/a.csv",
     "runs/plan/*/visits.parquet": "export p plan out/a.csv",
@@ -122,7 +122,7 @@ def test_repair_changes_nothing_in_a_sound_project(folder):
     [
         ("manifest.json", []),
         ("runs/verdicts/*/run.json", []),
-        ("runs/series/*/series.parquet", []),
+        ("runs/series/*/series-*.parquet", []),
         ("runs/fields/*/fields.parquet", BUILD[:1]),
         ("runs/imagery/*/pieces.parquet", []),
         ("tiles/*/B04/c/0/0/0", BUILD[1:2]),

@@ -133,7 +133,7 @@ def _batches(subject: Subject) -> list[list[str] | None]:
     """Field ids, or None for all."""
     if subject.only is not None:
         return [subject.field_ids()]
-    ids = subject.series.table("series", ["field_id"])["field_id"]
+    ids = read_series(subject.series, columns=[])["field_id"]
     if len(ids) <= ROWS_PER_BATCH:
         return [None]
     return [
