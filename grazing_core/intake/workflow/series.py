@@ -1,12 +1,14 @@
 """The series half of an import."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from grazing_core import progress
 from grazing_core.imagery.bands import MEASURES
 from grazing_core.intake.workflow import land
 from grazing_core.intake.workflow import store as stored
@@ -31,12 +33,13 @@ def read_series_files(
     known, run = stored.known_fields(project), project.runs.current("fields")
     with_shapes = run is None or run.settings_as(stored.BoundaryFile).source is None
     stage = partial(layers.staged, scratch=scratch)
-    files = [
-        read_series_table(
-            path, known, hints, log.about(path.name), stage, with_shapes=with_shapes, scratch=scratch
-        )
-        for path in paths
-    ]
+    read = partial(read_series_table, store=stage, with_shapes=with_shapes, scratch=scratch)
+    files = []
+    for done, path in enumerate(paths):
+        progress.report("Reading the series", done, len(paths))
+        # The stages of each of many files would only flicker.
+        with progress.listening(lambda *_: None) if len(paths) > 1 else nullcontext():
+            files.append(read(path, known, hints, log.about(path.name)))
     series, *others = staged = [file.series for file in files]
     if others:
         stack = [layer for one in staged for layer in layers.layers_of(one)]
