@@ -6,7 +6,7 @@ import streamlit as st
 
 from grazing_core.demo import page
 from grazing_core.project.folder import Project
-from grazing_core.ui.widgets import jobs, messages, projects
+from grazing_core.ui.widgets import access, jobs, messages, projects
 from grazing_core.ui.widgets.navigation import ensure_menu
 
 _LEAVING = "leaving for"
@@ -18,7 +18,7 @@ def open_page(title: str, question: str, *, wait_for_demo: bool = True) -> Proje
     st.set_page_config(page_title=f"{title} · Grazing Monitor")
     st.html(Path(__file__).with_name("layout.css"))
     path = projects.current()
-    is_demo = path == projects.demo_path()
+    is_demo = path == access.demo_path()
     with st.sidebar:
         _choose_project()
     if other := st.session_state.pop(_LEAVING, None):
@@ -53,7 +53,7 @@ def _choose_project() -> None:
     paths = projects.known()
     names = [projects.title(path) for path in paths]
     titles = {str(path): name if names.count(name) == 1 else str(path) for path, name in zip(paths, names)}
-    titles[str(projects.demo_path())] = "Demo (simulated)"
+    titles[str(access.demo_path())] = "Demo (simulated)"
     # The browser learns of a new name only through a new widget.
     key = f"project choice {names[0]}"
     st.session_state[key] = str(paths[0])

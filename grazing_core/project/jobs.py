@@ -33,6 +33,48 @@ class Status:
     result: dict[str, Any] = field(default_factory=dict)
 
 
+class _Standby:
+    """At most one process that waits to become a job. It ends when this one does, as its input closes."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._child: subprocess.Popen[str] | None = None
+        self._loaded: set[str] = set()
+
+    def prepare(self, command: str) -> None:
+        with self._lock:
+            child = self._waiting()
+            if command not in self._loaded:
+                self._loaded.add(command)
+                _tell(child, "load", command)
+
+    def take(self) -> subprocess.Popen[str]:
+        with self._lock:
+            child, self._child = self._waiting(), None
+            return child
+
+    def _waiting(self) -> subprocess.Popen[str]:
+        if self._child is None or self._child.poll() is not None:
+            # -P keeps the working folder, which may be someone else's project, off the import path.
+            line = [sys.executable, "-P", "-Xutf8", "-m", "grazing_core.worker"]
+            unheard = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            self._child = subprocess.Popen(line, stdin=subprocess.PIPE, text=True, **(unheard | _DETACHED))
+            self._loaded = set()
+        return self._child
+
+
+_STANDBY = _Standby()
+
+
+def prepare(command: str) -> None:
+    """Have the next job's process start now, and load what this command needs."""
+    _STANDBY.prepare(command)
+
+
+def _tell(child: subprocess.Popen[str], *words: str) -> None:
+    print(json.dumps(words), file=child.stdin, flush=True)
+
+
 class Job:
     """One named job of a project. All state is in its folder, so it survives a reload or a restart."""
 
@@ -56,26 +98,12 @@ class Job:
                 return
             self.forget()
             self.folder.mkdir()
-            command, *rest = arguments
-            # -P keeps the working folder, which may be someone else's project, off the import path.
-            line = [
-                sys.executable,
-                "-P",
-                "-Xutf8",
-                "-m",
-                "grazing_core",
-                command,
-                "--json",
-                f"--job-folder={self.folder}",
-            ]
-            with (self.folder / "result.json").open("wb") as out, (self.folder / "log.txt").open("wb") as log:
-                child = subprocess.Popen(
-                    [*line, *rest], stdin=subprocess.DEVNULL, stdout=out, stderr=log, **_DETACHED
-                )
+            child = _STANDBY.take()
+            _tell(child, "run", str(self.folder), *arguments)
             started = psutil.Process(child.pid).create_time()
             record = {"pid": child.pid, "started": started, "folder": self.folder.resolve()}
             storage.write_text(self.folder / "job.json", jsontext.dumps(record))
-            threading.Thread(target=child.wait, daemon=True).start()
+            threading.Thread(target=child.communicate, daemon=True).start()
 
     def status(self) -> Status | None:
         """None if the job has never been started."""

@@ -13,11 +13,13 @@ from filelock import FileLock
 from grazing_core import progress
 from grazing_core.errors import InputError
 from grazing_core.project.folder import Project, ProjectLike
+from grazing_core.project.jobs import Job
 from grazing_core.result import Result
 
 if TYPE_CHECKING:
     from grazing_core.demo.method.definition import Definition
 
+JOB = "demo"
 STAGES = ("all", "first", "rest")
 REFERENCE_FOLDER = "reference"
 
@@ -82,6 +84,13 @@ def demo_built(project: ProjectLike) -> str | None:
         return None
     record = Project.open(project).runs.current("demo")
     return record.summary_as(DemoSummary).built if record else None
+
+
+def finish_demo(path: Path) -> None:
+    """Have a background job build whatever the demo in this folder still lacks."""
+    if demo_built(path) != "all":
+        project = Project.open(path) if Project.exists(path) else Project.create(path, simulated=True)
+        Job.named(project.root, JOB).start([JOB, str(project.root)])
 
 
 def _open_or_start(path: Path) -> Project:

@@ -79,7 +79,7 @@ def offer_next_step(project: Project) -> None:
 
 def offer_update(project: Project) -> None:
     run = project.runs.current("verdicts")
-    if jobs.is_running(project, jobs.DEMO):  # It updates the verdicts itself.
+    if jobs.is_running(project, "demo"):  # Its build updates the verdicts itself.
         return
     if run and has_series(project) and (why := verdicts.outdated(project, run)):
         st.warning(f"These verdicts are out of date. {why} Exports and plans use updated ones.")

@@ -11,7 +11,7 @@ from grazing_core.project import removal
 from grazing_core.project.folder import Project
 from grazing_core.result import Result
 from grazing_core.seasons import Season
-from grazing_core.ui.widgets import access, messages, projects, state
+from grazing_core.ui.widgets import access, jobs, messages, projects, state
 from grazing_core.ui.widgets.text import plain
 
 _LONGEST_NAME = 60
@@ -32,8 +32,9 @@ def suggested_name(path: Path) -> str:
 
 def show_projects(project: Project) -> None:
     st.caption(f"This project is the folder {plain(project.root)}")
-    if project.root != projects.demo_path():
+    if project.root != access.demo_path():
         _offer_renaming_and_removal(project)
+    jobs.repair_button(project)
     with st.form("open project", border=False):
         path = st.text_input("Open a project by its folder", help="Recent projects are in the sidebar.")
         if st.form_submit_button("Open"):
@@ -104,7 +105,7 @@ def _check_name(name: str, renamed: Project | None = None) -> None:
 
 
 def _is_taken(name: str, renamed: Project | None = None) -> bool:
-    folders = {projects.demo_path(), *access.home().glob("*")} - {renamed and renamed.root}
+    folders = {access.demo_path(), *access.home().glob("*")} - {renamed and renamed.root}
     return any(
         name.casefold() in (folder.name.casefold(), projects.title(folder).casefold()) for folder in folders
     )

@@ -60,7 +60,7 @@ def png(rgba: np.ndarray) -> bytes:
 
 def data_uri(rgba: np.ndarray, *, photo: bool = False) -> str:
     """A photo may lose detail to be small. Class colours must stay exact."""
-    kind, content = ("webp", _encoded(rgba, "webp", quality=80, method=2)) if photo else ("png", png(rgba))
+    kind, content = ("webp", _encoded(rgba, "webp", quality=80, method=0)) if photo else ("png", png(rgba))
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 

@@ -17,6 +17,10 @@ def home() -> Path:
     return _folder(os.environ.get("GRAZING_HOME", str(usual)))
 
 
+def demo_path() -> Path:
+    return home() / "demo"
+
+
 def starting_project() -> Path | None:
     given = (
         sys.argv[1] if sys.argv[0].endswith("app.py") and sys.argv[1:] else os.environ.get("GRAZING_PROJECT")
@@ -49,6 +53,7 @@ def require_sign_in() -> None:
         return
     if not st.user.is_logged_in:
         st.title("Grazing Monitor", anchor=False)
+        st.write("Sign in to see the projects on this dashboard.")
         st.button("Sign in", type="primary", on_click=st.login)
         st.stop()
     st.sidebar.button(f"Sign out {plain(visitor())}", type="tertiary", on_click=st.logout)

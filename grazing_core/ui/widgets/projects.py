@@ -12,13 +12,9 @@ from grazing_core.errors import InputError
 from grazing_core.project.folder import SETTINGS_FILE, Project
 from grazing_core.result import Result
 from grazing_core.ui.widgets import messages, state
-from grazing_core.ui.widgets.access import allowed_path, home, starting_project
+from grazing_core.ui.widgets.access import allowed_path, demo_path, home, starting_project
 
 _ADDRESS, _WELCOME = "project address", "welcome"
-
-
-def demo_path() -> Path:
-    return home() / "demo"
 
 
 def started_with() -> Path:
