@@ -26,7 +26,13 @@ FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ]
 MAP = '[data-testid="stDeckGlJsonChart"]'
-SETTLING_SECONDS = 0.6
+SETTLING_SECONDS = 0.3
+_QUIET = """milliseconds => {
+    const busy = !document.querySelector('[data-testid=stApp][data-test-script-state=notRunning]')
+        || document.querySelector('[data-testid=stMain] [data-testid=stSkeleton]')
+    window.quietSince = busy ? null : window.quietSince ?? performance.now()
+    return !busy && performance.now() - window.quietSince >= milliseconds
+}"""
 _NEXT_FRAME = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 
@@ -89,10 +95,8 @@ def new_tab(browser, width=1440, height=900, theme="light", scale=1):
 def settle(tab):
     """Wait until the page's script has finished and all that it sent is drawn."""
     tab.wait_for_selector("h1")
-    for _ in range(2):
-        tab.wait_for_timeout(SETTLING_SECONDS * 1000 / 2)
-        tab.wait_for_selector('[data-testid="stApp"][data-test-script-state="notRunning"]')
-        tab.wait_for_function("!document.querySelector('[data-testid=stMain] [data-testid=stSkeleton]')")
+    tab.evaluate("window.quietSince = null")
+    tab.wait_for_function(_QUIET, arg=SETTLING_SECONDS * 1000, polling=30)
 
 
 def problems(tab):

@@ -6,6 +6,7 @@ from html import escape
 import pandas as pd
 
 from grazing_core.compliance.method.rules import Rule
+from grazing_core.detection.views.verdicts import chance_percent
 from grazing_core.labels import CANNOT_TELL, NO_DATA, NOT_MET, RESULTS
 from grazing_core.seasons import Season
 from grazing_core.ui.views import palette
@@ -79,5 +80,4 @@ def without_data(checks: pd.DataFrame) -> str:
 def chance_words(chance: float) -> str:
     if pd.isna(chance):
         return ""
-    share = "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"about {chance:.0%}"
-    return f"Chance that it is broken: {share}."
+    return f"Chance that it is broken: {chance_percent(chance)}."

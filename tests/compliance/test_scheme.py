@@ -10,9 +10,9 @@ from support.swards import points, sward
 import grazing_core as grazing
 from grazing_core import InputError, cli
 from grazing_core.compliance.workflow.checks import checks_run
-from grazing_core.compliance.workflow.scheme import rules_of
+from grazing_core.compliance.workflow.scheme import rules_of, set_rules
 from grazing_core.project.folder import Project
-from harness.builders import project_with
+from harness.builders import project_with, supply
 
 CUTS = {
     "early": ("05-25", "08-10"),
@@ -184,6 +184,18 @@ def test_the_editor_adds_changes_and_removes_a_rule(bare):
     assert [(rule.last, rule.where) for rule in rules_of(bare)] == [("06-30", {"scheme": ("hay meadow",)})]
     page.click("Remove")
     assert rules_of(bare) == ()
+
+
+def test_rules_whose_columns_have_gone_are_mended_or_removed_one_at_a_time(bare):
+    rule = '[[rule]]\nname = "{}"\nkind = "activity"\nwhere = {{ scheme = ["other"] }}\n'
+    set_rules(bare, "".join(map(rule.format, "ABC")), "for a test")
+    supply(bare, "fields", bare.fields().drop(columns="scheme"))
+    page = Page("rules", bare, {"rules tab": "Edit the rules"})
+    page.click("Remove")
+    page.click("Edit")
+    assert any("no longer have the column" in warning.value for warning in page.app.warning)
+    page.click("Save the rule")
+    assert [(rule.name, list(rule.where)) for rule in rules_of(bare)] == [("B", []), ("C", ["scheme"])]
 
 
 def test_the_desk_review_starts_with_the_likeliest_breach(project):

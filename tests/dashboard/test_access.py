@@ -69,7 +69,7 @@ def test_only_admitted_accounts_get_in_and_a_review_carries_their_name(tmp_path)
 
             def signed_in(email):
                 provider.account = {"name": "Test account", "email": email}
-                tab = browser.new_tab(chromium)
+                tab = browser.new_tab(chromium, scale=0.5)
                 tab.goto(f"{address}/data")
                 tab.get_by_role("button", name="Sign in").wait_for()
                 assert tab.get_by_text("farm").count() == 0

@@ -1,5 +1,6 @@
 import json
 import shutil
+import time
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from streamlit.testing.v1 import AppTest
 import grazing_core as grazing
 from grazing_core.detection.workflow import browse
 from grazing_core.project.folder import Project
+from grazing_core.project.jobs import Job
 from grazing_core.resources import APP
 from grazing_core.ui.views import maps, palette
 from grazing_core.ui.widgets import cache
@@ -85,6 +87,18 @@ def test_each_page_works_as_the_first_link_on_a_fresh_server(judged, page, monke
 
 def test_a_folder_that_is_no_project_gets_a_message(tmp_path, open_app):
     assert "is not a project" in open_app(tmp_path).error[0].value
+
+
+def test_a_page_that_meets_damage_offers_to_repair_it(judged, open_app, tmp_path):
+    project = shutil.copytree(judged, tmp_path / "copy")
+    (project / "manifest.json").write_text("{")
+    app = open_app(project)
+    assert "Check and repair" in app.error[0].value
+    widget(app.button, "Check and repair").click().run()
+    while Job.named(project, "repair").status().state == "running":
+        time.sleep(0.05)
+    assert (app.run().error, len(app.get("deck_gl_json_chart"))) == ([], 1)
+    assert "can be used again" in app.success[0].value
 
 
 def test_search_finds_a_field_whose_id_stays_text(judged, open_app):

@@ -11,7 +11,7 @@ from grazing_core import create_demo, progress, table
 from grazing_core.demo.workflow.build import demo_built
 from grazing_core.project.folder import Project
 
-ONE_WORKER = pytest.mark.xdist_group("small demo")
+ONE_WORKER = pytest.mark.xdist_group("browser")
 
 
 @dataclass(frozen=True)

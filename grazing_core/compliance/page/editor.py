@@ -80,7 +80,7 @@ def _rule_inputs(project: Project, start: Rule, key: str) -> Rule:
         key=f"kind {key}",
     )
     kind = chosen or start.kind
-    one, two, three = st.columns(3)
+    one, two, three = st.columns(3, vertical_alignment="bottom")
     first, last = (
         place.selectbox(
             label,
@@ -112,7 +112,8 @@ def _where_inputs(project: Project, start: Rule, key: str) -> dict[str, tuple[st
     given = {find_column(columns, column): values for column, values in start.where.items()}
     if gone := [column for column in start.where if not find_column(columns, column)]:
         st.warning(
-            f"The fields no longer have {plain(listed(gone))}. Choose another, or the rule covers more."
+            f"The fields no longer have the column {plain(listed(gone))}. Choose another below. "
+            "Saved as it stands, the rule would cover more fields."
         )
     chosen = st.multiselect(
         "Only for some fields, by these columns of your file",
@@ -135,7 +136,9 @@ def _where_inputs(project: Project, start: Rule, key: str) -> dict[str, tuple[st
 def _save(project: Project, rules: Sequence[Rule], done: str) -> None:
     notes = []
     if rules:
-        notes = scheme.set_rules(project, rules_text(rules), "on the Rules page")
+        notes = scheme.set_rules(
+            project, rules_text(rules), "on the Rules page", unchanged=scheme.rules_of(project)
+        )
     else:
         scheme.clear_rules(project)
     for key in (_EDITING, "rule example"):

@@ -61,10 +61,13 @@ def set_rules_from(project: Project, path: Path) -> list[str]:
         raise InputError(f"{path.name}: {error}") from error
 
 
-def set_rules(project: Project, text: str, source: str) -> list[str]:
-    """Put these rules in place of any earlier ones. Returns what is worth knowing about them."""
+def set_rules(project: Project, text: str, source: str, *, unchanged: Sequence[Rule] = ()) -> list[str]:
+    """Put these rules in place of any earlier ones. Returns what is worth knowing about them.
+
+    The `unchanged` ones are not checked again, so that rules which no longer fit can be mended one by one.
+    """
     rules, notes = parse_rules(text), []
-    for rule in rules:
+    for rule in (rule for rule in rules if rule not in unchanged):
         require_in_season(rule, project.season)
         notes += [*_unknown_values(project, rule), *_days_left_out(project, rule)]
     part = history.Part("rules", pd.DataFrame({"text": [text]}))

@@ -31,11 +31,13 @@ def status_names(find: Find) -> dict[str, str]:
 
 def chances_sentence(verdict: pd.Series) -> str:
     """Only those that the model gave. Empty if none."""
-    given = [f"{name} {_percent(verdict[key])}" for key, name in _CHANCES.items() if pd.notna(verdict[key])]
+    given = [
+        f"{name} {chance_percent(verdict[key])}" for key, name in _CHANCES.items() if pd.notna(verdict[key])
+    ]
     return f"The model's chances: {', '.join(given)}." if given else ""
 
 
-def _percent(chance: float) -> str:
+def chance_percent(chance: float) -> str:
     """No model is sure."""
     if chance < 0.01:
         return "under 1%"

@@ -31,7 +31,7 @@ from grazing_core.sources.tables.labels import UnknownWords
 from grazing_core.sources.tables.visit_sheets import read_visit_sheet
 from grazing_core.ui.widgets import jobs, messages, state
 from grazing_core.ui.widgets.files import export_menu, file_input
-from grazing_core.ui.widgets.text import in_page_words, plain
+from grazing_core.ui.widgets.text import DATE_ORDERS, in_page_words, plain
 from grazing_core.wording import counted
 
 _MOST_WORDS = 30
@@ -139,12 +139,11 @@ def _text(column: str, cell: str | None) -> str:
 
 
 def _import(project: Project, plan: Run, path: Path) -> None:
-    orders = {"dmy": "Day first", "mdy": "Month first"}
     order = st.radio(
         "Order of dates",
-        orders,
+        DATE_ORDERS,
         None,
-        orders.__getitem__,
+        DATE_ORDERS.__getitem__,
         horizontal=True,
         help="For dates such as 01/07/2024.",
     )

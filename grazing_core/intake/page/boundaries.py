@@ -9,13 +9,13 @@ import pandas as pd
 import streamlit as st
 
 from grazing_core.intake.page.projects import new_folder, suggested_name
-from grazing_core.intake.workflow.files import init
+from grazing_core.intake.workflow.files import ReadBoundaries, init
 from grazing_core.intake.workflow.land import MovedLand, placed
 from grazing_core.intake.workflow.preview import BoundaryPreview, preview_boundaries
 from grazing_core.project import history
 from grazing_core.project.folder import Project
 from grazing_core.sources.notices import Log, reading
-from grazing_core.sources.vectors.boundaries import read_area, read_boundaries
+from grazing_core.sources.vectors.boundaries import read_area
 from grazing_core.sources.vectors.files import layer_names
 from grazing_core.sources.vectors.geometry import hectares
 from grazing_core.ui.widgets import cache, messages
@@ -33,11 +33,12 @@ HEADINGS = {"source": "File", "row": "Row", "field_id": "Field", "action": "What
 
 @dataclass(frozen=True, eq=False)
 class Preview:
-    """What a file would bring in. `shapes` has `field_id` and `area_ha`."""
+    """What a file would bring in. `shapes` has `field_id` and `area_ha`. An area has no `fields`."""
 
     shapes: gpd.GeoDataFrame
     notices: pd.DataFrame
     notes: list[str]
+    fields: ReadBoundaries | None = None
 
 
 def times_given(project: Project) -> int:
@@ -110,40 +111,42 @@ def _offer_import(project: Project, path: Path, role: str, options: dict[str, An
         label = f"Start a project with {what}"
     else:
         label = f"Replace the project's {kind} with {what}" if replaces else f"Add {what}"
-    ready = True
-    if target == THIS and replaces and role == FIELDS:
-        ready, allow_moved = _show_replacement(project, path, options, preview)
-        options = options | {"allow_moved": allow_moved}
+    ready, allow_moved = True, False
+    if target == THIS and replaces and preview.fields:
+        ready, allow_moved = _show_replacement(project, preview.fields, (path, _version([path]), options))
     if st.button(label, type="primary", disabled=not ready):
         folder = new_folder(name) if target == NEW else project.root
         with st.spinner("Saving the boundaries"):
-            result = init(folder, path, **options) if role == FIELDS else init(folder, area=path, **options)
+            if preview.fields:
+                result = init(folder, preview.fields, allow_moved=allow_moved)
+            else:
+                result = init(folder, area=path, **options)
         if target == NEW:
             switch_project(folder, result)
         messages.announce(result)
 
 
-def _show_replacement(
-    project: Project, path: Path, options: dict[str, Any], preview: Preview
-) -> tuple[bool, bool]:
+def _show_replacement(project: Project, read: ReadBoundaries, file: object) -> tuple[bool, bool]:
     """What would become of the project's data. Returns whether to go on, and whether ids may move."""
-    state = (project.root, len(history.changes(project)), _version([path]))
-    try:
-        notes = _replacement(project, path, state, options)
-    except MovedLand as moved:
-        st.warning(in_page_words(moved))
-        allowed = st.checkbox(CONTROLS["--allow-moved"], key=f"allow moved {state} {path} {options}")
+    state = (project.root, len(history.changes(project)), file)
+    outcome = _replacement(project, read, state)
+    if isinstance(outcome, MovedLand):
+        st.warning(in_page_words(outcome))
+        allowed = st.checkbox(CONTROLS["--allow-moved"], key=f"allow moved {state}")
         return allowed, allowed
-    for note in notes:
-        if note not in preview.notes:
-            st.info(in_page_words(note))
+    for note in outcome:
+        st.info(in_page_words(note))
     return True, False
 
 
 @st.cache_resource(max_entries=2, show_spinner="Comparing with the project's fields")
-def _replacement(_project: Project, path: Path, state: object, options: dict[str, Any]) -> list[str]:
-    log = Log(path.name)
-    placed(_project, read_boundaries(path, log=log, **options), False, log)
+def _replacement(_project: Project, _read: ReadBoundaries, state: object) -> list[str] | MovedLand:
+    """The notes that the preview lacks. A refusal is returned, so that the cache keeps it too."""
+    log = Log(_read.log.source)
+    try:
+        placed(_project, _read.boundaries, False, log)
+    except MovedLand as moved:
+        return moved
     return log.notes
 
 
@@ -165,13 +168,17 @@ def _contents(path: Path, version: list[int], layer: str | None) -> BoundaryPrev
 
 @st.cache_resource(max_entries=2, show_spinner="Checking the shapes")
 def _read(path: Path, version: list[int], role: str, options: dict[str, Any]) -> Preview:
-    log = Log(path.name)
     if role == FIELDS:
-        shapes = read_boundaries(path, log=log, **options).fields[["field_id", "area_ha", "geometry"]]
-    else:
-        shapes = read_area(path, log=log, **options)
-        shapes = shapes.assign(field_id="Area", area_ha=hectares(shapes.geometry))
-    return Preview(shapes, log.table(), log.notes)
+        read = ReadBoundaries.of(path, **options)
+        return Preview(
+            read.boundaries.fields[["field_id", "area_ha", "geometry"]],
+            read.log.table(),
+            read.log.notes,
+            read,
+        )
+    log = Log(path.name)
+    shapes = read_area(path, log=log, **options)
+    return Preview(shapes.assign(field_id="Area", area_ha=hectares(shapes.geometry)), log.table(), log.notes)
 
 
 def show_notices(project: Project, preview: Preview | None) -> None:

@@ -15,14 +15,13 @@ from grazing_core.sources.tables.labels import UnknownWords
 from grazing_core.storage import files_in
 from grazing_core.ui.widgets import jobs, messages
 from grazing_core.ui.widgets.files import file_input
-from grazing_core.ui.widgets.text import CONTROLS, in_page_words, plain
+from grazing_core.ui.widgets.text import CONTROLS, DATE_ORDERS, in_page_words, plain
 from grazing_core.wording import counted
 
 # A column with more different words than this is not one of labels.
 MOST_WORDS = 40
 # Up to this size, files are read within seconds.
 PREVIEW_BYTES = 50_000_000
-_DATE_ORDERS = {"dmy": "Day first", "mdy": "Month first"}
 
 
 def show_import(project: Project) -> None:
@@ -84,9 +83,9 @@ def _table_options(key: str) -> dict[str, Any]:
     sheet = middle.text_input(CONTROLS["--sheet"], placeholder="Automatic", key=f"{key} sheet").strip()
     date_order = right.selectbox(
         CONTROLS["--date-order"],
-        _DATE_ORDERS,
+        DATE_ORDERS,
         None,
-        format_func=_DATE_ORDERS.__getitem__,
+        format_func=DATE_ORDERS.__getitem__,
         placeholder="Automatic",
         key=f"{key} dates",
     )

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from copy import deepcopy
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from grazing_core import progress, storage
 from grazing_core.commands import option_keywords
@@ -20,16 +22,35 @@ from grazing_core.sources.inventory import take_inventory
 from grazing_core.sources.notices import Log
 from grazing_core.sources.tables.labels import WordMap, is_visit_sheet, read_labels
 from grazing_core.sources.units import Hints, Units
-from grazing_core.sources.vectors.boundaries import read_area, read_boundaries
+from grazing_core.sources.vectors.boundaries import Boundaries, read_area, read_boundaries
 from grazing_core.wording import counted, listed
 
 PathLike = Path | str
 
 
+@dataclass(frozen=True)
+class ReadBoundaries:
+    """A boundary file that has been read, with what there was to say about it. `init` takes it for a path."""
+
+    boundaries: Boundaries
+    log: Log
+
+    @classmethod
+    def of(
+        cls,
+        path: PathLike,
+        id_columns: Sequence[str] | None = None,
+        crs: str | None = None,
+        layer: str | None = None,
+    ) -> Self:
+        log = Log(Path(path).name)
+        return cls(read_boundaries(path, _as_list(id_columns), crs, layer=layer, log=log), log)
+
+
 @option_keywords(id_column="id_columns")
 def init(
     project: ProjectLike,
-    fields: PathLike | None = None,
+    fields: PathLike | ReadBoundaries | None = None,
     area: PathLike | None = None,
     *,
     id_columns: Sequence[str] | None = None,
@@ -43,13 +64,17 @@ def init(
 
     Fields without ids keep those of the same land. An id that has data may move only with `allow_moved`.
     """
-    log = Log()
-    field_log, area_log = (Log(Path(path or "").name, log.notes) for path in (fields, area))
     chosen_season = Season(*season) if season else None
     progress.report("Reading the boundaries")
-    boundaries = (
-        read_boundaries(fields, _as_list(id_columns), crs, layer=layer, log=field_log) if fields else None
-    )
+    boundaries, field_log = None, Log()
+    if fields:
+        read = (
+            fields
+            if isinstance(fields, ReadBoundaries)
+            else ReadBoundaries.of(fields, id_columns, crs, layer)
+        )
+        boundaries, field_log = read.boundaries, deepcopy(read.log)
+    area_log = Log(Path(area or "").name, field_log.notes)
     outline = read_area(area, crs, log=area_log) if area else None
 
     opened = project if isinstance(project, Project) else Project.create(project, simulated=simulated)
@@ -84,7 +109,7 @@ def init(
     facts |= {"season": [opened.season.start, opened.season.end], **stored.notice_counts(field_log)}
     content = f"has {' and '.join(holds)}" if holds else "is ready"
     summary = f"The project {opened.name!r} {content}. Its season runs from {' to '.join(facts['season'])}."
-    return Result(summary, facts, log.notes)
+    return Result(summary, facts, field_log.notes)
 
 
 @option_keywords(id_column="id_columns")

@@ -84,7 +84,7 @@ def show_own(action: Hashable) -> None:
     """Under a button: its message, which leaves the top of the page if it has only just come."""
     for message in _messages():
         if message.action == action:
-            if place := st.session_state[_TOP].pop(action, None):
+            if place := st.session_state.get(_TOP, {}).pop(action, None):
                 place.empty()
                 message.under_button = True
             if message.under_button:

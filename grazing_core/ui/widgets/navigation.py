@@ -5,8 +5,10 @@ from contextvars import ContextVar
 import streamlit as st
 
 from grazing_core.errors import InputError
+from grazing_core.project.folder import Project
 from grazing_core.resources import ROOT
-from grazing_core.ui.widgets import access, projects, state
+from grazing_core.storage import DamageError
+from grazing_core.ui.widgets import access, jobs, projects, state
 from grazing_core.ui.widgets.text import in_page_words
 
 PAGES = {
@@ -64,6 +66,10 @@ def _run(page: st.Page) -> None:
         page.run()
     except InputError as error:
         st.error(in_page_words(error))
+        if isinstance(error, DamageError):
+            project = Project(projects.current())
+            jobs.post_outcomes(project)  # The page may have stopped before it got to them.
+            jobs.repair_button(project, primary=True)
     finally:
         _routed.reset(token)
 

@@ -47,6 +47,7 @@ CONTROLS = {
     "--visits": "Budget",
     "--year": "Year",
 }
+DATE_ORDERS = {"dmy": "Day first", "mdy": "Month first"}
 # Where the work of each command that a message may offer is done.
 _PLACES = {
     "detect": "“Run detection”",
@@ -61,6 +62,7 @@ _PLACES = {
     "label": "the Data page's Labels tab",
     "models": "the Model page",
     "plan": "the Inspections page's Plan tab",
+    "repair": "“Check and repair” (the Data page's Projects tab)",
     "rules": "the Rules page",
     "train": "the Model page",
     "undo": "the Data page's History tab",

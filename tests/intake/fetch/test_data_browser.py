@@ -1,4 +1,4 @@
-"""From a boundary file to verdicts in Chromium. The screenshots stay in the test's temporary folder."""
+"""From a boundary file to verdicts in Chromium."""
 
 import pytest
 import shapely
@@ -32,13 +32,12 @@ def test_a_boundary_file_reaches_verdicts(tmp_path, server):
     simulated = Project.create(tmp_path / "simulated", simulated=True)
     (tmp_path / "labels.csv").write_text(f"field_id;year;label\n00_A;{year};hay\n09_Z;{year};grazed\n")
     with browser.server(simulated.root, GRAZING_HOME=str(tmp_path)) as url, browser.chromium() as chromium:
-        tab = browser.new_tab(chromium, height=1400)
+        tab = browser.new_tab(chromium, height=1400, scale=0.5)
 
-        def reach(text, picture):
+        def reach(text):
             tab.get_by_text(text).first.wait_for()
             browser.settle(tab)
             assert browser.problems(tab) == []
-            tab.screenshot(path=tmp_path / f"{picture}.png")
 
         def enter(label, text):
             tab.get_by_role("textbox", name=label).fill(text)
@@ -54,33 +53,33 @@ def test_a_boundary_file_reaches_verdicts(tmp_path, server):
             tab.get_by_role("tabpanel").locator("input[type=file]").set_input_files(files)
 
         tab.goto(f"{url}/data")
-        reach("takes in no files", "1-start")
+        reach("takes in no files")
         upload(write_shapefile_without_crs(tmp_path))
-        reach("names no coordinate reference system", "2-no-crs")
+        reach("names no coordinate reference system")
         enter("Coordinate system", "EPSG:32632")
-        reach("Not saved yet: 12 shapes", "3-numbered")
+        reach("Not saved yet: 12 shapes")
         choose("Id column", "block (00, 01, 02)")
         choose("Id column", "part (A, B, C)")
-        reach("The field id is", "4-preview")
+        reach("The field id is")
         tab.get_by_role("button", name="Start a project with 12 fields").click()
-        reach("to download", "5-fetch")
+        reach("to download")
 
         choose("Catalogue", "Another STAC catalogue")
         fetch = tab.get_by_role("button", name="Fetch imagery")
         expect(fetch).to_be_disabled(timeout=60_000)
         enter("Address of the catalogue", server.url)
         fetch.click()
-        reach("Fetched 18", "6-fetched")
-        reach("Median field", "7-clear-dates")
+        reach("Fetched 18")
+        reach("Median field")
         tab.get_by_role("button", name="Run detection").click()
-        reach("The verdicts are up to date", "8-verdicts")
+        reach("The verdicts are up to date")
 
         tab.get_by_role("tab", name="Labels").click()
         upload([tmp_path / "labels.csv"])
-        reach("Say what these words mean", "9-words")
+        reach("Say what these words mean")
         choose("hay", "mown")
         tab.get_by_role("button", name="Add the labels").click()
-        reach("Imported 1 label", "10-labels")
+        reach("Imported 1 label")
         assert tab.outside == []
 
     assert not any(simulated.runs.ids("fields", "imagery", "labels").values())

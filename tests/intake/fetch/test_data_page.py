@@ -4,6 +4,7 @@ import json
 import os
 from contextlib import redirect_stdout
 from datetime import date
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -12,6 +13,7 @@ from support import pages
 import grazing_core as grazing
 from grazing_core.cli import main
 from grazing_core.intake.page.fetching import last_season_years
+from grazing_core.intake.workflow import files
 from grazing_core.project.folder import Project
 from grazing_core.project.jobs import Job
 from grazing_core.seasons import Season
@@ -172,7 +174,8 @@ def test_an_import_says_what_it_would_overwrite_and_a_button_takes_it_back(tmp_p
     assert grazing.table(project, "series")["NDVI"].tolist() == [pytest.approx(0.6)]
 
 
-def test_boundaries_that_move_an_id_with_data_wait_for_consent(tmp_path, project):
+def test_boundaries_that_move_an_id_with_data_wait_for_consent(tmp_path, project, monkeypatch):
+    monkeypatch.setattr(files, "read_boundaries", reader := Mock(wraps=files.read_boundaries))
     builders.supply(project, "labels", pd.DataFrame({"field_id": ["north"], "year": 2023, "label": "mown"}))
     project.fields().assign(field_id=["south", "north"]).to_file(tmp_path / "swapped.gpkg")
     page = Page(project)
@@ -183,6 +186,7 @@ def test_boundaries_that_move_an_id_with_data_wait_for_consent(tmp_path, project
     page.set("checkbox", "Move the data with the ids", True)
     page.click("Replace the project's fields")
     assert project.fields()["field_id"].tolist() == ["south", "north"]
+    assert reader.call_count == 1
 
 
 def test_a_project_is_renamed_removed_and_brought_back_without_its_neighbours_files(tmp_path, project):
