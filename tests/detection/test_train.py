@@ -156,7 +156,7 @@ def test_the_papers_five_splits_hold_out_whole_sites_and_leave_the_model_alone(l
     table = pd.DataFrame(grazing_core.train(labelled, splits=True, epochs=3)["splits"]).set_index("split")
     splits = table.drop(["Mean", "Median"])
     assert (splits["trained"] + splits["held_out"]).tolist() == [36] * 5
-    assert splits["trained"].tolist() == [6 * len(sites) for sites in taught]
+    assert sorted(splits["trained"]) == sorted(6 * len(sites) for sites in taught)
     assert len(set(taught)) == 5
     assert table.loc["Mean", "accuracy"] == pytest.approx(splits["accuracy"].mean())
     assert labelled.runs.current("model") is None

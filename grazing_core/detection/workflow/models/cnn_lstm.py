@@ -57,7 +57,10 @@ class CnnLstm(VerdictModel):
         fitted: Fitted | FittedCourse
         if lesson.options.recipe == "paper" or lesson.once(choose_inputs)[0].chip_size > 1:
             trainer = lesson.once(Trainer.prepare)
-            fitted, bands = trainer.fit(lesson.rows, lesson.report), trainer.bands
+            fitted, bands = (
+                trainer.fit(lesson.rows, lesson.report, alone=lesson.held_out.empty),
+                trainer.bands,
+            )
         else:
             on_series = lesson.once(CourseTrainer.prepare)
             fitted, bands = on_series.fit(lesson), on_series.bands

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from threading import Lock
 from typing import Self
 
 import geopandas as gpd
@@ -30,8 +29,6 @@ from grazing_core.torch_threads import one_thread
 CHIP_BYTES = 2e9
 # For the estimate of memory: a field's box holds twice its 100 pixels a hectare, on thirty dates.
 _BOX_PIXELS_PER_HECTARE, _USUAL_DATES, _BYTES_PER_VALUE = 200, 30, 4
-# On chips a fit fills the cores by itself. On series its steps are so small that threads would only queue.
-_ONE_FIT_AT_A_TIME = Lock()
 
 
 @dataclass(frozen=True)
@@ -65,7 +62,8 @@ class Trainer:
     def samples_of(self, rows: pd.DataFrame) -> list[Sample]:
         return [self.samples[key] for key in zip(rows["field_id"], rows["year"])]
 
-    def fit(self, rows: gpd.GeoDataFrame, report: Callable[[float], None]) -> Fitted:
+    def fit(self, rows: gpd.GeoDataFrame, report: Callable[[float], None], alone: bool = False) -> Fitted:
+        """Folds run side by side, on a core each. A fit to chips that runs `alone` takes them all."""
         rows = self.learnable(rows)
         grazed = labels.is_grazed(rows["label"]).to_numpy()
         if grazed.all() or not grazed.any():
@@ -77,7 +75,7 @@ class Trainer:
         samples = self.samples_of(rows)
         several_sites = rows["group"].nunique() > 1
         parts = spatial_folds(rows.geometry, groups=rows["group"], strata=grazed) if several_sites else None
-        with _ONE_FIT_AT_A_TIME, one_thread() if self.chip_size == 1 else nullcontext():
+        with nullcontext() if alone and self.chip_size > 1 else one_thread():
             return fit(
                 samples,
                 grazed,

@@ -1,16 +1,17 @@
 """The paper's Tables 1 and 2 on a project's labels. Both use the paper's layers, whatever the recipe."""
 
 from dataclasses import replace
+from functools import partial
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from grazing_core import progress
 from grazing_core.detection.method.ensemble.variants import VARIANTS, Inputs, Variant
 from grazing_core.detection.method.ensemble.voting import step_probabilities, vote
 from grazing_core.detection.workflow.models.ensemble_training import Trainer
 from grazing_core.detection.workflow.models.protocol import Lesson
+from grazing_core.detection.workflow.train.fits import Report, run_fits
 from grazing_core.detection.workflow.train.labels import Folds, Labels
 from grazing_core.detection.workflow.train.scores import paper_confusion, ranking_auc
 from grazing_core.detection.workflow.trained import PaperTableSummary
@@ -18,6 +19,7 @@ from grazing_core.evaluation.folds import Split
 from grazing_core.evaluation.metrics import paper_metrics
 from grazing_core.labels import Find
 from grazing_core.result import Result
+from grazing_core.torch_threads import one_thread
 
 # Seven trainings a fold are slow on chips, so these get two folds, as in the paper.
 _CHIP_FOLDS = 2
@@ -109,15 +111,12 @@ def _with_inputs(main: Trainer, inputs: Inputs, rows: pd.DataFrame) -> Trainer:
 def _validate(trainer: Trainer, folds: Folds, stage: str) -> pd.DataFrame:
     """The held-out rows, each with its probabilities by member and step as `steps`."""
 
-    def held_out(split: Split) -> pd.DataFrame:
-        fitted = trainer.fit(
-            folds.rows.iloc[split.train],
-            lambda share: progress.report(stage, split.fold + share, len(folds.splits)),
-        )
-        rows = folds.rows.iloc[split.test]
+    @one_thread()
+    def held_out(split: Split, report: Report) -> pd.DataFrame:
+        fitted, rows = trainer.fit(folds.rows.iloc[split.train], report), folds.rows.iloc[split.test]
         return rows.assign(fold=split.fold, steps=list(step_probabilities(fitted, trainer.samples_of(rows))))
 
-    return pd.concat(map(held_out, folds.splits))
+    return pd.concat(run_fits([partial(held_out, split) for split in folds.splits], stage))
 
 
 def _score(variant: Variant, rows: pd.DataFrame) -> dict[str, float]:
