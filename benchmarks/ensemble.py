@@ -1,8 +1,9 @@
 """The fused CNN-LSTM ensemble against ten plain members run one after another.
 
 Both sides start from the same raw 45-pixel frames (12 bands, 25 dates) and field masks, so masking,
-standardising and augmentation are timed too. With a GPU, its results are checked against the CPU's and
-timed; `--whole-recipe` runs the paper's 300 epochs there and on the CPU instead of scaling a few.
+standardising and augmentation are timed too. Probabilities must agree to 1e-5, and training losses to a
+thousandth. With a GPU, its results are checked against the CPU's and timed. The paper's recipe is timed on
+the GPU, or else on the CPU: `--whole-recipe` runs its 300 epochs instead of scaling a few.
 """
 
 import argparse

@@ -10,18 +10,19 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
-from numba import config, njit, types
+from llvmlite import ir
+from numba import njit, types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 # The filters of all members.
 WIDTH = 40
 # The first column and the length of each vector. LLVM would take one of 40 values apart.
 _VECTORS = ((0, 16), (16, 16), (32, 8))
-_FEATURES = binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_, _, _PROCESSOR_FEATURES = cpu_target.target_context.codegen().magic_tuple()
 # As many rows of sums as the registers hold.
-_BLOCK_ROWS = 8 if "+avx512f" in _FEATURES else 2
+_BLOCK_ROWS = 8 if "+avx512f" in _PROCESSOR_FEATURES else 2
 _MATRIX = types.Array(types.float32, 2, "A")
 _FACTOR = _MATRIX.copy(readonly=True)
 
@@ -105,5 +106,5 @@ def multiply(left: np.ndarray, right: np.ndarray, out: np.ndarray, add: bool) ->
         for block in range(blocks):
             # Even heights, since a block of one row would wait on its own sums.
             height = (rows + block) // blocks
-            _block(left, right, out, row, column, height, depth, add)
+            _block(left, right, out, row, column, height, depth, add)  # type: ignore[call-arg]
             row += height
