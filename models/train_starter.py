@@ -17,11 +17,13 @@ LEVELS = np.array([0, 0.01, 0.025, *np.arange(0.05, 0.951, 0.05), 0.975, 0.99, 1
 def main() -> None:
     data = Grassland.read()
     rows, events = out_of_fold(list(data.folds(("nine bands",))), data.series)
+    sites = TrainingSites.around(data.labelled.geometry)
     record = {
         "auc": within_region_aucs(rows),
         "cuts": cut_scores(rows, events, data.events),
         **_distributions(rows.dropna(subset="p_no_activity")),
-        "site_cells": " ".join(sorted(TrainingSites.around(data.labelled.geometry).cells)),
+        "site_cells": " ".join(sorted(sites.cells)),
+        "site_blocks": " ".join(sorted(sites.blocks)),
     }
     save_model(data.fit(data.labelled, tuple(BAND_SETS)), STARTER / MODEL_FILE, Origin(samples=len(rows)))
     (STARTER / VALIDATION_FILE).write_text(jsontext.dumps(record), encoding="utf-8")

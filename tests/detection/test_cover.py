@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from grazing_core.detection.method.context import Tally
 from grazing_core.detection.method.cover import read_cover
 from grazing_core.detection.method.observations import Observations, clear_rows
 from grazing_core.detection.method.standing_grass import grass_left, standing_grass_risk
@@ -179,10 +180,18 @@ def steppe(years):
     return rows.assign(longitude=0.01 * rows["field_id"], grass_left=0.01 * rows["field_id"] + noise)
 
 
+def risks(rows):
+    """Those of the last year."""
+    past = Tally.empty(rows["field_id"].nunique(), 1)
+    for _, year in rows.groupby("year"):
+        risk, past = standing_grass_risk(year, np.ones(len(year), bool), past)
+    return risk
+
+
 def test_a_rested_pasture_ranks_above_greener_ones_further_off():
     rows = steppe([2020])
     rows.loc[10, "grass_left"] += 0.1
-    assert standing_grass_risk(rows).argmax() == 10
+    assert risks(rows).argmax() == 10
 
 
 def test_a_pasture_that_was_always_green_ranks_below_one_that_has_become_so():
@@ -190,14 +199,12 @@ def test_a_pasture_that_was_always_green_ranks_below_one_that_has_become_so():
     rows.loc[
         (rows["field_id"] == 10) | ((rows["field_id"] == 25) & (rows["year"] == 2022)), "grass_left"
     ] += 0.1
-    risk = pd.Series(standing_grass_risk(rows), pd.MultiIndex.from_frame(rows[["year", "field_id"]]))
-    assert risk[2022].nlargest(2).index.tolist() == [25, 10]
-    assert np.allclose(standing_grass_risk(rows[rows["year"] == 2020]), risk[2020])
+    assert np.argsort(-risks(rows))[:2].tolist() == [25, 10]
 
 
 def test_a_lone_or_unplaced_field_is_still_ranked():
-    assert standing_grass_risk(steppe([2020])[:1]).tolist() == [0.5]
-    assert standing_grass_risk(steppe([2020]).assign(latitude=np.nan))[[0, -1]].round().tolist() == [0, 1]
+    assert risks(steppe([2020])[:1]).tolist() == [0.5]
+    assert risks(steppe([2020]).assign(latitude=np.nan))[[0, -1]].round().tolist() == [0, 1]
 
 
 def test_grass_left_is_measured_late_in_the_season():

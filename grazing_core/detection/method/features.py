@@ -15,11 +15,11 @@ SHARES = np.linspace(0, 1, STEPS)
 MAY, HIGH_SUMMER, AUTUMN = (0.09, 0.28), (0.39, 0.61), (0.79, 1.0)
 PERIODS = {"spring": (0.07, 0.28), "summer": (0.28, 0.7), "autumn": (0.7, 1.0)}
 MOWING_SPAN, FROM_MID_MAY, REGROWTH_SPAN = (0.21, 0.82), (0.21, 1.0), (0.42, 0.91)
-GROWING_SPAN, SWING_SPAN = (0.19, 0.75), (0.37, 0.93)
+GROWING_SPAN, SWING_SPAN, FADING_SPAN = (0.19, 0.75), (0.37, 0.93), (0.5, 0.93)
 # The floors under logarithms: of a cut's chance, a number of cuts, a share of days, and so on.
 CHANCE_FLOOR, CUTS_FLOOR, SHARE_FLOOR = 0.03, 0.05, 0.003
 FALL_FLOOR, INDEX_FLOOR, REFLECTANCE_FLOOR = 0.01, 0.003, 0.02
-DARKENING_FLOOR, YELLOWING_FLOOR, SWING_FLOOR = 0.0002, 0.001, 0.0007
+DARKENING_FLOOR, YELLOWING_FLOOR, SWING_FLOOR, FADING_FLOOR = 0.0002, 0.001, 0.0007, 0.001
 
 
 def season_features(observations: Observations, bands: Sequence[str], activity: Activity) -> pd.DataFrame:
@@ -66,6 +66,9 @@ def season_features(observations: Observations, bands: Sequence[str], activity: 
         features["shape height spread"] = np.log(
             INDEX_FLOOR + _during(curves["B08"], MOWING_SPAN).std(axis=1)
         )
+    if not pigments:
+        # With no band that shows litter, the steady loss of green stands in for it.
+        features["shape fading"] = np.log(FADING_FLOOR + _mean(np.maximum(-np.diff(cover), 0), FADING_SPAN))
     return pd.DataFrame(features, index=observations.keys.index)
 
 

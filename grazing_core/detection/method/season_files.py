@@ -12,6 +12,7 @@ import pandas as pd
 
 from grazing_core import resources
 from grazing_core.detection.method.classifier import HORIZONS, QUESTIONS, Classifier, Regressions
+from grazing_core.detection.method.context import Context, Tally
 from grazing_core.detection.method.events import Detector
 from grazing_core.detection.method.familiarity import Familiarity
 from grazing_core.detection.method.features import season_features
@@ -62,7 +63,7 @@ def load_starter() -> Starter:
         at = (np.arange(count) + 0.5) / count
         scores = {name: np.interp(at, levels, values) for name, values in stored["quantiles"][label].items()}
         parts.append(pd.DataFrame(scores).assign(label=label))
-    sites = TrainingSites(frozenset(stored["site_cells"].split()))
+    sites = TrainingSites(*(frozenset(stored[name].split()) for name in ("site_cells", "site_blocks")))
     model = read_model(STARTER / MODEL_FILE, [KIND], _assemble)
     return Starter(model, pd.concat(parts, ignore_index=True), sites)
 
@@ -125,21 +126,20 @@ def _parts(band_set: str, names: _Names, arrays: Arrays) -> tuple[Detector, Clas
         members = tuple(_filled(Layers, f"{path}/members/{number}", arrays) for number in range(count))
         return Network(_filled(Scaling, f"{path}/scaling", arrays), members) if members else None
 
-    paths = (f"model/classifiers/{band_set}/horizons/{number}" for number in range(len(HORIZONS)))
-    horizons = tuple(
-        Regressions(
-            _filled(Scaling, f"{path}/scaling", arrays), arrays[f"{path}/weights"], arrays[f"{path}/bias"]
-        )
-        for path in paths
-    )
+    def regressions(path: str) -> Regressions:
+        numbers = (arrays[f"{path}/{name}"] for name in ("weights", "slope", "bias"))
+        return Regressions(_filled(Scaling, f"{path}/scaling", arrays), *numbers)
+
+    root = f"model/classifiers/{band_set}"
+    horizons = tuple(regressions(f"{root}/horizons/{number}") for number in range(len(HORIZONS)))
     detector = Detector(network("spoilt"), network("mowing"), network("grazing"), names.gap_features)
-    return detector, Classifier(names.season_features, horizons)
+    return detector, Classifier(names.season_features, horizons, _filled(Context, f"{root}/context", arrays))
 
 
 def _from_format_1(band_set: str, arrays: Arrays) -> tuple[Detector, Classifier]:
     """Its networks have no context layers, and it gets the starter's test for spoilt dates.
 
-    Its regressions also weighed neighbours and later seasons, which no verdict may now. They were fitted to
+    Its regressions also weighed later seasons, and neighbours that might be crops. They were fitted to
     work without those too, and that is how they are used.
     """
     root, bands = f"model/readers/{band_set}", BAND_SETS[band_set]
@@ -163,7 +163,7 @@ def _from_format_1(band_set: str, arrays: Arrays) -> tuple[Detector, Classifier]
         paths = [f"{root}/heads/{number}/{question}" for question in QUESTIONS]
         own = np.array([arrays[f"{path}/weights"][0] for path in paths], np.float32)
         bias = np.concatenate([arrays[f"{path}/bias"] for path in paths])
-        return Regressions(scaling("scaling"), np.hstack([own, np.zeros_like(own)]), bias)
+        return Regressions(scaling("scaling"), np.hstack([own, np.zeros_like(own)]), np.ones_like(bias), bias)
 
     spoilt = load_starter().model.detectors[band_set].spoilt
     detector = Detector(
@@ -172,7 +172,9 @@ def _from_format_1(band_set: str, arrays: Arrays) -> tuple[Detector, Classifier]
     # It did not name its season features. They are the first of today's, in order.
     names = season_features(_probe(), bands, detector.activity(_probe(), bands)).columns
     classifier = Classifier(
-        tuple(names[: len(scaling("scaling").mean)]), tuple(map(regressions, range(len(HORIZONS))))
+        tuple(names[: len(scaling("scaling").mean)]),
+        tuple(map(regressions, range(len(HORIZONS)))),
+        Context(np.zeros(len(QUESTIONS)), np.zeros(len(QUESTIONS))),
     )
     return detector, classifier
 
@@ -191,5 +193,8 @@ def _tried(model: SeasonModel) -> SeasonModel:
         detector, bands = model.detectors[name], BAND_SETS[name]
         detector.spoilt_dates(probe, bands)
         features = season_features(probe, bands, detector.activity(probe, bands))
-        model.classifiers[name].probabilities(features, probe.keys.assign(seen=1.0, whole=True))
+        classifier = model.classifiers[name]
+        for seen in np.array(HORIZONS)[:, None]:
+            scores = classifier.scores(features, seen)
+            classifier.probabilities(classifier.context.tally(scores, scores, Tally.empty(1, 1)).level, seen)
     return model

@@ -1,14 +1,13 @@
 """The season model: a field's markers, and the chances of grazed, mown and no activity where it applies."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from grazing_core.detection.method.classifier import PROBABILITIES, Classifier
+from grazing_core.detection.method.classifier import PROBABILITIES, QUESTIONS, Classifier
+from grazing_core.detection.method.context import Tally, mean_around
 from grazing_core.detection.method.cover import NOT_GRASS
 from grazing_core.detection.method.coverage import (
     NEARLY_ALL,
@@ -23,10 +22,19 @@ from grazing_core.detection.method.familiarity import Familiarity, other_season
 from grazing_core.detection.method.features import season_features
 from grazing_core.detection.method.markers import read_markers
 from grazing_core.detection.method.observations import BAND_SETS, Observations, season_length
-from grazing_core.detection.method.standing_grass import standing_grass_risk
+from grazing_core.detection.method.standing_grass import GRASS_LEFT, standing_grass_risk
 from grazing_core.seasons import Season
 
 _NOTHING_SEEN = {"seen": 0.0, "clear_dates": 0, "longest_gap_days": np.nan, "gap": "", "unfamiliar": ""}
+SCORES = [f"score_{name}" for name in QUESTIONS]
+# What `read` adds for `conclude` alone. `band_set` is a place in `BAND_SETS`, or -1 without scores.
+INTERIM = [*SCORES, "band_set", "typical", "to_rank"]
+CONCLUDED_FROM = ["field_id", "year", "longitude", "latitude", "seen", GRASS_LEFT, *INTERIM]
+CONCLUDED = [*PROBABILITIES, "standing_grass"]
+# What a field carries from one season to the next: a tally of its scores, and one of its standing grass.
+_TOTALS, _WEIGHTS = ([f"{part}_{name}" for name in QUESTIONS] for part in ("total", "weight"))
+_LEADS = ["total_lead", "weight_lead"]
+_CARRIED = [*_TOTALS, *_WEIGHTS, *_LEADS]
 
 
 @dataclass(frozen=True)
@@ -45,28 +53,17 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Reading:
-    """What can be told from some of the fields. `features` is by band set, and indexed like `seasons`."""
+    """What can be told of each field-season alone: a `Prediction`, with `INTERIM` in place of `CONCLUDED`."""
 
     seasons: pd.DataFrame
     events: pd.DataFrame
     spoilt: pd.DataFrame
     gaps: pd.DataFrame
-    features: dict[str, pd.DataFrame]
 
     @classmethod
     def join(cls, parts: Sequence["Reading"]) -> "Reading":
-        offsets = np.cumsum([0, *(len(part.seasons) for part in parts[:-1])])
-        features = defaultdict(list)
-        for part, offset in zip(parts, offsets, strict=True):
-            for name, table in part.features.items():
-                features[name].append(table.set_axis(table.index + offset))
-        return cls(
-            pd.concat([part.seasons for part in parts], ignore_index=True),
-            pd.concat([part.events for part in parts], ignore_index=True),
-            pd.concat([part.spoilt for part in parts], ignore_index=True),
-            pd.concat([part.gaps for part in parts], ignore_index=True),
-            {name: pd.concat(tables) for name, tables in features.items()},
-        )
+        tables = zip(*((part.seasons, part.events, part.spoilt, part.gaps) for part in parts))
+        return cls(*(pd.concat(table, ignore_index=True) for table in tables))
 
 
 @dataclass(frozen=True)
@@ -82,21 +79,22 @@ class SeasonModel:
     def predict(
         self,
         series: pd.DataFrame,
-        fields: gpd.GeoDataFrame,
+        fields: pd.DataFrame,
         season: Season,
         as_of: pd.Timestamp | None = None,
     ) -> Prediction:
-        return self.conclude(self.read(series, fields, season, as_of))
+        return self.conclude_all(self.read(series, fields, season, None, as_of))
 
     def read(
         self,
         series: pd.DataFrame,
-        fields: gpd.GeoDataFrame,
+        fields: pd.DataFrame,
         season: Season,
+        year: int | None = None,
         as_of: pd.Timestamp | None = None,
     ) -> Reading:
-        """The heavy step, which can be done for any part of the fields at a time, with all their dates."""
-        markers = read_markers(self.detectors, series, fields, season, as_of)
+        """The heavy step, for any part of the fields at a time, and for one year or all."""
+        markers = read_markers(self.detectors, series, fields, season, as_of, year)
         seasons, offset = markers.seasons, offset_of(self.season, season)
         first, length = (0, season_length(season)) if offset is None else (offset, season_length(self.season))
         elapsed = ((elapsed_days(seasons, season) - first) / max(length - 1, 1)).clip(0, 1)
@@ -104,36 +102,66 @@ class SeasonModel:
 
         found = pd.DataFrame(_NOTHING_SEEN, seasons.index)
         found["problem"] = np.where(elapsed > 0, NO_CLEAR_DATE, TOO_EARLY)
-        features = {}
+        scores = np.full((len(seasons), len(SCORES)), np.nan, np.float32)
+        band_set = np.full(len(seasons), -1, np.int8)
         for name, sward in markers.swards.items():
             window = sward.observations.window(first, length)
             checked = self._checked(window, elapsed[window.keys.index].to_numpy(), season)
             found.loc[checked.index, checked.columns] = checked
             usable = (checked["problem"] == "") & (checked["unfamiliar"] == "") & is_grass[checked.index]
             if usable.any():
-                rows = sward.observations.keys.index.get_indexer(checked.index[usable])
-                activity = sward.activity.window(rows, first, length)
-                features[name] = season_features(window.only(usable), BAND_SETS[name], activity)
+                rated = checked[usable]
+                activity = sward.activity.window(
+                    sward.observations.keys.index.get_indexer(rated.index), first, length
+                )
+                features = season_features(window.only(usable), BAND_SETS[name], activity)
+                scores[rated.index] = self.classifiers[name].scores(features, rated["seen"].to_numpy())
+                band_set[rated.index] = list(BAND_SETS).index(name)
 
         # Bare soil or a cut that was seen settles a field, however little else of its season was.
         unsettled = found["problem"].where(is_grass & (seasons["cuts"] == 0), "")
         found["problem"] = seasons["problem"].where(seasons["problem"] != "", unsettled)
-        return Reading(seasons.assign(**found), markers.events, markers.spoilt, markers.gaps, features)
+        seasons = seasons.assign(**found, **dict(zip(SCORES, scores.T, strict=True)), band_set=band_set)
+        seasons["typical"] = (band_set >= 0) & is_typical(seasons)
+        seasons[GRASS_LEFT] = seasons[GRASS_LEFT].where(is_grass & (seasons["problem"] == ""))
+        seasons["to_rank"] = (seasons["unfamiliar"] != "") & seasons[GRASS_LEFT].notna()
+        return Reading(seasons, markers.events, markers.spoilt, markers.gaps)
 
-    def conclude(self, reading: Reading) -> Prediction:
-        """Weigh each field-season beside its earlier ones, or rank it among the grass around it."""
-        seasons = reading.seasons
-        chances = np.full((len(seasons), len(PROBABILITIES)), np.nan)
-        rows = seasons[["field_id", "year", "seen"]].assign(whole=is_whole(seasons))
-        for name, features in reading.features.items():
-            chances[features.index] = self.classifiers[name].probabilities(features, rows.loc[features.index])
-        standing = pd.Series(np.nan, seasons.index)
-        if (unfamiliar := seasons["unfamiliar"] != "").any():
-            grass = seasons[(seasons["problem"] == "") & ~seasons["cover"].isin(NOT_GRASS)]
-            standing[grass.index] = standing_grass_risk(grass)
-        columns = dict(zip(PROBABILITIES, chances.T, strict=True))
-        seasons = seasons.assign(**columns, standing_grass=standing.where(unfamiliar))
-        return Prediction(seasons, reading.events, reading.spoilt, reading.gaps)
+    def conclude(self, seasons: pd.DataFrame, past: pd.DataFrame | None) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """`CONCLUDED`, from the `CONCLUDED_FROM` of all fields in one year, and the `past` for the next.
+
+        Each field is weighed beside the grass around it and its own earlier seasons, oldest year first.
+        """
+        ids = seasons["field_id"]
+        past = pd.DataFrame({"field_id": ids[:0], **dict.fromkeys(_CARRIED, 0.0)}) if past is None else past
+        row = pd.Index(past["field_id"]).get_indexer(ids)
+        # The last row, of zeros, is for the fields that have no past.
+        carried = np.vstack([past[_CARRIED].to_numpy(), np.zeros(len(_CARRIED))])[row]
+        totals, weights, leads = np.split(carried, [len(_TOTALS), -len(_LEADS)], axis=1)
+        concluded = np.column_stack(
+            [self._chances(seasons, Tally(totals, weights)), _ranks(seasons, Tally(*np.hsplit(leads, 2)))]
+        )
+        unseen = past[~np.isin(np.arange(len(past)), row, kind="table")]
+        now = pd.DataFrame(carried, columns=_CARRIED).assign(field_id=ids.array)
+        return pd.DataFrame(concluded, seasons.index, CONCLUDED), pd.concat([unseen, now], ignore_index=True)
+
+    def conclude_all(self, reading: Reading) -> Prediction:
+        seasons, past = reading.seasons.assign(**dict.fromkeys(CONCLUDED, np.nan)), None
+        for _, year in reading.seasons.groupby("year"):
+            seasons.loc[year.index, CONCLUDED], past = self.conclude(year, past)
+        return Prediction(seasons.drop(columns=INTERIM), reading.events, reading.spoilt, reading.gaps)
+
+    def _chances(self, seasons: pd.DataFrame, past: Tally) -> np.ndarray:
+        """The typical seasons that were seen to their end are added to `past`."""
+        scores, seen = seasons[SCORES].to_numpy(), seasons["seen"].to_numpy(float)
+        around, chances = mean_around(scores, seasons), np.full(scores.shape, np.nan)
+        lasting = seasons["typical"].to_numpy() & (seen >= NEARLY_ALL)
+        for name, classifier in self.classifiers.items():
+            rows = np.flatnonzero(seasons["band_set"] == list(BAND_SETS).index(name))
+            now = classifier.context.tally(scores[rows], around[rows], past[rows])
+            chances[rows] = classifier.probabilities(now.level, seen[rows])
+            past[rows[lasting[rows]]] = now[lasting[rows]]
+        return chances
 
     def _checked(self, observations: Observations, elapsed: np.ndarray, season: Season) -> pd.DataFrame:
         checked = coverage(observations, elapsed)
@@ -143,6 +171,15 @@ class SeasonModel:
         return checked.assign(unfamiliar=np.where(checked["problem"] == "", unfamiliar, ""))
 
 
-def is_whole(seasons: pd.DataFrame) -> pd.Series:
-    """Whether a season may inform the field's later ones: grass, seen to its end without a long gap."""
-    return (seasons["seen"] >= NEARLY_ALL) & (seasons["gap"] == "") & ~seasons["cover"].isin(NOT_GRASS)
+def is_typical(seasons: pd.DataFrame) -> pd.Series:
+    """Whether a season may inform its neighbours and its later ones: grass, seen without a long gap."""
+    return (seasons["gap"] == "") & ~seasons["cover"].isin(NOT_GRASS) & seasons["cover_doubt"].eq(False)
+
+
+def _ranks(seasons: pd.DataFrame, past: Tally) -> np.ndarray:
+    """The standing-grass risk where no classifier applies. This year's leads are added to `past`."""
+    ranks, asked = np.full(len(seasons), np.nan), seasons["to_rank"].to_numpy()
+    if asked.any():
+        grass = seasons[GRASS_LEFT].notna().to_numpy()
+        ranks[asked], past[asked] = standing_grass_risk(seasons[grass], asked[grass], past[asked])
+    return ranks

@@ -6,20 +6,22 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from grazing_core.detection.method.classifier import HORIZONS, Classifier
+from grazing_core.detection.method.classifier import HORIZONS
+from grazing_core.detection.method.classifier_training import fit_classifier
 from grazing_core.detection.method.cover import read_cover
-from grazing_core.detection.method.coverage import coverage, well_observed
+from grazing_core.detection.method.coverage import well_observed
 from grazing_core.detection.method.event_training import fit_detectors
 from grazing_core.detection.method.events import Detector
 from grazing_core.detection.method.familiarity import Familiarity
 from grazing_core.detection.method.features import season_features
-from grazing_core.detection.method.observations import BAND_SETS, KEY, Observations, clear_rows
-from grazing_core.detection.method.season_model import SeasonModel, is_whole
+from grazing_core.detection.method.observations import BAND_SETS, KEY, Observations, clear_rows, places_of
+from grazing_core.detection.method.season_model import SeasonModel, is_typical
 from grazing_core.errors import InputError
 from grazing_core.evaluation.folds import spatial_folds
 from grazing_core.seasons import Season
 
 FEWEST_SEASONS = 10
+INNER_FOLDS = 5
 
 
 def fit_season_model(
@@ -28,6 +30,7 @@ def fit_season_model(
     events: pd.DataFrame | None,
     season: Season,
     *,
+    fields: pd.DataFrame | None = None,
     starter: Mapping[str, Detector] | None = None,
     simulated: bool = False,
     seed: int = 0,
@@ -35,11 +38,13 @@ def fit_season_model(
 ) -> SeasonModel:
     """`labelled` has field_id, year, label and geometry, and may have `weight`, `region` and `group`.
 
-    `series` should hold those fields' earlier seasons too. The `starter`'s detectors serve where there are
-    few dated events. The band sets default to those that the labelled fields have, and NDVI.
+    `fields` has the labelled ones and their neighbours, and `series` their earlier seasons too. The
+    `starter`'s detectors serve where there are few dated events. The band sets default to those that the
+    labelled fields have, and NDVI.
     """
-    series = series[series["field_id"].isin(labelled["field_id"].unique())]
-    seen = well_observed(series, labelled, season)
+    places = places_of(labelled if fields is None else fields)
+    series = series[series["field_id"].isin(places["field_id"])]
+    seen = well_observed(series, places, season)
     labels = labelled.drop_duplicates(KEY, keep="last").merge(seen.keys[KEY])
     if len(labels) < FEWEST_SEASONS:
         raise InputError(
@@ -47,11 +52,14 @@ def fit_season_model(
             f"NDVI (or B04 and B08), and the season model needs {FEWEST_SEASONS}. Add labels or imagery."
         )
     labels = _with_sample_columns(labels, seed)
-    rows = seen.keys[KEY].merge(labels, "left").set_axis(seen.keys.index)
-    cover = read_cover(clear_rows(series), seen.keys, season).seasons
-    rows["whole"] = is_whole(coverage(seen, np.ones(len(seen))).join(cover))
-
+    rows = seen.keys.merge(labels, "left", KEY).set_axis(seen.keys.index)
     known = seen.only(rows["label"].notna())
+    familiarity = Familiarity.fit(known)
+    cover = read_cover(clear_rows(series), seen.keys, season).seasons
+    rows["typical"] = is_typical(cover.assign(gap="")) & (
+        familiarity.problems(seen, np.ones(len(seen))) == ""
+    )
+
     wanted = band_sets or {name for name, _ in known.by_bands(BAND_SETS)} | {"NDVI"}
     names = [
         name for name in wanted if any(len(part) >= FEWEST_SEASONS for _, part in known.by_bands([name]))
@@ -61,16 +69,19 @@ def fit_season_model(
     for name, detector in detectors.items():
         ((_, own),) = seen.by_bands([name])
         features = [_features_until(horizon, own, BAND_SETS[name], detector) for horizon in HORIZONS]
-        classifiers[name] = Classifier.fit(features, rows.loc[own.keys.index])
-    return SeasonModel(detectors, classifiers, Familiarity.fit(known), season, simulated)
+        classifiers[name] = fit_classifier(features, rows.loc[own.keys.index])
+    return SeasonModel(detectors, classifiers, familiarity, season, simulated)
 
 
 def _with_sample_columns(rows: gpd.GeoDataFrame, seed: int) -> pd.DataFrame:
-    """Field, year and label, with the inner `fold`, `region` and `weight` that regressions need."""
+    """Field, year and label, with the inner `fold`, `group`, `region` and `weight` that regressions need."""
     groups = rows["group"] if "group" in rows else rows["field_id"]
-    several = groups.nunique() > 1
+    fold = np.arange(len(rows)) % INNER_FOLDS
+    if groups.nunique() > 1:
+        fold = spatial_folds(rows.geometry, INNER_FOLDS, groups, strata=rows["label"], seed=seed)
     return pd.DataFrame(rows[[*KEY, "label"]]).assign(
-        fold=spatial_folds(rows.geometry, groups=groups, strata=rows["label"], seed=seed) if several else 0,
+        fold=fold,
+        group=groups,
         region=pd.factorize(rows["region"])[0] if "region" in rows else 0,
         weight=rows.get("weight", 1.0),
     )

@@ -7,26 +7,33 @@ from typing import Self
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import shapely
 
 # With the adjoining cells, this reaches 300 to 1,000 m from a training field.
 CELL_DEGREES = 0.004
+# Hashing is slow, so cells are looked up only inside the right blocks, of this many cells a side.
+BLOCK_CELLS = 50
 
 
 @dataclass(frozen=True)
 class TrainingSites:
-    """Hashes of the map cells in and around which a model was trained."""
+    """Hashes of the map cells in and around which a model was trained, and of the blocks that hold them."""
 
     cells: frozenset[str]
+    blocks: frozenset[str]
 
     @classmethod
     def around(cls, geometries: gpd.GeoSeries) -> Self:
-        steps = list(product((-1, 0, 1), repeat=2))
-        return cls(frozenset(_hashed(cell + step) for cell in _cells(geometries) for step in steps))
+        steps = np.array(list(product((-1, 0, 1), repeat=2)))
+        cells = (_cells(geometries)[:, None] + steps).reshape(-1, 2)
+        return cls(frozenset(map(_hashed, cells)), frozenset(map(_hashed, cells // BLOCK_CELLS)))
 
     def contain(self, geometries: gpd.GeoSeries) -> np.ndarray:
-        cells, cell = np.unique(_cells(geometries), axis=0, return_inverse=True)
-        return np.array([_hashed(one) in self.cells for one in cells], bool)[cell]
+        cells = _cells(geometries)
+        inside = _among(cells // BLOCK_CELLS, self.blocks)
+        inside[inside] = _among(cells[inside], self.cells)
+        return inside
 
 
 def centres(geometries: gpd.GeoSeries) -> np.ndarray:
@@ -37,6 +44,11 @@ def centres(geometries: gpd.GeoSeries) -> np.ndarray:
 
 def _cells(geometries: gpd.GeoSeries) -> np.ndarray:
     return np.floor(np.nan_to_num(centres(geometries)) / CELL_DEGREES).astype("<i4")
+
+
+def _among(cells: np.ndarray, hashes: frozenset[str]) -> np.ndarray:
+    which, distinct = pd.factorize(np.ascontiguousarray(cells).view(np.int64).ravel())
+    return np.array([_hashed(cell) in hashes for cell in distinct.view("<i4").reshape(-1, 2)], bool)[which]
 
 
 def _hashed(cell: np.ndarray) -> str:

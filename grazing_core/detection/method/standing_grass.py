@@ -5,9 +5,9 @@ It is not a probability, and has been checked on one steppe only.
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 from scipy.special import ndtr
 
+from grazing_core.detection.method.context import Tally
 from grazing_core.detection.method.observations import Observations
 
 GRASS_LEFT = "grass_left"
@@ -22,6 +22,8 @@ PAST_SHRINKAGE = 0.5
 LOWEST_NDVI = 0.05
 # In log NDVI. Fields that differ by less are alike, and must not be spread over the whole scale.
 SMALLEST_SPREAD = 0.01
+# About this many fields tell the spread of a year's leads.
+SPREAD_SAMPLE = 5000
 
 
 def grass_left(observations: Observations) -> pd.DataFrame:
@@ -33,32 +35,31 @@ def grass_left(observations: Observations) -> pd.DataFrame:
     return pd.DataFrame({GRASS_LEFT: late}, observations.keys.index)
 
 
-def standing_grass_risk(seasons: pd.DataFrame) -> np.ndarray:
-    """From 0 to 1, for grass field-seasons with field_id, year, longitude, latitude and `GRASS_LEFT`.
+def standing_grass_risk(grass: pd.DataFrame, asked: np.ndarray, earlier: Tally) -> tuple[np.ndarray, Tally]:
+    """From 0 to 1, for the `asked` rows of one year's grass, and their tally of leads with this year's.
 
     The normal distribution function of `lead - 0.5 * mean lead in earlier seasons`, where the lead is over
-    the eight nearest fields, in standard deviations of that year's leads.
+    the eight nearest fields, in standard deviations of that year's leads. `grass` has longitude, latitude
+    and `GRASS_LEFT`.
     """
-    rows = seasons[["field_id", "year", "longitude", "latitude", GRASS_LEFT]].reset_index(drop=True)
-    lead = pd.Series(np.nan, rows.index)
-    for _, year in rows.dropna(subset=GRASS_LEFT).groupby("year"):
-        over = year[GRASS_LEFT].to_numpy() - _around(year)
-        lead[year.index] = over / max(over.std(), SMALLEST_SPREAD)
-    in_order = lead[rows.sort_values("year", kind="stable").index].dropna()
-    own = in_order.groupby(rows["field_id"], observed=True)
-    past = (own.cumsum() - in_order) / (own.cumcount() + PAST_SHRINKAGE)
-    return np.asarray(ndtr((lead - OWN_PAST_WEIGHT * past).reindex(rows.index)))
+    sampled = np.arange(len(grass)) % (len(grass) // SPREAD_SAMPLE + 1) == 0
+    over = grass[GRASS_LEFT].to_numpy(float) - _around(grass, asked | sampled)
+    lead = over[asked, None] / max(over[sampled].std(), SMALLEST_SPREAD)
+    usual = earlier.total / (earlier.weight + PAST_SHRINKAGE)
+    return ndtr(lead - OWN_PAST_WEIGHT * usual)[:, 0], Tally(earlier.total + lead, earlier.weight + 1)
 
 
-def _around(year: pd.DataFrame) -> np.ndarray:
-    """The mean of each field's neighbours. A field without a place is compared with all of the year's."""
-    left, placed = year[GRASS_LEFT].to_numpy(float), year["latitude"].notna().to_numpy()
+def _around(grass: pd.DataFrame, asked: np.ndarray) -> np.ndarray:
+    """The mean of each asked field's neighbours. A field without a place is compared with all the others."""
+    from scipy.spatial import KDTree
+
+    left, placed = grass[GRASS_LEFT].to_numpy(float), grass["latitude"].notna().to_numpy()
     around = np.full(len(left), left.mean())
     count = min(NEIGHBOURS, placed.sum() - 1)
     if count > 0:
-        longitude, latitude = np.radians(year.loc[placed, ["longitude", "latitude"]].to_numpy(float)).T
+        longitude, latitude = np.radians(grass.loc[placed, ["longitude", "latitude"]].to_numpy(float)).T
         radius = np.cos(latitude)
         points = np.column_stack([radius * np.cos(longitude), radius * np.sin(longitude), np.sin(latitude)])
-        nearest = KDTree(points).query(points, count + 1)[1]
-        around[placed] = left[placed][nearest[:, 1:]].mean(axis=1)
+        nearest = KDTree(points, balanced_tree=False).query(points[asked[placed]], count + 1)[1]
+        around[placed & asked] = left[placed][nearest[:, 1:]].mean(axis=1)
     return around

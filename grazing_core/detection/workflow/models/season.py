@@ -107,7 +107,7 @@ def assess(model: SeasonModel, subject: Subject) -> Assessment:
             "Detection needs NDVI, or the bands B04 and B08, but the series have "
             f"{', '.join(bands) or 'no bands'}. Add them with `grazing fetch` or `grazing import`."
         )
-    prediction = model.conclude(_read(model, subject))
+    prediction = model.conclude_all(_read(model, subject))
     cover = prediction.seasons[["field_id", "year", "cover", "cover_doubt", "cover_reason"]].dropna()
     evidence = {"spoilt": prediction.spoilt, "gaps": prediction.gaps, "cover": cover}
     return Assessment(prediction.seasons, prediction.events, evidence)
@@ -156,4 +156,4 @@ def _read_part(
 ) -> Reading:
     # A cluster's worker has its own limit, and sums over more threads round differently.
     with threadpool_limits(1):
-        return model.read(*part, season, as_of)
+        return model.read(*part, season, None, as_of)
