@@ -144,10 +144,10 @@ def test_events_and_cleared_fields_come_from_the_start_of_the_season(project):
     assert table(project, "events")["event"].tolist() == ["mowing"]
 
 
-def test_neither_later_seasons_nor_other_fields_change_a_verdict(tmp_path):
+def test_later_seasons_do_not_change_a_verdict(tmp_path):
     alone = verdicts(series_project(tmp_path / "alone", sward("a", year=2021)))
-    others = [sward("a", year=2021), sward("a", CUTS, 2022), sward("b", CUTS, 2021)]
-    among = verdicts(series_project(tmp_path / "among", pd.concat(others)))
+    later = [sward("a", year=2021), sward("a", CUTS, 2022), sward("b", CUTS, 2022)]
+    among = verdicts(series_project(tmp_path / "among", pd.concat(later)))
     pd.testing.assert_frame_equal(among.iloc[:1], alone, atol=1e-5)
 
 

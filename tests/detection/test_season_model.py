@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support.swards import points, sward
+from support.swards import CUTS, SPECTRA, points, sward
 
 from grazing_core import InputError
 from grazing_core.detection.method import season_files
-from grazing_core.detection.method.neighbours import Neighbours
+from grazing_core.detection.method.neighbours import Neighbours, with_neighbours
 from grazing_core.detection.method.network import Network, Recipe
 from grazing_core.detection.method.season_files import load_model, load_starter, save_model
 from grazing_core.detection.method.season_training import fit_season_model
@@ -131,3 +131,46 @@ def test_the_network_reads_the_row_before_but_not_across_seasons():
     changed = (np.diff(inputs[:, 0], prepend=0) != 0) & (np.diff(owner, prepend=-1) == 0)
     network = Network.fit(inputs, owner, changed, Recipe(1, 1, 200, 0.0, 0.0), seed=0)
     assert ((network.predict(inputs, owner) > 0.5) == changed).all()
+
+
+def chance_of_no_activity(*swards, step=0.001):
+    """Of the first field, in 2023."""
+    series = pd.concat(swards)
+    seasons = load_starter().model.predict(series, points(series["field_id"], step=step), Season()).seasons
+    return seasons.set_index(["field_id", "year"]).loc[("a", 2023), "p_no_activity"]
+
+
+def test_only_grass_nearby_is_a_neighbour():
+    alone, meadows = chance_of_no_activity(sward("a")), [sward(name, CUTS) for name in "bcd"]
+    crops = pd.concat(meadows)
+    crops.loc[crops["date"] > "2023-08-15", list(SPECTRA)] = [
+        0.08,
+        0.11,
+        0.14,
+        0.16,
+        0.18,
+        0.2,
+        0.21,
+        0.31,
+        0.27,
+    ]
+    assert chance_of_no_activity(sward("a"), crops) == pytest.approx(alone)
+    assert chance_of_no_activity(sward("a"), *meadows, step=1) == pytest.approx(alone)
+    assert chance_of_no_activity(sward("a"), *meadows) > alone + 0.02
+    assert chance_of_no_activity(*map(sward, "abcd")) < alone - 0.02
+
+
+def test_an_earlier_season_counts_for_more_than_an_older_one():
+    def after(first, second):
+        return chance_of_no_activity(sward("a", first, 2021), sward("a", second, 2022), sward("a"))
+
+    assert after((), ()) > after(CUTS, ()) > after((), CUTS) > after(CUTS, CUTS)
+
+
+def test_training_reads_the_fields_around_the_labelled_ones_or_a_sample_of_them():
+    places = pd.DataFrame(
+        {"field_id": np.arange(2000), "longitude": np.repeat([9, 12], 1000), "latitude": 50}
+    )
+    assert with_neighbours(places[990:], pd.Series([995])).tolist() == list(range(990, 1000))
+    sample = with_neighbours(places, pd.Series([995]))
+    assert 995 in sample.tolist() and sample.max() < 1000 and 150 < len(sample) <= 301

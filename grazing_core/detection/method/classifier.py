@@ -19,8 +19,6 @@ from grazing_core.evaluation.scaling import Scaling
 HORIZONS = (0.42, 0.57, 0.71, 0.85, 1.0)
 # In standard deviations.
 FEATURE_LIMIT = 3.5
-# Large fields and strict cloud masks also steady the tone, so a very steady one says no more about use.
-LOWEST_TONE = -0.75
 # The mean of |z| for a normal z, and a scale that holds the weights of |z| more tightly than those of z.
 USUAL_SIZE, SIZE_SCALE = 0.8, 0.4
 
@@ -69,13 +67,14 @@ class Regressions:
 
 @dataclass(frozen=True)
 class Classifier:
-    """`horizons` follows `HORIZONS`. `features` names the columns that they read.
+    """`horizons` follows `HORIZONS`. They read the `features`, each no further down than its `lowest` z.
 
     Both steps interpolate between horizons by the share of the season that was `seen`, so that a week's new
     data moves a chance only a little.
     """
 
     features: tuple[str, ...]
+    lowest: np.ndarray
     horizons: tuple[Regressions, ...]
     context: Context
 
@@ -86,7 +85,7 @@ class Classifier:
         for share, fitted in zip(_shares(seen).T, self.horizons, strict=True):
             if (near := share > 0).any():
                 scores[near] += share[near, None] * (
-                    inputs(features[near], fitted.scaling) @ fitted.weights.T
+                    inputs(features[near], fitted.scaling, self.lowest) @ fitted.weights.T
                 )
         return scores
 
@@ -96,17 +95,17 @@ class Classifier:
         slope = shares @ [fitted.slope for fitted in self.horizons]
         bias = shares @ [fitted.bias for fitted in self.horizons]
         grazed, mown, no_activity = expit(slope * scores + bias).T
-        # The three must agree: a field in use was grazed, mown or both.
+        # The three must agree: a field in use was grazed, mown or both. Of the three, mown is the surest.
+        no_activity = np.minimum(no_activity, 1 - mown)
         grazed = np.minimum(grazed, 1 - no_activity)
         return np.column_stack(
             [grazed, np.clip(mown, 1 - no_activity - grazed, 1 - no_activity), no_activity]
         )
 
 
-def inputs(features: pd.DataFrame, scaling: Scaling) -> np.ndarray:
+def inputs(features: pd.DataFrame, scaling: Scaling, lowest: np.ndarray) -> np.ndarray:
     """Each feature in standard deviations, z, and then each one's size, 0.4 (|z| - 0.8)."""
-    lowest = np.where(features.columns.str.startswith("tone"), LOWEST_TONE, -FEATURE_LIMIT)
-    scaled = np.maximum(scaling(features, FEATURE_LIMIT), lowest.astype(np.float32))
+    scaled = np.maximum(scaling(features, FEATURE_LIMIT), lowest)
     return np.hstack([scaled, SIZE_SCALE * (np.abs(scaled) - USUAL_SIZE)])
 
 

@@ -13,11 +13,21 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, softmax
 
-from grazing_core.detection.method.classifier import QUESTIONS, Classifier, Question, Regressions, inputs
+from grazing_core.detection.method.classifier import (
+    FEATURE_LIMIT,
+    QUESTIONS,
+    Classifier,
+    Question,
+    Regressions,
+    inputs,
+)
 from grazing_core.detection.method.context import Context, Tally, mean_around
 from grazing_core.evaluation.calibration import Platt
 from grazing_core.evaluation.scaling import Scaling
 
+# Large fields and strict cloud masks also steady a series, so a very steady one says no more about use.
+# These features count no lower than this, in standard deviations.
+LOWEST = {"tone": -0.75, "shape steepest fall": -1.25, "shape regrowth": -1.25, "shape unevenness": -1.25}
 # The candidates. A longer memory would hide the first season without use.
 PENALTIES = (3.0, 10.0, 30.0, 100.0, 300.0)
 SHARED, MEMORIES = (0.0, 0.5, 1.0), (0.0, 0.4, 0.8)
@@ -129,7 +139,9 @@ def fit_classifier(features: Sequence[pd.DataFrame], rows: pd.DataFrame) -> Clas
     """
     names, known = features[-1].columns, rows["label"].notna().to_numpy()
     scalings = [Scaling.fit(table[known]) for table in features]
-    own = [inputs(table, scaling) for table, scaling in zip(features, scalings, strict=True)]
+    lowest = np.select([names.str.startswith(name) for name in LOWEST], list(LOWEST.values()), -FEATURE_LIMIT)
+    lowest = lowest.astype(np.float32)
+    own = [inputs(table, scaling, lowest) for table, scaling in zip(features, scalings, strict=True)]
     horizons = [_Inputs(values, mean_around(values, rows)) for values in own]
     answers = [_answer(asked, names, horizons, rows) for asked in QUESTIONS.values()]
     regressions = (
@@ -145,7 +157,7 @@ def fit_classifier(features: Sequence[pd.DataFrame], rows: pd.DataFrame) -> Clas
         np.array([answer.context.shared for answer in answers]),
         np.array([answer.context.memory for answer in answers]),
     )
-    return Classifier(tuple(names), tuple(regressions), context)
+    return Classifier(tuple(names), lowest, tuple(regressions), context)
 
 
 def _answer(asked: Question, names: pd.Index, horizons: Sequence[_Inputs], rows: pd.DataFrame) -> _Answer:

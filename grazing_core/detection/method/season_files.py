@@ -133,7 +133,8 @@ def _parts(band_set: str, names: _Names, arrays: Arrays) -> tuple[Detector, Clas
     root = f"model/classifiers/{band_set}"
     horizons = tuple(regressions(f"{root}/horizons/{number}") for number in range(len(HORIZONS)))
     detector = Detector(network("spoilt"), network("mowing"), network("grazing"), names.gap_features)
-    return detector, Classifier(names.season_features, horizons, _filled(Context, f"{root}/context", arrays))
+    context = _filled(Context, f"{root}/context", arrays)
+    return detector, Classifier(names.season_features, arrays[f"{root}/lowest"], horizons, context)
 
 
 def _from_format_1(band_set: str, arrays: Arrays) -> tuple[Detector, Classifier]:
@@ -173,6 +174,7 @@ def _from_format_1(band_set: str, arrays: Arrays) -> tuple[Detector, Classifier]
     names = season_features(_probe(), bands, detector.activity(_probe(), bands)).columns
     classifier = Classifier(
         tuple(names[: len(scaling("scaling").mean)]),
+        arrays[f"{root}/scaling/lowest"],
         tuple(map(regressions, range(len(HORIZONS)))),
         Context(np.zeros(len(QUESTIONS)), np.zeros(len(QUESTIONS))),
     )
