@@ -10,16 +10,8 @@ from tslearn.metrics import cdist_dtw
 from benchmarks.measuring import best_of, timed
 from grazing_core import dtw_matrix
 
-QUICK = [
-    (450, 24, 1),
-    (450, 24, 10),
-    (450, 60, 10),
-    (450, 150, 1),
-    (450, 150, 10),
-    (2000, 24, 1),
-    (2000, 24, 10),
-]
-SLOW = [(1000, 60, 4), (2000, 60, 10), (2000, 150, 1), (2000, 150, 10)]
+QUICK = [(600, 24, 1), (600, 24, 10), (900, 24, 4), (900, 24, 10), (750, 36, 6), (600, 60, 10), (600, 12, 10)]
+SLOW = [(900, 150, 1), (900, 150, 10), (2000, 24, 10), (2000, 60, 10)]
 
 
 def by_dtaidistance(series: np.ndarray) -> np.ndarray:
@@ -30,18 +22,19 @@ def by_dtaidistance(series: np.ndarray) -> np.ndarray:
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--all", action="store_true", help="add the largest shapes, which take 20 minutes")
-    rivals = (partial(cdist_dtw, n_jobs=-1), by_dtaidistance)
+    parser.add_argument("--all", action="store_true", help="add the largest shapes, which take minutes")
+    by_tslearn = partial(cdist_dtw, n_jobs=-1)
     print("series dates bands   ours s  tslearn s  dtaidistance s  speed-up  largest relative error")
-    for shape in QUICK + SLOW * parser.parse_args().all:
+    for shape in QUICK + SLOW if parser.parse_args().all else QUICK:
         series = np.random.default_rng(0).normal(size=shape).cumsum(axis=1)
-        for compiled in (dtw_matrix, *rivals):
+        for compiled in (dtw_matrix, by_tslearn, by_dtaidistance):
             compiled(series[:40])
         seconds, ours = best_of(5, partial(dtw_matrix, series))
-        (tslearn, expected), (dtaidistance, _) = (timed(partial(rival, series)) for rival in rivals)
+        tslearn, expected = timed(partial(by_tslearn, series))
+        dtaidistance, _ = best_of(3, partial(by_dtaidistance, series))
         error = np.abs(ours - expected)[expected > 0] / expected[expected > 0]
         print(
-            f"{shape[0]:6} {shape[1]:5} {shape[2]:5} {seconds:8.3f} {tslearn:10.2f} {dtaidistance:15.2f} "
+            f"{shape[0]:6} {shape[1]:5} {shape[2]:5} {seconds:8.4f} {tslearn:10.2f} {dtaidistance:15.2f} "
             f"{min(tslearn, dtaidistance) / seconds:8.1f}x {error.max():10.1e}",
             flush=True,
         )

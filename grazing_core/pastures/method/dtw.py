@@ -24,6 +24,7 @@ from grazing_core.pastures.method.dtw_kernel import (
     Workspace,
     add_aligned,
     pack_distances,
+    pair_distances,
 )
 
 # Below this share of the values' range, rounding to float32 can exceed 1e-5 of a distance.
@@ -51,7 +52,9 @@ def dtw_matrix(series: ArrayLike, warp_limit: int | None = None) -> np.ndarray:
     scale = max(values.max(), -values.min()) or 1.0
     values /= scale
     distances = _all_pairs(values.astype(np.float32), radius)
-    near = np.flatnonzero(((distances < NEAR) & (distances > 0)).any(axis=1))
+    np.fill_diagonal(distances, np.inf)
+    near = np.flatnonzero(distances.min(axis=1) < NEAR)
+    np.fill_diagonal(distances, 0)
     if len(near):
         distances[np.ix_(near, near)] = _all_pairs(values[near], radius)
     distances *= scale
@@ -119,14 +122,10 @@ def _radius(warp_limit: int | None, steps: int) -> int:
 
 
 def _all_pairs(values: np.ndarray, radius: int) -> np.ndarray:
-    distances = np.empty((len(values), len(values)))
+    distances, packs = np.empty((len(values), len(values))), _packs(values)
 
     def measure(starts: range) -> None:
-        workspace = _workspace(values, ROWS + 1)
-        for start in starts:
-            rows = slice(start, start + WIDTH)
-            pack_distances(values[: rows.stop], _packs(values[rows]), radius, workspace, distances[rows])
-            distances[:start, rows] = distances[rows, :start].T
+        pair_distances(values, packs, np.array(starts), radius, _workspace(values, ROWS + 1), distances)
 
     _share_rows(measure, len(values), WIDTH)
     return distances
@@ -135,20 +134,19 @@ def _all_pairs(values: np.ndarray, radius: int) -> np.ndarray:
 def _share_rows(work: Callable[[range], None], count: int, batch: int) -> None:
     """Deal `count` rows in batches to one thread per core, in turn, which balances a triangle too."""
     threads = min(cores(), -(-count // batch))
-    shares = [range(turn * batch, count, threads * batch) for turn in range(threads)]
-    if threads == 1:
-        work(shares[0])
-        return
+    own, *others = (range(turn * batch, count, threads * batch) for turn in range(threads))
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(work, shares))
+        running = pool.map(work, others)
+        work(own)
+        list(running)
 
 
 def _workspace(series: np.ndarray, rows: int) -> Workspace:
     _, steps, bands = series.shape
     slots = (0,) * bands if bands <= MOST_UNROLLED else np.empty(bands)
-    return Workspace(
-        _aligned((rows, steps + 1, WIDTH), series.dtype), np.array([0, np.inf], series.dtype), slots
-    )
+    table = _aligned((rows, steps + 1, WIDTH), series.dtype)
+    starts = np.arange(steps + ROWS) % rows * table[0].size
+    return Workspace(table, starts, np.array([0, np.inf], series.dtype), slots)
 
 
 def _packs(members: np.ndarray) -> np.ndarray:

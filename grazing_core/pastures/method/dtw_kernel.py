@@ -22,6 +22,9 @@ WIDTH = 16
 ROWS = 4  # table rows advanced together, which share each load and hide the recurrence's latency
 MOST_UNROLLED = 16
 
+# These allocate nothing. Counting references to arrays that threads share would cost up to a quarter of their time.
+kernel = njit(nogil=True, cache=True, _nrt=False)
+
 
 class Lanes(types.Type):
     def __init__(self, dtype: types.Float) -> None:
@@ -120,30 +123,29 @@ def align_stack(_: Any) -> Typed:
 class Workspace(NamedTuple):
     """Five `table` rows are enough for the distance; `steps + ROWS` keep every cell, for the path.
 
+    `starts` has the flat position of each step's row in the table, which spares a division.
     `limits` is `[0, inf]`: a cell's cost starts from the second when it lies outside the warp limit.
     `band_slots` is as long as there are bands. A tuple fixes that at compile time, which is 40% faster.
     """
 
     table: np.ndarray
+    starts: np.ndarray
     limits: np.ndarray
     band_slots: Sized
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _fill(series: np.ndarray, pack: np.ndarray, radius: int, workspace: Workspace) -> None:
     """Accumulate squared costs: cell (i, j) lands in `table[(i + 1) % len(table), j + 1]`."""
     align_stack()  # type: ignore[call-arg]
-    table, limits, band_slots = workspace
+    table, starts, limits, band_slots = workspace
     steps, bands = len(series), len(band_slots)
-    line = (steps + 1) * WIDTH
     zero, far = repeat(limits, 0), repeat(limits, 1)
     store(table, 0, zero)
     for column in range(1, min(steps, radius + ROWS) + 1):
         store(table, column * WIDTH, far)
     for i in range(0, steps, ROWS):
-        above = i % len(table) * line
-        out0, out1 = (i + 1) % len(table) * line, (i + 2) % len(table) * line
-        out2, out3 = (i + 3) % len(table) * line, (i + 4) % len(table) * line
+        above, out0, out1, out2, out3 = starts[i], starts[i + 1], starts[i + 2], starts[i + 3], starts[i + 4]
         # Rows past the end repeat the last date; nothing reads their cells.
         at0, at1 = i * bands, min(i + 1, steps - 1) * bands
         at2, at3 = min(i + 2, steps - 1) * bands, min(i + 3, steps - 1) * bands
@@ -180,20 +182,39 @@ def _fill(series: np.ndarray, pack: np.ndarray, radius: int, workspace: Workspac
             store(table, out3 + (j + 1) * WIDTH, far)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def pack_distances(
     series: np.ndarray, packs: np.ndarray, radius: int, workspace: Workspace, out: np.ndarray
 ) -> None:
     """Write the distance from each series in the packs (a row of `out`) to each of `series` (a column)."""
-    steps, table = series.shape[1], workspace.table
+    steps = series.shape[1]
+    totals = workspace.table[steps % len(workspace.table), steps]
     for first in range(0, len(out), WIDTH):
         for column in range(len(series)):
             _fill(series[column], packs[first // WIDTH], radius, workspace)
             for lane in range(min(WIDTH, len(out) - first)):
-                out[first + lane, column] = np.sqrt(table[steps % len(table), steps, lane])
+                out[first + lane, column] = np.sqrt(totals[lane])
 
 
-@njit(nogil=True, cache=True)
+@kernel
+def pair_distances(
+    series: np.ndarray,
+    packs: np.ndarray,
+    firsts: np.ndarray,
+    radius: int,
+    workspace: Workspace,
+    out: np.ndarray,
+) -> None:
+    """For the packs that begin at `firsts`, fill both halves of the matrix up to their own last series."""
+    for first in firsts:
+        stop = min(first + WIDTH, len(series))
+        pack_distances(series[:stop], packs[first // WIDTH :], radius, workspace, out[first:stop])
+        for earlier in range(first):
+            for row in range(first, stop):
+                out[earlier, row] = out[row, earlier]
+
+
+@kernel
 def add_aligned(
     centre: np.ndarray, packs: np.ndarray, count: int, radius: int, workspace: Workspace, sums: np.ndarray
 ) -> None:
