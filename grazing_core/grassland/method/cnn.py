@@ -36,7 +36,9 @@ class Network(nn.Module):
         # As images one pixel high with channels last, these layers take the CPU's quick routines.
         maps = _convolve(self.first, features[:, None, None])
         maps = functional.max_pool2d(maps, (1, 2), ceil_mode=True).relu()
-        hidden = self.hidden(_convolve(self.second, maps).relu().mean(dim=(2, 3))).relu()
+        # In this order of axes, the mean's gradient lies in memory as the maps do, which saves a third.
+        maps = _convolve(self.second, maps).permute(0, 2, 3, 1).relu()
+        hidden = self.hidden(maps.sum(dim=(1, 2)) / maps.shape[2]).relu()
         if dropout is not None:
             hidden = hidden * (torch.rand(hidden.shape, generator=dropout) >= DROPOUT) / (1 - DROPOUT)
         return self.output(hidden)[:, 0]
