@@ -165,7 +165,7 @@ def test_the_steps_of_a_run_that_failed_are_cleared_away(farm, monkeypatch):
         cluster_pastures(farm, segment_ha=1, leave_out=["rocks"])
     assert len(list(farm.root.glob("runs/pasture_units/*"))) == 2
     monkeypatch.setattr("grazing_core.project.runs.GRACE_SECONDS", -1)
-    cluster_pastures(farm)
+    cluster_pastures(farm, 2)
     assert list(farm.root.glob("runs/pasture_units/*")) == [farm.runs.current("pasture_units").path]
 
 

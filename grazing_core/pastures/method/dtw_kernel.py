@@ -22,7 +22,7 @@ WIDTH = 16
 ROWS = 4  # table rows advanced together, which share each load and hide the recurrence's latency
 MOST_UNROLLED = 16
 
-# These allocate nothing. Counting references to arrays that threads share would cost up to a quarter of their time.
+# These allocate nothing. Counting references to their arrays would only slow them on short series.
 kernel = njit(nogil=True, cache=True, _nrt=False)
 
 

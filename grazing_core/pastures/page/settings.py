@@ -4,6 +4,7 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
+import numpy as np
 import streamlit as st
 
 from grazing_core.pastures.method.profiles import COVERS
@@ -73,7 +74,11 @@ def regroup(project: Project, findings: Findings, wanted: Settings) -> None:
 
 def warm_up() -> None:
     """Load the clustering code once the page is drawn, so that the first change of settings is quick too."""
-    import_module("grazing_core.pastures.workflow.cluster")
+    from grazing_core.pastures.method.pam import pam
+
+    for module in ("grazing_core.pastures.workflow.cluster", "sklearn.metrics"):
+        import_module(module)
+    pam(1 - np.eye(2, dtype=np.float32), 2)  # Numba takes a while over the first kernel that it loads.
 
 
 def show_settings(project: Project, run: Run) -> None:

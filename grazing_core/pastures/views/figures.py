@@ -29,9 +29,10 @@ def curves_figure(curves: pd.DataFrame, legend: Legend, measure: str, height: in
     for cluster, curve in curves.groupby("cluster"):
         colour, name = legend.colours[cluster], text(legend.names[cluster])
         for number, part in curve.groupby((curve["date"].diff() > _LONGEST_GAP).cumsum()):
-            figure.add_trace(band(part["date"], part["low"], part["high"], colour).update(legendgroup=name))
+            days = part["date"].dt.strftime("%Y-%m-%d")  # Plotly copies timestamps slowly, one by one.
+            figure.add_trace(band(days, part["low"], part["high"], colour).update(legendgroup=name))
             figure.add_scatter(
-                x=part["date"],
+                x=days,
                 y=part["median"],
                 name=name,
                 legendgroup=name,

@@ -12,7 +12,6 @@ from grazing_core.pastures.workflow.findings import Findings
 from grazing_core.pastures.workflow.names import hand_over, legend_of, name_types, parse_names
 from grazing_core.pastures.workflow.reference import ReferenceSource, import_reference
 from grazing_core.pastures.workflow.settings import Settings
-from grazing_core.pastures.workflow.steps import publish
 from grazing_core.pastures.workflow.types import Predecessor, types_run
 from grazing_core.pastures.workflow.units import units_run
 from grazing_core.project.folder import Project, ProjectLike
@@ -95,9 +94,7 @@ def pastures_run(
         import_reference(project, units, source) if source else project.runs.current("pasture_reference")
     )
     measured = distances_run(project, units, reference, settings.for_distances)
-    types = types_run(project, units, measured, settings, _predecessor(project))
-    publish(project, units, reference, measured, types)
-    return types
+    return types_run(project, units, measured, settings, _predecessor(project))
 
 
 def _given(paper: bool, **options: Any) -> Settings | None:

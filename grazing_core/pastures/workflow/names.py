@@ -207,7 +207,8 @@ def _curve_claims(project: Project, findings: Findings, replaced: set[str]) -> l
     On its own map they stand as it showed them. On a later map they need as many types as they were given
     among, since a curve cannot tell a merger.
     """
-    claims = []
+    among_as_many: list[_Claim] = []
+    among_other_types: list[_Claim] = []
     for number, entry in enumerate(records.history(project, NamedCurve).itertuples()):
         if (key := f"curve {number}") in replaced:
             continue
@@ -215,7 +216,11 @@ def _curve_claims(project: Project, findings: Findings, replaced: set[str]) -> l
         period = entry.period if entry.period in findings.periods else findings.summary.basis
         years = monthly(findings.curves[findings.curves["period"] == period]).astype(float)
         gaps = np.sqrt(np.square(years - pd.Series(curve.values)).mean(axis=1)).dropna()
-        as_many = curve.types == len(findings.descriptions)
-        if len(gaps) and gaps.min() <= curve.reach and (as_many or not findings.summary.colours):
-            claims.append((as_many, _Claim(key, entry.name, int(gaps.idxmin()), {})))
-    return [claim for _, claim in sorted(claims, key=lambda pair: pair[0])]
+        if gaps.empty or gaps.min() > curve.reach:
+            continue
+        claim = _Claim(key, entry.name, int(gaps.idxmin()), {})
+        if curve.types == len(findings.descriptions):
+            among_as_many.append(claim)
+        elif not findings.summary.colours:  # The map is 0.1.0's own.
+            among_other_types.append(claim)
+    return among_other_types + among_as_many

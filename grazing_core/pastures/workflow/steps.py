@@ -98,9 +98,3 @@ def pending(
         in_use = project.runs.ids(kind)[kind]
         project.runs.make_current(kind, draft.run.id)
         project.runs.make_current(kind, in_use)
-
-
-def publish(project: Project, *steps: Run | None) -> None:
-    with project.runs.transaction():
-        for step in filter(None, steps):
-            project.runs.make_current(step.kind, step.id)

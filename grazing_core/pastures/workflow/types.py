@@ -22,7 +22,6 @@ from grazing_core.pastures.workflow.steps import (
     DistancesSummary,
     TypesSummary,
     UnitsSummary,
-    pending,
     reusable,
 )
 from grazing_core.pastures.workflow.units import read_values, unit_weights
@@ -44,7 +43,10 @@ class Predecessor:
 def types_run(
     project: Project, units: Run, measured: Run, settings: Settings, last: Predecessor | None
 ) -> Run:
-    """The "pastures" run of these distances and settings. A new one takes over the colours of the `last`."""
+    """The "pastures" run of these distances and settings. A new one takes over the colours of the `last`.
+
+    It becomes current together with the steps that it was made from.
+    """
     if run := reusable(project, "pastures", settings, measured):
         return run
     of_units, of_distances = units.summary_as(UnitsSummary), measured.summary_as(DistancesSummary)
@@ -52,11 +54,7 @@ def types_run(
     periods = [read_distances(measured, name) for name in names]
     table = units.table("units").join(measured.table("classes"))
     advice = _known_advice(last, measured, settings) or silhouettes(periods[_fullest(periods)], method)
-    k = (
-        max(advice, key=lambda count: advice[count] or 0, default=2)
-        if settings.k == "auto"
-        else int(settings.k)
-    )
+    k = _best_count(advice) if settings.k == "auto" else int(settings.k)
     progress.report("Finding the types")
     clusters = [cluster(distances, k, method) for distances in periods]
     band = of_units.bands[-1]  # NDVI, wherever there is one
@@ -69,23 +67,29 @@ def types_run(
     )
     descriptions = profiles.describe(curves, band)
     scored = dict(zip(names, found.types)) if of_distances.reference else {}
-    with pending(project, "pastures", {measured.kind: measured.id}, settings) as draft:
+    summary = TypesSummary(
+        units=of_units.units,
+        periods=names,
+        basis=names[found.basis],
+        k=k,
+        band=band,
+        descriptions=descriptions,
+        separation=dict(zip(names, found.separation.tolist())),
+        silhouettes=dict(advice),
+        reference=of_distances.reference,
+        agreement={name: agreement(pure_classes(table), types) for name, types in scored.items()},
+        notes=[*of_units.notes, *of_distances.notes],
+        colours=_colours(list(descriptions), type_map(table, numbers, bool(of_units.grid)), last),
+    )
+    with (
+        project.runs.transaction(),
+        project.runs.create("pastures", {measured.kind: measured.id}, settings) as draft,
+    ):
         draft.write_table("types", _types_table(table.drop(columns="geometry"), names, periods, found))
         draft.write_table("curves", curves)
-        draft.summary = TypesSummary(
-            units=of_units.units,
-            periods=names,
-            basis=names[found.basis],
-            k=k,
-            band=band,
-            descriptions=descriptions,
-            separation=dict(zip(names, found.separation.tolist())),
-            silhouettes=dict(advice),
-            reference=of_distances.reference,
-            agreement={name: agreement(pure_classes(table), types) for name, types in scored.items()},
-            notes=[*of_units.notes, *of_distances.notes],
-            colours=_colours(list(descriptions), type_map(table, numbers, bool(of_units.grid)), last),
-        )
+        draft.summary = summary
+        for kind, run_id in [(measured.kind, measured.id), *measured.sources]:
+            project.runs.make_current(kind, run_id)
     return draft.run
 
 
@@ -100,6 +104,10 @@ def _known_advice(last: Predecessor | None, measured: Run, settings: Settings) -
     if last and last.distances_id == measured.id and method_of(last.settings) == method_of(settings):
         return last.silhouettes
     return {}
+
+
+def _best_count(silhouettes: Mapping[int, float | None]) -> int:
+    return max(silhouettes, key=lambda count: silhouettes[count] or 0, default=2)
 
 
 def _fullest(periods: list[Distances]) -> int:
