@@ -25,7 +25,9 @@ def compared(scene, samples_file, tmp_path_factory):
     """The project after the whole comparison, and the result. Tests that write use `project`."""
     stored = scene.store(tmp_path_factory.mktemp("compared") / "project")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("grazing_core.grassland.method.cnn.STEPS", 25)  # enough for so plain a scene
+        # Enough for so plain a scene.
+        patch.setattr("grazing_core.grassland.method.cnn.STEPS", 25)
+        patch.setattr("grazing_core.grassland.method.forest_search.TREES", (5, 10))
         return stored, map_grassland(stored, samples_file, grass="grass")
 
 

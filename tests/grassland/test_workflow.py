@@ -181,6 +181,7 @@ def test_monthly_values_map_their_own_year_and_no_other(scene, tmp_path):
     other = grazing.map_grassland(swapped, model=own["model_path"])
     assert (bands_of(other)[1] == scene.grass).mean() > 0.35  # by its timing, it would get every pixel wrong
     assert "accuracy is unknown" in other.summary
+    assert load_model(Path(own["model_path"])).classifiers[0].applicability.samples.shape == (150, 4)
 
 
 def test_the_command_applies_a_saved_model_to_another_project_and_year(model_file, tmp_path, capsys):
@@ -410,21 +411,29 @@ def test_the_page_and_the_exports_import_neither_torch_nor_numba():
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
 
 
-def test_the_default_model_carries_from_one_flemish_chip_to_the_other(shared_data, tmp_path):
-    flanders.flanders_projects(shared_data, tmp_path)
+@pytest.fixture(scope="module")
+def chips(shared_data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("flanders")
+    flanders.flanders_projects(shared_data, folder)
+    return folder
+
+
+def test_the_default_model_carries_from_one_flemish_chip_to_the_other(shared_data, chips):
     accuracies = []
     for known, other in (flanders.CHIPS, flanders.CHIPS[::-1]):
         samples = shared_data / "flanders" / known / "land_cover.tif"
-        trained = grazing.map_grassland(tmp_path / known, samples, grass=13, compare=False, make_map=False)
-        accuracies.append(flanders.on_other_chip(shared_data, tmp_path, other, trained["model_path"]))
+        trained = grazing.map_grassland(chips / known, samples, grass=13, compare=False, make_map=False)
+        accuracies.append(flanders.on_other_chip(shared_data, chips, other, trained["model_path"]))
     assert np.mean([scores["accuracy"] for scores in accuracies]) >= 0.87
 
 
-def test_a_forest_that_fails_on_the_other_flemish_chip_quotes_no_accuracy_there(shared_data, tmp_path):
-    flanders.flanders_projects(shared_data, tmp_path)
+def test_a_forest_that_fails_on_the_other_flemish_chip_quotes_no_accuracy_there(
+    shared_data, chips, monkeypatch
+):
+    monkeypatch.setattr("grazing_core.grassland.method.forest_search.TREES", (10,))
     known, other = flanders.CHIPS
     samples = shared_data / "flanders" / known / "land_cover.tif"
-    trained = grazing.map_grassland(tmp_path / known, samples, grass=13, classifier="rf", compare=False)
-    applied = grazing.map_grassland(tmp_path / other, model=trained["model_path"])
+    trained = grazing.map_grassland(chips / known, samples, grass=13, classifier="rf", compare=False)
+    applied = grazing.map_grassland(chips / other, model=trained["model_path"])
     assert trained["outside_share"] < 0.05 and applied["outside_share"] > 0.5
     assert "its accuracy was" not in applied.summary

@@ -4,7 +4,8 @@ A place lies inside if, in standardised features, it is no further from the near
 samples were from the training samples of their fold, outliers aside (beyond Q3 + 1.5 IQR). Their
 dissimilarity index divides both distances by one constant, which changes no answer and is left out.
 They also weight each feature by its importance. Here all weigh alike, because a feature that does not tell
-the known covers apart may be the one that gives a new cover away.
+the known covers apart may be the one that gives a new cover away. Monthly values are left out, because
+they are many and noisy, and would drown the rest.
 """
 
 from collections.abc import Sequence

@@ -45,7 +45,8 @@ def estimate_area(counts: np.ndarray, mapped_area: np.ndarray, names: tuple[str,
     """Estimate each class's true area from `counts[map class, reference class]`."""
     labelled = counts.sum(axis=1)
     present = mapped_area > 0
-    for stratum in np.flatnonzero(present & (labelled < 2)):
+    if (is_short := present & (labelled < 2)).any():
+        stratum = is_short.argmax()
         raise InputError(
             f"Only {labelled[stratum]} of the points mapped as {names[stratum]} have a label. "
             "Each class on the map needs at least 2: label more of the sample."

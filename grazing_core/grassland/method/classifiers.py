@@ -11,6 +11,7 @@ from scipy.special import expit
 
 from grazing_core.evaluation.scaling import Scaling
 from grazing_core.grassland.method.applicability import Applicability
+from grazing_core.grassland.method.features import are_untimed
 
 if TYPE_CHECKING:
     from grazing_core.grassland.method.forest import Forest
@@ -67,6 +68,11 @@ class Classifier:
         if "samples" not in self.arrays:
             return None
         return Applicability(self.arrays["samples"], self.arrays["radius"])
+
+    def untimed(self, features: np.ndarray) -> np.ndarray:
+        """The columns that the area of applicability is measured in."""
+        wanted = are_untimed(self.columns)
+        return features if wanted.all() else features[:, wanted]
 
 
 def is_alien(features: np.ndarray) -> np.ndarray:

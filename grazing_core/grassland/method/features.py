@@ -51,6 +51,10 @@ def is_monthly(column: str) -> bool:
     return column.partition(":")[2] in MONTHS
 
 
+def are_untimed(columns: Iterable[str]) -> np.ndarray:
+    return np.array([not is_monthly(name) for name in columns])
+
+
 def signal_of(column: str) -> str:
     return column.partition(":")[0]
 

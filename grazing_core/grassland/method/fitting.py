@@ -21,7 +21,7 @@ from grazing_core.grassland.method.classifiers import (
     margin,
     radial_kernel,
 )
-from grazing_core.grassland.method.features import is_monthly
+from grazing_core.grassland.method.features import are_untimed
 from grazing_core.grassland.method.forest import Forest
 from grazing_core.grassland.method.forest_search import best_forest_settings
 
@@ -106,7 +106,7 @@ def _fit_seasonal(samples: _Samples) -> _Fitted:
     Both read statistics of the year. The trees also get each month's value if held-out blocks show a gain.
     """
     features, grass = samples.features, samples.grass
-    untimed = ~np.array([is_monthly(name) for name in samples.columns])
+    untimed = are_untimed(samples.columns)
     is_timed = not untimed.all() and _timing_helps(samples, untimed)
     reads = untimed | is_timed
     forest = _extra_trees(features[:, reads], grass, EXTRA_TREES, samples.seed)

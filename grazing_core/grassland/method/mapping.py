@@ -76,7 +76,7 @@ def write_map(
             f"The map would have {grid.height * grid.width:,} pixels, and the limit is {MOST_PIXELS:,}. "
             "Choose a coarser --resolution, or a smaller area with `grazing init PROJECT --area FILE`."
         )
-    parts = _parts(imagery, grid, area, periods, len(model.columns))
+    parts = _parts(imagery, grid, area, _part_side(imagery, grid, periods, len(model.columns)))
     stride = -(-max(grid.shape) // PREVIEW_SIDE)
     previews = np.full((len(others), -(-grid.height // stride), -(-grid.width // stride)), np.nan, np.float32)
     pixels, hectares, tally = np.zeros(LEVELS + 1, np.int64), np.zeros(LEVELS + 1), Tally()
@@ -101,38 +101,42 @@ def write_map(
     return pd.DataFrame(levels), tally
 
 
-def _parts(
-    imagery: Imagery, grid: GeoBox, area: gpd.GeoSeries | None, periods: Periods, columns: int
-) -> list[_Part]:
-    """The squares of the grid that have imagery and touch the area, in line with the stored tiles."""
-    dates = max(
-        len(imagery.dates(s, periods.seasonal.start, periods.seasonal.end)) for s in ("optical", "radar")
-    )
-    crs, tiles = crs_name(grid.crs), imagery.tiles
-    side, coarseness = TILE_PIXELS, grid.transform.a / tiles[0].transform.a
+def _part_side(imagery: Imagery, grid: GeoBox, periods: Periods, columns: int) -> int:
+    """In pixels of the map: a stored tile, or less where that would not fit in memory."""
+    start, end = periods.seasonal.start, periods.seasonal.end
+    dates = max(len(imagery.dates(sensor, start, end)) for sensor in ("optical", "radar"))
+    side = TILE_PIXELS
     while side > CHUNK_PIXELS and side**2 * max(dates, columns / COLUMNS_PER_DATE) > VALUES_PER_PART:
         side //= 2
-    side = min(side, max(int(MOST_TILES_ACROSS * TILE_PIXELS / coarseness), 1))
+    coarseness = grid.transform.a / imagery.tiles[0].transform.a
+    return min(side, max(int(MOST_TILES_ACROSS * TILE_PIXELS / coarseness), 1))
+
+
+def _corners(imagery: Imagery, grid: GeoBox, side: int) -> list[tuple[int, int]]:
+    """The top row and left column of each square that has imagery, in line with the first stored tile."""
     spans = []
-    for tile in tiles:
-        covering = window_over(
-            grid, transformer(crs_name(tile.crs), crs).transform_bounds(*tile.boundingbox.bbox)
-        )
-        left, top = (
-            np.rint(~grid.transform @ (covering.transform.c, covering.transform.f)).astype(int).tolist()
-        )
+    for tile in imagery.tiles:
+        to_grid = transformer(crs_name(tile.crs), crs_name(grid.crs))
+        covering = window_over(grid, to_grid.transform_bounds(*tile.boundingbox.bbox))
+        left, top = map(round, ~grid.transform @ (covering.transform.c, covering.transform.f))
         spans.append((top, top + covering.height, left, left + covering.width))
-    row0, column0 = spans[0][0] % side, spans[0][2] % side
+    first_top, _, first_left, _ = spans[0]
     corners = {
         (row, column)
         for top, bottom, left, right in spans
-        for row in range(top - (top - row0) % side, min(bottom, grid.height), side)
-        for column in range(left - (left - column0) % side, min(right, grid.width), side)
+        for row in range(top - (top - first_top) % side, min(bottom, grid.height), side)
+        for column in range(left - (left - first_left) % side, min(right, grid.width), side)
         if row > -side and column > -side
     }
-    outline = None if area is None else shapely.union_all(area.to_crs(crs).make_valid().to_numpy())
+    return sorted(corners)
+
+
+def _parts(imagery: Imagery, grid: GeoBox, area: gpd.GeoSeries | None, side: int) -> list[_Part]:
+    """The squares of the grid that have imagery and touch the area."""
+    shapes = None if area is None else area.to_crs(crs_name(grid.crs)).make_valid()
+    outline = None if shapes is None else shapes.union_all()
     parts = []
-    for row, column in sorted(corners):
+    for row, column in _corners(imagery, grid, side):
         top, left = max(row, 0), max(column, 0)
         geobox = grid[top : min(row + side, grid.height), left : min(column + side, grid.width)]
         inside = None if outline is None else shapely.clip_by_rect(outline, *geobox.boundingbox.bbox)

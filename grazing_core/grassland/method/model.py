@@ -98,7 +98,7 @@ class GrassModel:
                 narrowed += len(rows)
             deviations = classifier.scaling(own)
             if classifier.applicability:
-                applicable[rows] = classifier.applicability.holds(deviations)
+                applicable[rows] = classifier.applicability.holds(classifier.untimed(deviations))
             deviations.clip(-FARTHEST_DEVIATION, FARTHEST_DEVIATION, out=deviations)
             p_grass[rows] = classifier.predict_standardised(deviations)
             alien += int(is_alien(deviations[applicable[rows] != 1]).sum())
@@ -176,7 +176,7 @@ def _check(classifier: Classifier, columns: tuple[str, ...]) -> None:
         raise ValueError("unsound trees")
     typical = np.zeros((2, count), np.float32)
     if classifier.applicability:
-        classifier.applicability.holds(typical)
+        classifier.applicability.holds(classifier.untimed(typical))
     trial = classifier.predict(typical)
     if trial.shape != (2,) or not ((trial >= 0) & (trial <= 1)).all():
         raise ValueError("not a probability")

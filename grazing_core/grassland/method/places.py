@@ -79,10 +79,10 @@ class Observations:
             rows = slice(first, first + PLACES_AT_ONCE)
             part = rows if places is None else places[rows]
             stacks = {"optical": self.optical.at(part), "radar": self.radar.at(part)}
-            terrain = {name: values[part] for name, values in self.terrain.items()}
+            relief = {name: values[part] for name, values in self.terrain.items()}
             for signal, wanted in positions.items():
                 if signal in TERRAIN:
-                    statistics = _terrain(signal, terrain)
+                    statistics = _terrain(signal, relief)
                 else:
                     statistics = _statistics(signal, wanted, stacks[source_of(signal)], periods)
                 for statistic in statistics.keys() & wanted.keys():
@@ -156,13 +156,13 @@ def _spread(values: np.ndarray) -> np.ndarray:
         return np.sqrt(np.where(present, deviations**2, 0).sum(axis=0) / count)
 
 
-def _terrain(signal: str, terrain: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    if signal not in terrain:
+def _terrain(signal: str, relief: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    if signal not in relief:
         return {}
     if signal != "aspect":
-        return {"value": terrain[signal]}
-    angle = np.radians(terrain["aspect"])
-    flat = terrain.get("slope", np.nan) == 0
+        return {"value": relief[signal]}
+    angle = np.radians(relief["aspect"])
+    flat = relief.get("slope", np.nan) == 0
     return {"north": np.where(flat, 0, np.cos(angle)), "east": np.where(flat, 0, np.sin(angle))}
 
 
@@ -246,12 +246,9 @@ def as_points(samples: gpd.GeoDataFrame, grid: GeoBox, seed: int) -> gpd.GeoData
     each = int(np.clip(PIXELS_IN_POLYGONS // max(len(polygons), 1), 1, MOST_PER_POLYGON))
     generator = np.random.default_rng(seed)
     polygons["geometry"] = [_inner_centres(shape, grid, each, generator) for shape in polygons.geometry]
-    parts = (
-        [samples[~is_area], polygons.set_crs(str(grid.crs)).to_crs(samples.crs)]
-        if len(polygons)
-        else [samples]
-    )
-    return pd.concat(parts).explode(ignore_index=True)
+    if len(polygons):
+        samples = pd.concat([samples[~is_area], polygons.set_crs(str(grid.crs)).to_crs(samples.crs)])
+    return samples.explode(ignore_index=True)
 
 
 def _inner_centres(

@@ -10,7 +10,7 @@ from grazing_core.evaluation.folds import HOLDOUT, SPATIAL
 from grazing_core.evaluation.metrics import Confusion
 from grazing_core.grassland.method import rasters
 from grazing_core.grassland.method.catalogue import PROTOCOLS
-from grazing_core.grassland.method.records import USUAL_THRESHOLD
+from grazing_core.grassland.method.records import METRICS, USUAL_THRESHOLD
 from grazing_core.grassland.page.cover_map import picture_of, show_picture
 from grazing_core.grassland.page.setup import JOB
 from grazing_core.grassland.views import figures as drawing
@@ -125,7 +125,7 @@ def show_features(project: Project, mapped: GrassMap, training: Training) -> Non
 def _show_experiments(scores: pd.DataFrame) -> None:
     st.plotly_chart(drawing.accuracy_figure(words.experiment_table(scores)), config={"displayModeBar": False})
     table = words.experiment_table(scores, _protocol([SPATIAL, HOLDOUT], "grass experiments protocol"))
-    _show_scores(table[["Features", "Accuracy", "Kappa", "F1", "Precision", "Recall"]])
+    _show_scores(table[["Features", *map(str.capitalize, METRICS)]])
     st.caption("The paper's five experiments, each a random forest. One without data is left out.")
 
 

@@ -6,18 +6,17 @@ import pandas as pd
 
 from grazing_core.evaluation.folds import SPATIAL
 from grazing_core.grassland.method.catalogue import EXPERIMENT_TITLES, KINDS, PROTOCOLS
-from grazing_core.grassland.method.records import USUAL_THRESHOLD, AreaSummary, MapSummary, TrainingSummary
+from grazing_core.grassland.method.records import (
+    METRICS,
+    USUAL_THRESHOLD,
+    AreaSummary,
+    MapSummary,
+    TrainingSummary,
+)
 
 # A model from elsewhere has its accuracy quoted only while this share of the map, at most, is new to it.
 MOST_OUTSIDE_SHARE = 0.5
 _COVERS = {"other": "other cover", "grass": "grass"}
-_METRICS = {
-    "accuracy": "Accuracy",
-    "kappa": "Kappa",
-    "f1": "F1",
-    "precision": "Precision",
-    "recall": "Recall",
-}
 
 
 def title(kind: str) -> str:
@@ -127,7 +126,8 @@ def _score_table(
     """All metrics under one protocol, and the accuracy under the others."""
     by_protocol = {name: rows.set_index("model") for name, rows in scores.groupby("protocol")}
     full = by_protocol.pop(protocol)
-    table = full.loc[[name for name in titles if name in full.index], list(_METRICS)].rename(columns=_METRICS)
+    present = [name for name in titles if name in full.index]
+    table = full.loc[present, list(METRICS)].rename(columns=str.capitalize)
     for other, rows in by_protocol.items():
         table[PROTOCOLS[other]] = rows["accuracy"]
     return table.rename(index=titles).rename_axis(heading).reset_index()

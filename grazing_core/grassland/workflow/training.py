@@ -235,5 +235,5 @@ def _fit_all(design: _Design, trials: Sequence[Trial], validated: Validation) ->
 def _fit(design: _Design, trial: Trial) -> Classifier:
     classifier = trial.fit(design.features, design.grass, design.blocks, design.seed)
     scored = classifier.scaling(validation.as_array(design.features, classifier.columns)[design.scored])
-    applicability = Applicability.fit(scored, design.splits, design.seed)
+    applicability = Applicability.fit(classifier.untimed(scored), design.splits, design.seed)
     return replace(classifier, arrays={**classifier.arrays, **vars(applicability)})

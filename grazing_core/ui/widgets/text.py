@@ -53,6 +53,7 @@ _PLACES = {
     "detect": "“Run detection”",
     "fetch": "the Data page's Fetch tab",
     "grass-area": "the Grassland map page's Area estimate tab",
+    "grass-compare": "the Grassland map page's Models tab",
     "grassland": "the Grassland map page's New map tab",
     "history": "the Data page's History tab",
     "import": "the Data page's Import tab",
