@@ -2,7 +2,8 @@
 
 Neither is the demo: they have another seed and other sizes. Each interface starts from its own copy of the
 project. Python has its libraries loaded, a command starts a new process, and the page is timed from the
-press of its button until the result is drawn.
+press of its button until the result is drawn. After a fetch or an import the page goes on to make the
+series, which the command leaves to `detect`: "settled" includes that.
 """
 
 import io
@@ -25,8 +26,10 @@ from grazing_core.demo.method.definition import Definition
 from grazing_core.demo.method.landscape import Landscape
 from grazing_core.demo.method.satellites import Satellites
 from grazing_core.demo.workflow import steps
+from grazing_core.intake.page import holdings
 from grazing_core.intake.page.fetching import last_season_years
 from grazing_core.project.folder import Project
+from grazing_core.project.jobs import Job
 from grazing_core.seasons import Season
 from harness import browser, stac_items, stac_server
 
@@ -34,6 +37,9 @@ YEARS = (2023, 2024)
 RECENT = last_season_years(Season())[0]
 SIDES_M = {"small": 1260, "large": 4020}
 FETCHED_DATES = 36
+# A person looks at a page before pressing its button, and meanwhile the job's process loads its libraries.
+READING_SECONDS = 2
+PATIENCE_SECONDS = 600
 
 
 def write_inputs(side_m: int, folder: Path) -> Definition:
@@ -75,23 +81,32 @@ def in_python(arguments: list[str]) -> None:
             raise RuntimeError(errors.getvalue())
 
 
-def on_page(tab: Any, feature: Feature, project: Path, inputs: Path, catalogue: str) -> float:
+def on_page(tab: Any, feature: Feature, project: Path, inputs: Path, catalogue: str) -> dict[str, float]:
     browser.settle(tab)
     button = feature.prepare(tab, inputs, catalogue)
     button.wait_for()
+    tab.wait_for_timeout(READING_SECONDS * 1000)
     start = time.perf_counter()
     if not feature.result:
         with tab.expect_download():
             button.click()
-        return time.perf_counter() - start
+        return dict.fromkeys(("page", "settled"), time.perf_counter() - start)
     button.click()
     while not any(project.glob(feature.result)):
-        if tab.locator('[data-testid="stAlertContentError"]').count():
-            raise RuntimeError(tab.locator('[data-testid="stAlertContentError"]').first.inner_text())
-        tab.wait_for_timeout(100)
-    tab.get_by_role("button", name="Cancel").first.wait_for(state="detached", timeout=0)
+        if time.perf_counter() - start > PATIENCE_SECONDS:
+            raise RuntimeError(tab.get_by_test_id("stAlert").all_inner_texts())
+        time.sleep(0.05)
+    if jobs := [job for job in Job.all(project) if job.folder.name != holdings.JOB]:
+        while (status := jobs[0].status()) and status.state == "running":
+            time.sleep(0.05)
+        tab.get_by_test_id("stAlertContentSuccess").first.wait_for()
     browser.settle(tab)
-    return time.perf_counter() - start - browser.SETTLING_SECONDS
+    seconds = {"page": time.perf_counter() - start - browser.SETTLING_SECONDS}
+    if not tab.get_by_role("button", name="Cancel").count():
+        return seconds | {"settled": seconds["page"]}
+    tab.get_by_role("button", name="Cancel").first.wait_for(state="detached")
+    browser.settle(tab)
+    return seconds | {"settled": time.perf_counter() - start - browser.SETTLING_SECONDS}
 
 
 def measure(side_m: int, folder: Path, chromium: Any, skipped: list[str]) -> pd.DataFrame:
@@ -107,22 +122,23 @@ def measure(side_m: int, folder: Path, chromium: Any, skipped: list[str]) -> pd.
                 feature.line.format, files=inputs, catalogue=catalogue.url, year=YEARS[-1], recent=RECENT
             )
             row = {"command": command(*line(project=by_command).split()).seconds}
-            row["Python"] = timed(partial(in_python, line(project=by_python).split()))[0]
+            if "Python" not in skipped:
+                row["Python"] = timed(partial(in_python, line(project=by_python).split()))[0]
             tab = browser.new_tab(chromium)
             tab.goto(f"{address}/{feature.page.removeprefix('overview')}?project={by_page}")
-            row["page"] = on_page(tab, feature, by_page, inputs, catalogue.url)
+            row |= on_page(tab, feature, by_page, inputs, catalogue.url)
             tab.close()
             rows[feature.name] = row
             print(feature.name, {way: round(seconds, 1) for way, seconds in row.items()}, flush=True)
             # Fetched noise would spoil what follows.
             state = state if feature is FETCH else by_command
-    return pd.DataFrame(rows).T[["Python", "command", "page"]]
+    return pd.DataFrame(rows).T.filter(["Python", "command", "page", "settled"])
 
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", nargs="+", choices=SIDES_M, default=list(SIDES_M))
-    parser.add_argument("--skip", nargs="+", default=[], metavar="FEATURE", help="such as train")
+    parser.add_argument("--skip", nargs="+", default=[], metavar="FEATURE", help="such as train, or Python")
     options, tables = parser.parse_args(), {}
     with TemporaryDirectory() as scratch, browser.chromium() as chromium:
         for size in options.sizes:

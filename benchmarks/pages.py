@@ -1,7 +1,7 @@
-"""How soon the dashboard answers in Chromium, on the simulated demo and on 100,000 simulated fields.
+"""How soon the dashboard answers in Chromium, on the simulated demo and on a million simulated fields.
 
 A map counts as shown once a field on it answers the mouse. An answer counts once the page has changed
-and the browser has drawn its next frame.
+and the browser has drawn its next frame. A page counts once its script has ended and all its parts are there.
 """
 
 import argparse
@@ -19,7 +19,9 @@ from benchmarks.measuring import command, timed
 from grazing_core.demo.workflow.build import demo_built
 from harness import browser
 
-REPEATS = 7
+REPEATS = 5
+# A browser takes about this long to open, in which the server reads where the fields lie.
+HEAD_START_SECONDS = 3
 _WATCH = """selector => {
     const read = () => [...document.querySelectorAll(selector)].map(e => e.innerHTML).join();
     const before = read();
@@ -62,13 +64,13 @@ def slider_seconds(tab: Any, address: str) -> float:
     return statistics.median(moves)
 
 
-def click_seconds(tab: Any, selector: str = _SERIES) -> float:
+def click_seconds(tab: Any) -> float:
     spot = browser.spot_with_field(tab, tab.locator(_FIELD).input_value())
-    return answer_seconds(tab, selector, lambda: browser.click_map(tab, *spot))
+    return answer_seconds(tab, _SERIES, lambda: browser.click_map(tab, *spot))
 
 
 def report(name: str, seconds: float) -> None:
-    print(f"{name:<58}{seconds:6.2f} s", flush=True)
+    print(f"{name:<62}{seconds:6.2f} s", flush=True)
 
 
 def time_demo(chromium: Any, home: Path) -> None:
@@ -92,35 +94,51 @@ def time_demo(chromium: Any, home: Path) -> None:
 
 
 def time_country(chromium: Any, project: Path) -> None:
-    with browser.server(project, GRAZING_HOME=str(project.parent)) as address:
-        time.sleep(3)
-        for name, page in (("Overview, on a fresh server", ""), ("Fields page", "fields")):
+    for name, page in (("Overview", ""), ("Fields page", "fields")):
+        with browser.server(project, GRAZING_HOME=str(project.parent)) as address:
+            time.sleep(HEAD_START_SECONDS)
             tab = browser.new_tab(chromium)
-            report(
-                f"100,000 fields: the map of the {name}",
-                timed(partial(open_map, tab, f"{address}/{page}"))[0],
-            )
+            seconds, _ = timed(partial(open_map, tab, f"{address}/{page}"))
+            report(f"Country: the map of the {name}, on a fresh server", seconds)
             browser.settle(tab)
-            if not page:
-                tab.close()
-        report("100,000 fields: a click to look closer", click_seconds(tab, ".legend"))
-        report(
-            "100,000 fields: a click on a field",
-            statistics.median(click_seconds(tab) for _ in range(REPEATS)),
-        )
-        report("100,000 fields: a slider move", slider_seconds(tab, address))
+            if page:
+                time_closer_look(tab)
+                time_other_pages(tab)
+            tab.close()
+
+
+def time_closer_look(tab: Any) -> None:
+    seconds, _ = timed(lambda: (browser.zoom_to_fields(tab), browser.spot_with_field(tab, showing=" ha)")))
+    report("Country: from the first turn of the wheel to single fields", seconds)
+    browser.settle(tab)
+    report("Country: a click on a field", statistics.median(click_seconds(tab) for _ in range(REPEATS)))
+
+
+def time_other_pages(tab: Any) -> None:
+    for title in ("Rules", "Model", "Inspections", "Reports", "Data"):
+        began = time.perf_counter()
+        tab.get_by_test_id("stSidebarNavLink").filter(has_text=title).click()
+        tab.locator("h1", has_text=title).wait_for()
+        browser.settle(tab)
+        report(f"Country: the {title} page", time.perf_counter() - began - browser.SETTLING_SECONDS)
+        assert not browser.problems(tab)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keep", type=Path, help="a folder in which the projects are kept for the next run")
+    parser.add_argument("--fields", type=int, default=1_000_000, help="of the country")
+    parser.add_argument("--only", choices=["demo", "country"])
+    options = parser.parse_args()
     with TemporaryDirectory() as scratch, browser.chromium() as chromium:
-        folder = parser.parse_args().keep or Path(scratch)
+        folder = options.keep or Path(scratch)
         report("grazing --help", min(command("--help").seconds for _ in range(3)))
-        time_demo(chromium, folder)
-        if not (folder / "project").exists():
-            national.build(folder, 100_000)
-        time_country(chromium, folder / "project")
+        if options.only != "country":
+            time_demo(chromium, folder)
+        if options.only != "demo":
+            if not (folder / "project").exists():
+                national.build(folder, options.fields)
+            time_country(chromium, folder / "project")
 
 
 if __name__ == "__main__":

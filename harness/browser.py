@@ -123,14 +123,14 @@ def click_map(tab, across=0.5, down=0.5, number=0):
     tab.evaluate("() => { Date.now = window.realNow }")
 
 
-def spot_with_field(tab, other_than=""):
-    """A place on the first map, as shares of its width and height, at which a tooltip shows."""
+def spot_with_field(tab, other_than="", showing=""):
+    """A place on the first map, as shares of its width and height, with a tooltip that has those words."""
     box, tip = tab.locator(MAP).first.bounding_box(), tab.locator(".deck-tooltip").first
     for step in range(200):
         across, down = 0.3 + step * 0.0618 % 0.4, 0.3 + step * 0.0271 % 0.4
         tab.mouse.move(*_pixel(box, across, down))
         tab.evaluate(_NEXT_FRAME)
-        if tip.is_visible() and tip.inner_text().split()[0] != other_than:
+        if tip.is_visible() and showing in (words := tip.inner_text()) and words.split()[0] != other_than:
             return across, down
     raise AssertionError("the map shows no field")
 

@@ -160,12 +160,10 @@ def test_zooming_into_very_many_fields_shows_single_ones_that_can_be_clicked(sit
     grazing.init(site.home / "many", site.home / "many.gpkg")
     tab.goto(f"{site.address}/fields?project=many")
     arrive(tab, "Fields")
-    tip = tab.locator(".deck-tooltip")
-    browser.spot_with_field(tab)
-    expect(tip).to_contain_text("fields here")
+    browser.spot_with_field(tab, showing="fields here")
     browser.zoom_to_fields(tab)
-    spot = browser.spot_with_field(tab)
-    clicked = re.fullmatch(r"\s*(P\d+) \(.* ha\)", tip.inner_text())[1]
+    spot = browser.spot_with_field(tab, showing=" ha)")
+    clicked = tab.locator(".deck-tooltip").inner_text().split()[0]
     browser.click_map(tab, *spot)
     expect(box(tab, FIELD)).to_have_value(clicked)
     press(tab, "Show all fields")
