@@ -11,9 +11,10 @@ import pandas as pd
 from grazing_core.compliance.method.checking import check
 from grazing_core.compliance.method.cut_chance import CutChance, cut_features
 from grazing_core.compliance.method.rules import Kind, Rule
-from grazing_core.compliance.method.sightings import KEY, Period, Seen
+from grazing_core.compliance.method.sightings import Period, Seen
 from grazing_core.detection.method.season_model import SeasonModel
 from grazing_core.detection.method.verdicts import Policy, VerdictRule
+from grazing_core.ids import KEY
 from grazing_core.labels import MET, MOWING, NOT_ASSESSABLE, NOT_MET, Find
 from harness.season_folds import FULLY_DATED, SEASON
 

@@ -1,6 +1,7 @@
 """Which encoding text is in. Excel and older GIS tools use the computer's code page, and do not say so."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import pandas as pd
 
@@ -20,6 +21,11 @@ def encoding_of(data: bytes) -> str:
     found = chardet.detect(data, max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS, compat_names=False)
     # What follows a sample of plain ASCII is most likely UTF-8.
     return "utf-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
+
+
+def read_text(path: Path) -> str:
+    data = path.read_bytes()
+    return data.decode(encoding_of(data), "replace")
 
 
 def require_certain_ids(table: pd.DataFrame, id_columns: Sequence[str], fix: str) -> None:

@@ -14,7 +14,7 @@ from grazing_core.seasons import Season
 NORTH = Season()
 LATE_CUT, BY_JULY = Rule("Late", Kind.NO_MOWING, last="06-14"), Rule("July", Kind.MOWING, last="07-31")
 USED, UNPLOUGHED, GRASS = (Rule("", kind) for kind in (Kind.ACTIVITY, Kind.NO_PLOUGHING, Kind.GRASS_COVER))
-UNUSED = {"status": "suspect", "p_no_activity": 0.4, "p_mown": 0.2, "p_grazed": 0.4}
+STANDING = {"status": "suspect", "p_no_activity": 0.4, "p_mown": 0.2, "p_grazed": 0.4}
 ARABLE = {"status": "not grassland", "cover": "arable", "cover_reason": "Ploughed.", "event": "ploughing"}
 
 
@@ -50,20 +50,22 @@ def judged(rule, *windows, cloud=None, until=None, event="mowing", season=NORTH,
         (LATE_CUT, [("06-12", "06-17")], {}, "cannot tell", "12 and 17 June 2023: too close to call"),
         (LATE_CUT, [("06-28", "07-03")], {}, "met", "next was between 28 June and 3 July"),
         (LATE_CUT, [("07-20", "07-25")], {"cloud": ("05-05", "06-25")}, "cannot tell", "5 May and 25 June"),
-        (LATE_CUT, [], {"cloud": ("07-01", "08-25"), **UNUSED}, "met", "1 April to 14 June 2023"),
+        (LATE_CUT, [], {"cloud": ("07-01", "08-25"), **STANDING}, "met", "1 April to 14 June 2023"),
         (LATE_CUT, [("06-02", "06-07")], {"p_mown": 0.1}, "cannot tell", "grazed down"),
         (LATE_CUT, [("04-25", "06-10")], {}, "cannot tell", "not confirmed"),
         (LATE_CUT, [("06-02", "06-07")], {"until": "06-07"}, "pending", "end on 7 June"),
         (LATE_CUT, [("06-02", "06-07")], {"until": "06-12"}, "not met", "Cut between"),
         (BY_JULY, [("06-02", "06-07")], {"until": "07-01"}, "met", "Cut between"),
-        (BY_JULY, [], {"until": "07-20", **UNUSED}, "pending", "end on 20 July"),
+        (BY_JULY, [], {"until": "07-20", **STANDING}, "pending", "end on 20 July"),
         (BY_JULY, [("08-20", "08-25")], {}, "not met", "No cut was seen"),
-        (BY_JULY, [], {"cloud": ("06-01", "07-20"), **UNUSED}, "cannot tell", "could hide"),
+        (BY_JULY, [], {"cloud": ("06-01", "07-20"), **STANDING}, "cannot tell", "could hide"),
         (BY_JULY, [], {"status": "not assessable"}, "cannot tell", "As judged"),
-        (Rule("", Kind.MOWING, "10-15", "12-15"), [], UNUSED, "cannot tell", "outside the season"),
+        (Rule("", Kind.MOWING, "10-15", "12-15"), [], STANDING, "cannot tell", "outside the season"),
         (USED, [], {}, "met", "signs of use"),
-        (USED, [], UNUSED, "not met", "only a visit can prove it"),
-        (USED, [], {"until": "08-01", **UNUSED}, "pending", "1 August"),
+        (USED, [], STANDING, "cannot tell", "only a visit can prove it"),
+        (USED, [], STANDING | {"p_no_activity": 0.9}, "not met", "only a visit can prove it"),
+        (Rule("", Kind.ACTIVITY, within_seasons=3), [], STANDING, "not met", "left standing"),
+        (USED, [], {"until": "08-01", **STANDING}, "pending", "1 August"),
         (USED, [], {"status": "uncertain", "p_no_activity": 0.1}, "cannot tell", "too weak"),
         (USED, [("05-01", "05-10")], ARABLE, "cannot tell", "Not grassland"),
         (
@@ -116,6 +118,12 @@ def test_days_around_the_season_cover_all_of_it(first, last):
     assert Rule("", Kind.MOWING, first, last).period(season, 2023) == season.bounds(2023)
 
 
+@pytest.mark.parametrize("season", [NORTH, Season("10-01", "04-30")])
+@pytest.mark.parametrize("days", [("01-01", "12-31"), ("07-01", "06-30"), ("03-01", "02-29")])
+def test_a_rule_for_the_whole_year_covers_any_season(season, days):
+    assert Rule("", Kind.MOWING, *days).period(season, 2023) == season.bounds(2023)
+
+
 def test_the_chance_rises_from_met_through_doubt_to_not_met():
     windows = [("06-28", "07-03"), ("06-10", "06-17"), ("06-02", "06-07")]
     met, close, broken = (judged(LATE_CUT, window)["chance"][0] for window in windows)
@@ -125,14 +133,14 @@ def test_the_chance_rises_from_met_through_doubt_to_not_met():
 @pytest.mark.parametrize(
     ("rule", "windows", "others", "visit", "result", "settled"),
     [
-        (USED, [], UNUSED, ("grazed", ""), "met", True),
+        (USED, [], STANDING, ("grazed", ""), "met", True),
         (USED, [], {}, ("no activity", "2023-09-20"), "not met", True),
         (USED, [], {}, ("no activity", "2023-05-02"), "met", False),
         (USED, [("09-25", "09-30")], {}, ("no activity", "2023-09-20"), "met", False),
         (LATE_CUT, [("06-02", "06-07")], {}, ("grazed", "2023-08-01"), "met", True),
         (LATE_CUT, [("06-02", "06-07")], {}, ("mown", "2023-08-01"), "not met", False),
         (LATE_CUT, [("06-12", "06-17")], {}, ("mown", "2023-06-13"), "not met", True),
-        (BY_JULY, [], UNUSED, ("mown", "2023-09-01"), "cannot tell", True),
+        (BY_JULY, [], STANDING, ("mown", "2023-09-01"), "cannot tell", True),
         (BY_JULY, [("07-02", "07-07"), ("09-02", "09-07")], {}, ("no activity", "2023-06-10"), "met", False),
         (UNPLOUGHED, [], {}, ("ploughed", "2023-11-20"), "not met", True),
         (GRASS, [("05-01", "05-10")], ARABLE, ("mown", ""), "met", True),

@@ -8,8 +8,8 @@ import pytest
 from support.swards import CUTS, meadow_and_fallow, points, series_project, sward
 
 from grazing_core import InputError, cli, detect, table
+from grazing_core.detection.workflow import batches
 from grazing_core.detection.workflow.detect import verdicts_run
-from grazing_core.detection.workflow.models import season as detect_models
 from grazing_core.detection.workflow.verdicts import COLUMNS, VerdictsSummary, outdated, read_verdicts
 from grazing_core.seasons import Season
 from harness import builders
@@ -218,7 +218,7 @@ def test_a_field_that_stops_being_mown_is_found_despite_its_past(tmp_path):
 def test_the_size_of_a_task_changes_nothing(tmp_path, monkeypatch):
     series = pd.concat([sward(name, CUTS[: seed % 3], seed=seed) for seed, name in enumerate("aZé0_bB")])
     together = verdicts(series_project(tmp_path / "one", series))
-    monkeypatch.setattr(detect_models, "ROWS_PER_TASK", 100)
+    monkeypatch.setattr(batches, "FIELDS_PER_BATCH", 2)
     pd.testing.assert_frame_equal(verdicts(series_project(tmp_path / "many", series)), together, atol=1e-5)
 
 

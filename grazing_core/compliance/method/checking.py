@@ -117,14 +117,14 @@ class _Judge:
         return cases, np.where(self.not_grass.applies & ~self.cuts.any_inside, np.nan, chance)
 
     def activity(self) -> tuple[list[Case], np.ndarray]:
-        verdicts, unused = self.period.seen.verdicts, self.probability("p_no_activity")
+        verdicts, no_activity = self.period.seen.verdicts, self.probability("p_no_activity")
         cut_elsewhere = self.has_cuts & ~self.cuts.any_inside & ~self.cuts.any_astride
         whole = (self.period.share >= NEARLY_THE_SEASON) & ~cut_elsewhere
         uncut = 1 - with_unseen_cuts(self.seen_cut, self.period)
-        chance = np.where(whole, unused, np.maximum(unused, uncut * (1 - self.grazed_in_period)))
+        chance = np.where(whole, no_activity, np.maximum(no_activity, uncut * (1 - self.grazed_in_period)))
         # A drop shows use, whether a mower or animals made it.
         taken = self.cut_inside & ((self.seen_cut >= 1 - MET_UP_TO) | (self.status == OK))
-        used = (self.status == OK) | (self.requires_grazing & (taken | (unused < SURELY_USED)))
+        used = (self.status == OK) | (self.requires_grazing & (taken | (no_activity < SURELY_USED)))
         dated = used & ~self.cuts.any_astride & (chance <= MET_UP_TO)
         cases = [
             self.not_grass,
@@ -136,7 +136,7 @@ class _Judge:
                 (dated & ~self.period.running) | (used & whole), MET, "The grass shows signs of use {period}."
             ),
             *self.waiting,
-            self.left_standing,
+            *self.left_standing,
             *self.doubts_about_cuts,
             *self.doubts_about_gaps,
             Case(whole, CANNOT_TELL, "No cut was seen {period}, and the signs of use are too weak to judge."),
@@ -268,13 +268,16 @@ class _Judge:
         return Case(self.status == NOT_GRASSLAND, CANNOT_TELL, reason)
 
     @property
-    def left_standing(self) -> Case:
+    def left_standing(self) -> list[Case]:
+        """Most fields that look so for one season turn out to be in use, so the look alone accuses nobody."""
+        chance = self.probability("p_no_activity")
         if self.requires_grazing:
-            unused = (self.probability("p_no_activity") >= 1 - LIKELY_MOWN) & ~self.has_cuts
-            unused &= ~self.period.has_blind_gap
+            standing = (chance >= 1 - LIKELY_MOWN) & ~self.has_cuts & ~self.period.has_blind_gap
         else:
-            unused = self.status == SUSPECT
-        return Case(unused & ~self.period.mostly_outside, NOT_MET, _NO_USE)
+            standing = self.status == SUSPECT
+        standing &= not self.period.mostly_outside
+        enough = (chance >= NOT_MET_FROM) | (self.rule.within_seasons > 1)
+        return [Case(standing & enough, NOT_MET, _NO_USE), Case(standing, CANNOT_TELL, _NO_USE)]
 
     @property
     def waiting(self) -> list[Case]:

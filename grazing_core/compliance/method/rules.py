@@ -57,6 +57,8 @@ class Rule:
             _nearest(self.last or season.end, start, end),
         )
         if first > last and self.first and self.last:
+            if first - last == pd.Timedelta(days=1):  # All year round.
+                return start, end
             if not start <= first <= end:
                 first -= pd.DateOffset(years=1)
             elif not start <= last <= end:

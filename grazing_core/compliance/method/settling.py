@@ -8,12 +8,12 @@ import pandas as pd
 
 from grazing_core import labels
 from grazing_core.compliance.method.rules import Kind, Rule, day_words
-from grazing_core.compliance.method.sightings import KEY
+from grazing_core.ids import KEY
 from grazing_core.labels import CANNOT_TELL, MET, NOT_MET, PENDING, RESULTS, Find
 from grazing_core.seasons import Season
 
 DESK_REVIEW, VISIT = "desk review", "visit"
-# The chance that a field went unused in a season of which nothing is known, if it did in the others.
+# The chance of no activity in a season of which nothing is known, on a field with none in the others.
 UNKNOWN_SEASON = 0.5
 
 _USED = (labels.GRAZED, labels.MOWN, labels.GRAZED_AND_MOWN)
@@ -77,6 +77,8 @@ def settle(rule: Rule, season: Season, checks: pd.DataFrame, testimony: pd.DataF
     after the visit. Testimony that settles nothing, but shows that the pictures missed something, still
     withdraws their claim that nothing happened.
     """
+    if testimony.empty:
+        return checks
     told = checks[checks["field_id"].isin(testimony["field_id"])].reset_index(names="row")
     told = testimony.merge(told[["row", *KEY, "result", "last_sign", "last_sign_in_time"]], on=KEY)
     if told.empty:

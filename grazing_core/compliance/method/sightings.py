@@ -15,7 +15,6 @@ from grazing_core.compliance.method.rules import Rule
 from grazing_core.labels import Find
 from grazing_core.seasons import Season
 
-KEY = ["field_id", "year"]
 # Little is cut or grazed while growth starts and stops, so a day counts in full only between these ramps.
 SPRING_DAYS, AUTUMN_DAYS = 60, 45
 # A cut shows for about this long. Earlier days of a gap are blind.

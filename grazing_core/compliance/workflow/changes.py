@@ -4,17 +4,31 @@ Each update keeps the results that it ended on. Before the first, results are co
 they replaced.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from grazing_core.compliance.method.sightings import KEY
-from grazing_core.compliance.workflow.checks import CHECKS_BEFORE, checks_run, read_checks, to_compare_with
+from grazing_core.compliance.method.rule_file import parse_rules
+from grazing_core.compliance.workflow.checks import (
+    CHECKS_BEFORE,
+    REPLACED_CHECKS,
+    RULES_BEFORE,
+    Checks,
+    checks_run,
+)
 from grazing_core.compliance.workflow.scheme import rules_of
+from grazing_core.detection.workflow.batches import Batch, stored_batches
 from grazing_core.detection.workflow.detect import verdicts_run
-from grazing_core.detection.workflow.succession import EVENTS_BEFORE, VERDICTS_BEFORE, replaced_tables
-from grazing_core.detection.workflow.verdicts import has_data, read_events
+from grazing_core.detection.workflow.succession import REPLACED, VERDICTS_BEFORE, keep_to_compare_with
+from grazing_core.detection.workflow.verdicts import has_data, with_declared_columns
+from grazing_core.execution import map_here
+from grazing_core.ids import positions
+from grazing_core.project.closing import closings
 from grazing_core.project.exportable import Exportable
 from grazing_core.project.folder import Project
 from grazing_core.project.run import Run
@@ -45,12 +59,10 @@ def record_update(project: Project) -> pd.DataFrame:
         changes = read_changes(project, verdicts, checks)
         if last and last.settings_as(_EndedOn) == ended_on:
             return changes[:0]
-        tables = replaced_tables(project) | {"changes": changes}
-        if checks:
-            tables[CHECKS_BEFORE] = to_compare_with(project, checks)
         with project.runs.create("update", settings=ended_on) as draft:
-            for name, table in tables.items():
-                draft.write_table(name, table)
+            draft.write_table("changes", changes)
+            keep_to_compare_with(draft, verdicts, REPLACED)
+            keep_to_compare_with(draft, checks, REPLACED_CHECKS)
     return changes
 
 
@@ -64,11 +76,12 @@ def read_changes(project: Project, verdicts: Run | None, checks: Run | None) -> 
     if last and last.settings_as(_EndedOn) == _EndedOn.of(verdicts, checks):
         return last.table("changes")
     if checks and (baseline := _first_with(CHECKS_BEFORE, last, checks)):
-        parts.append(_of_rules(project, checks, baseline).assign(updated=checks.created))
+        parts += [rows.assign(updated=checks.created) for rows in _of_rules(project, checks, baseline)]
     if verdicts and (baseline := _first_with(VERDICTS_BEFORE, last, verdicts)):
         parts += [rows.assign(updated=verdicts.created) for rows in _of_markers(verdicts, baseline)]
-    changes = pd.concat(parts)[list(_TYPES)].astype(_TYPES).fillna("")
-    return changes.sort_values("year", ascending=False, kind="stable", ignore_index=True)
+    changes = pd.concat(parts, ignore_index=True)[list(_TYPES)].astype(_TYPES).fillna("")
+    is_of_rule, is_of_verdict = changes["what"].str.startswith(RULE), changes["what"] == VERDICT
+    return changes.iloc[np.lexsort((~is_of_verdict, ~is_of_rule, -changes["year"]))].reset_index(drop=True)
 
 
 def latest_runs(project: Project) -> tuple[Run | None, Run | None]:
@@ -80,29 +93,110 @@ def _first_with(table: str, *runs: Run | None) -> Run | None:
     return next((run for run in runs if run and run.has(table)), None)
 
 
-def _of_rules(project: Project, checks: Run, baseline: Run) -> pd.DataFrame:
+@dataclass(frozen=True)
+class _Pair:
+    """Batches of one season that hold the same fields on both sides, but for those that came or went."""
+
+    year: int
+    before: list[Batch]
+    after: list[Batch]
+
+
+def _pairs(before: Sequence[Batch], after: Sequence[Batch]) -> Iterator[_Pair]:
+    both = set(before) & set(after)
+    yield from (_Pair(batch.year, [batch], [batch]) for batch in sorted(both))
+    for year in sorted({batch.year for batch in (*before, *after) if batch not in both}):
+        yield _Pair(
+            year, *([one for one in side if one.year == year and one not in both] for side in (before, after))
+        )
+
+
+def _is_same(pair: _Pair, baseline: Run, run: Run, names: Mapping[str, str], seasons: int = 1) -> bool:
+    """Whether these tables are the very same files, in the pair's season and those before it."""
+    return pair.before == pair.after and all(
+        batch.checksum(run, name) == batch.checksum(baseline, before)
+        for back in range(seasons)
+        for batch in (replace(one, year=one.year - back) for one in pair.after)
+        for name, before in names.items()
+    )
+
+
+def _of_rules(project: Project, checks: Run, baseline: Run) -> Iterator[pd.DataFrame]:
+    now, closed = Checks.of(project, checks), closings(project)
+    rules = parse_rules(baseline.table(RULES_BEFORE)["text"].iloc[0])
+    then = Checks(baseline, CHECKS_BEFORE, rules, now.season)
+    reach = max(rule.within_seasons for rule in rules)
+    pairs = [
+        pair
+        for pair in _pairs(then.batches(), now.batches())
+        if pair.year not in closed
+        and not (rules == now.rules and _is_same(pair, baseline, checks, {"checks": CHECKS_BEFORE}, reach))
+    ]
+    return map_here(partial(_rule_changes, then, now), pairs, "Comparing the checks")
+
+
+def _rule_changes(then: Checks, now: Checks, pair: _Pair) -> pd.DataFrame:
     """A rule that people have settled stays as they left it, whatever the pictures now say."""
-    now = read_checks(project, checks).rename(columns={"result": "after"})
-    rows = baseline.table(CHECKS_BEFORE).merge(now, "outer", [*KEY, "rule"])
-    changed = (rows["before"] != rows["after"]) & (rows["settled_by"].fillna("") == "")
-    return rows.assign(what=RULE + rows["rule"])[changed]
+    before, after = then.by_rule(pair.before), now.by_rule(pair.after)
+    none = pd.DataFrame(columns=["field_id", "result", "reason", "settled_by"], dtype="str")
+    parts = []
+    for name in after | before:
+        rows = _differing(before.get(name, none), after.get(name, none)[list(none)], "result")
+        parts.append(rows[rows["settled_by"].fillna("") == ""].assign(what=RULE + name))
+    return pd.concat(parts).assign(year=pair.year)
+
+
+def _differing(before: pd.DataFrame, after: pd.DataFrame, column: str) -> pd.DataFrame:
+    """The fields whose value in a column is another, or is new or gone. Each has one row on either side."""
+    row = positions(after["field_id"], before["field_id"])
+    now = after.rename(columns={column: "after"}).assign(
+        before=before[column].array.take(row, allow_fill=True)
+    )
+    gone = before.loc[np.bincount(row[row >= 0], minlength=len(before)) == 0, ["field_id", column]]
+    return pd.concat([now[now["before"] != now["after"]], gone.rename(columns={column: "before"})])
 
 
 def _of_markers(verdicts: Run, baseline: Run) -> Iterator[pd.DataFrame]:
-    earlier, now = baseline.table(VERDICTS_BEFORE), verdicts.table("verdicts", [*KEY, "status", "reason"])
-    rows = earlier.merge(now[has_data(now)].rename(columns={"status": "after"}), "outer", KEY)
-    yield rows[rows["before"] != rows["after"]].assign(what=VERDICT)
+    pairs = _pairs(stored_batches(baseline, VERDICTS_BEFORE), stored_batches(verdicts, "verdicts"))
+    changed = [pair for pair in pairs if not _is_same(pair, baseline, verdicts, REPLACED)]
+    return map_here(partial(_marker_changes, baseline, verdicts), changed, "Comparing the verdicts")
 
-    # More pictures move an event's date by days. Only one that comes or goes is news.
-    key = [*KEY, "event"]
-    events = {"before": baseline.table(EVENTS_BEFORE), "after": read_events(verdicts).merge(earlier[KEY])}
-    counts = pd.concat({name: table.value_counts(key) for name, table in events.items()}, axis=1)
-    rows = counts.index[counts["before"] != counts["after"]].to_frame(index=False, name=key)
-    for name, table in events.items():
-        own = table.merge(rows[key]).sort_values("date")
-        days = own.assign(**{name: own["date"].dt.strftime("%Y-%m-%d")}).groupby(key)[name].agg(", ".join)
-        rows = rows.merge(days.reset_index(), "left", key)
-    yield rows.assign(what=rows["event"])
+
+def _marker_changes(baseline: Run, verdicts: Run, pair: _Pair) -> pd.DataFrame:
+    def both(table: str, columns: list[str]) -> list[pd.DataFrame]:
+        none = with_declared_columns(table, pd.DataFrame())[columns]
+        sides = ((baseline, REPLACED[table], pair.before), (verdicts, table, pair.after))
+        return [pd.concat([none, *(one.read(run, name, columns) for one in own)]) for run, name, own in sides]
+
+    before, after = (rows[has_data(rows)] for rows in both("verdicts", ["field_id", "status", "reason"]))
+    events = _event_changes(before["field_id"], *both("events", ["field_id", "event", "date"]))
+    return pd.concat([_differing(before, after, "status").assign(what=VERDICT), events]).assign(
+        year=pair.year
+    )
+
+
+def _event_changes(judged: pd.Series, before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
+    """On fields that were `judged` before. More pictures move a date by days, which is not news."""
+    events = pd.concat([before, after], ignore_index=True)
+    is_after = np.arange(len(events)) >= len(before)
+    field, (kind, kinds) = positions(events["field_id"], judged), pd.factorize(events["event"])
+    group = (field + 1) * len(kinds) + kind
+    changed = (np.bincount(group, np.where(is_after, 1, -1))[group] != 0) & (field >= 0)
+    events = events.assign(group=group, is_after=is_after)[changed].sort_values(["group", "date"])
+    rows = events.drop_duplicates("group").set_index("group")
+    days = {
+        name: _listed_days(events[events["is_after"] == side])
+        for side, name in enumerate(("before", "after"))
+    }
+    return rows[["field_id"]].assign(what=rows["event"], **days)
+
+
+def _listed_days(events: pd.DataFrame) -> pd.Series:
+    """By `group`, which they are sorted by."""
+    groups, firsts = np.unique(events["group"], return_index=True)
+    days = pa.array(events["date"].to_numpy("datetime64[D]")).cast(pa.string())
+    lists = pa.ListArray.from_arrays(np.append(firsts, len(events)), days)
+    return pd.Series(pd.array(pc.binary_join(lists, ", "), "str"), groups)
 
 
 def _changes(project: Project) -> pd.DataFrame:

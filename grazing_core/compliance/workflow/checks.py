@@ -2,42 +2,41 @@
 on reading, so that a review or a visit shows at once."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Self
 
 import pandas as pd
 
-from grazing_core import progress
 from grazing_core.compliance.method import settling
-from grazing_core.compliance.method.checking import check
 from grazing_core.compliance.method.rules import Rule
 from grazing_core.compliance.method.settling import any_broken as any_broken
-from grazing_core.compliance.method.sightings import KEY, Seen
-from grazing_core.compliance.workflow.scheme import covered, holding_column, holdings_of, rules_of
+from grazing_core.compliance.workflow.scheme import holding_column, holdings_of, rules_file, rules_of
+from grazing_core.compliance.workflow.stored import single_seasons, store_checks
+from grazing_core.detection.workflow.batches import Batch, Store, stored_batches
 from grazing_core.detection.workflow.detect import verdicts_run
 from grazing_core.detection.workflow.review import apply_overrides, standing_reviews
-from grazing_core.detection.workflow.verdicts import VerdictsSummary, caveats, read_events, read_verdicts
+from grazing_core.detection.workflow.succession import keep_to_compare_with
+from grazing_core.detection.workflow.verdicts import VerdictsSummary, caveats
 from grazing_core.errors import InputError
+from grazing_core.execution import map_here
+from grazing_core.ids import KEY
 from grazing_core.labels import CANNOT_TELL, NOT_MET, RESULTS
 from grazing_core.project import records
 from grazing_core.project.closing import closings
 from grazing_core.project.exportable import Exportable
 from grazing_core.project.field_index import field_index
-from grazing_core.project.folder import Project, fields_of
+from grazing_core.project.folder import Project
 from grazing_core.project.run import Run
+from grazing_core.seasons import Season
 
 COLUMNS = [*KEY, "rule", "result", "reason", "chance", "settled_by", "model_result", "kind"]
-CHECKS_BEFORE = "checks_before"
-_DAY = "datetime64[ns]"
-# Verdicts that an earlier release stored lack these tables, and can then clear no field.
-_EVIDENCE = {
-    "gaps": {"field_id": "str", "earliest": _DAY, "latest": _DAY, "cuts": "float32"},
-    "cover": {"field_id": "str", "cover": "str", "cover_doubt": "bool", "cover_reason": "str"},
-}
+CHECKS_BEFORE, RULES_BEFORE = "checks_before", "rules_before"
+REPLACED_CHECKS = {"checks": CHECKS_BEFORE, "rules": RULES_BEFORE}
 
 
 def checks_run(project: Project, verdicts: Run | None = None) -> Run:
     """The "checks" of these verdicts, or of up-to-date ones, made now if need be."""
-    if not (rules := rules_of(project)):
+    if not rules_of(project):
         raise InputError("The project has no rules. Set them with `grazing rules PROJECT FILE`.")
     verdicts = verdicts or verdicts_run(project)
     inputs = {**project.versions("rules", "fields"), "verdicts": verdicts.id}
@@ -46,43 +45,11 @@ def checks_run(project: Project, verdicts: Run | None = None) -> Run:
     is_same = run and (project.runs.is_frozen or run.inputs == inputs)
     if run and is_same and project.outdated(run) in ("", project.outdated(verdicts)):
         return run
-    progress.report("Checking the rules")
-    years = verdicts.summary_as(VerdictsSummary).years
-    table = pd.concat([part for year in years for part in _checked(project, verdicts, rules, year)])
     with project.runs.create("checks", inputs) as draft:
-        draft.write_table("checks", table)
-        with suppress(InputError):  # Damaged checks count as none.
-            if run:
-                draft.write_table(CHECKS_BEFORE, to_compare_with(project, run))
+        store_checks(Store(draft, run), project, verdicts)
+        draft.write_table("rules", pd.DataFrame({"text": [rules_file(project)]}))
+        keep_to_compare_with(draft, run, REPLACED_CHECKS)
     return draft.run
-
-
-def to_compare_with(project: Project, run: Run) -> pd.DataFrame:
-    return read_checks(project, run)[[*KEY, "rule", "result"]].rename(columns={"result": "before"})
-
-
-def _checked(project: Project, verdicts: Run, rules: Sequence[Rule], year: int) -> Iterator[pd.DataFrame]:
-    """A rule over several seasons keeps the fields that it does not cover, since it may in a later one."""
-    judged = read_verdicts(verdicts, year).merge(_evidence(verdicts, "cover", year), "left", "field_id")
-    season, find = project.as_of(verdicts).season, verdicts.summary_as(VerdictsSummary).target
-    events = read_events(verdicts, year).dropna(subset=["earliest", "latest"])
-    seen = Seen.of(season, year, find, judged, events, _evidence(verdicts, "gaps", year))
-    # Today's fields even for a closed season: these rows count only once it is reopened.
-    stored = project.runs.current("fields")
-    fields = (
-        fields_of(stored, year) if stored and year in closings(project) else field_index(project, year).fields
-    )
-    for rule in rules:
-        applies = judged["field_id"].isin(fields["field_id"][covered(rule, fields)])
-        rows = judged[KEY].join(check(rule, seen)).assign(rule=rule.name, applies=applies)
-        yield rows if rule.within_seasons > 1 else rows[applies]
-
-
-def _evidence(verdicts: Run, name: str, year: int) -> pd.DataFrame:
-    types = _EVIDENCE[name]
-    if not verdicts.has(name):
-        return pd.DataFrame(columns=list(types)).astype(types)
-    return verdicts.table(name, list(types), [("year", "==", year)]).astype(types)
 
 
 def read_checks(project: Project, run: Run, year: int | None = None) -> pd.DataFrame:
@@ -93,12 +60,18 @@ def read_checks(project: Project, run: Run, year: int | None = None) -> pd.DataF
     closed = closings(project)
     if year in closed:
         return _closed_checks([closed[year]])
-    checks = _open_checks(project, run, year)
-    if year is not None or not closed:
-        return checks
-    return pd.concat(
-        [_closed_checks(closed.values()), checks[~checks["year"].isin(closed)]], ignore_index=True
-    )
+    batches = list(_open_checks(project, run, year))
+    by_rule = [checks for of_rule in zip(*batches, strict=True) for checks in of_rule]
+    return pd.concat([_closed_checks(closed.values() if year is None else []), *by_rule], ignore_index=True)
+
+
+def check_batches(project: Project, run: Run, year: int) -> Iterator[pd.DataFrame]:
+    """`read_checks` in bounded memory. Each piece has all the rules of its fields."""
+    if year in closings(project):
+        yield read_checks(project, run, year)
+        return
+    for by_rule in _open_checks(project, run, year):
+        yield pd.concat(by_rule, ignore_index=True)
 
 
 def _closed_checks(closed: Iterable[Run]) -> pd.DataFrame:
@@ -107,21 +80,50 @@ def _closed_checks(closed: Iterable[Run]) -> pd.DataFrame:
     return pd.concat(tables or [none], ignore_index=True)
 
 
-def _open_checks(project: Project, run: Run, year: int | None) -> pd.DataFrame:
-    view = project.as_of(run)
-    testimony, decisions, parts = _testimony(project, view), standing_decisions(project), []
-    for rule in rules_of(view):
-        years = [] if year is None else [("year", "in", range(year - rule.within_seasons + 1, year + 1))]
-        rows = run.table("checks", filters=[("rule", "==", rule.name), *years])
+def _open_checks(project: Project, run: Run, year: int | None) -> Iterator[list[pd.DataFrame]]:
+    """For each batch of an open season, a table for each rule."""
+    checks, closed = Checks.of(project, run), closings(project)
+    batches = [batch for batch in checks.batches(year) if batch.year not in closed]
+    return map_here(checks.read, batches, "Reading the checks")
+
+
+@dataclass(frozen=True)
+class Checks:
+    """A stored `table` of single seasons, with what people found on fields and decided about rules."""
+
+    run: Run
+    table: str
+    rules: tuple[Rule, ...]
+    season: Season
+    testimony: pd.DataFrame = field(default_factory=pd.DataFrame)
+    decisions: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    @classmethod
+    def of(cls, project: Project, run: Run) -> Self:
+        view = project.as_of(run)
+        people = _testimony(project, view), standing_decisions(project)
+        return cls(run, "checks", rules_of(view), view.season, *people)
+
+    def batches(self, year: int | None = None) -> list[Batch]:
+        return stored_batches(self.run, self.table, year)
+
+    def read(self, batch: Batch) -> list[pd.DataFrame]:
+        """A table of `COLUMNS` for each rule."""
+        stored = single_seasons(self.run, self.table, self.rules, batch)
+        return [self._settled(rule, rows, batch.year) for rule, rows in zip(self.rules, stored, strict=True)]
+
+    def by_rule(self, batches: Sequence[Batch]) -> dict[str, pd.DataFrame]:
+        tables = zip(*map(self.read, batches), strict=True)
+        return {rule.name: pd.concat(parts) for rule, parts in zip(self.rules, tables)}
+
+    def _settled(self, rule: Rule, rows: pd.DataFrame, year: int) -> pd.DataFrame:
         rows = rows.assign(settled_by="", settled_at="")
-        by_model = settling.across_seasons(rule, view.season, rows)
-        settled = settling.settle(rule, view.season, rows, testimony)
-        rows = by_model if settled is rows else settling.across_seasons(rule, view.season, settled)
+        by_model = settling.across_seasons(rule, self.season, rows)
+        settled = settling.settle(rule, self.season, rows, self.testimony)
+        rows = by_model if settled is rows else settling.across_seasons(rule, self.season, settled)
         rows = rows.assign(model_result=by_model["result"], kind=rule.kind.value)
-        rows = rows[rows["applies"] & (year is None or rows["year"] == year)]
-        own = decisions[(decisions["rule"] == rule.name) & (decisions["terms"] == rule.terms)]
-        parts.append(_with_decisions(rows, own)[COLUMNS])
-    return pd.concat(parts, ignore_index=True)
+        rows = rows[rows["applies"] & (rows["year"] == year)]
+        return _with_decisions(rule, rows, self.decisions)[COLUMNS]
 
 
 def standing_decisions(project: Project) -> pd.DataFrame:
@@ -141,11 +143,14 @@ def _testimony(project: Project, view: Project) -> pd.DataFrame:
     return pd.concat([settling.from_reviews(judged[judged["reviewed_by"] != ""], find), visits])
 
 
-def _with_decisions(checks: pd.DataFrame, decisions: pd.DataFrame) -> pd.DataFrame:
+def _with_decisions(rule: Rule, checks: pd.DataFrame, decisions: pd.DataFrame) -> pd.DataFrame:
     """A review of the rule itself stands, unless a visit has settled the rule since.
 
     As with verdicts, a confirmation holds only for the result that it confirmed.
     """
+    if decisions.empty:
+        return checks
+    decisions = decisions[(decisions["rule"] == rule.name) & (decisions["terms"] == rule.terms)]
     own = checks[checks["field_id"].isin(decisions["field_id"])].reset_index(names="row")
     own = own.rename(columns={"model_result": "said"})
     rows = decisions.merge(own[["row", *KEY, "settled_by", "settled_at", "said"]], on=KEY)

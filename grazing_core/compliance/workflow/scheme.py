@@ -11,7 +11,7 @@ from grazing_core.errors import InputError
 from grazing_core.project import history
 from grazing_core.project.field_index import field_index
 from grazing_core.project.folder import Project
-from grazing_core.sources.encodings import encoding_of
+from grazing_core.sources.encodings import read_text
 from grazing_core.sources.tables.cells import column_text
 from grazing_core.sources.tables.columns import find_column
 from grazing_core.wording import counted, listed, quoted
@@ -53,8 +53,7 @@ def rules_of(project: Project) -> tuple[Rule, ...]:
 
 
 def set_rules_from(project: Project, path: Path) -> list[str]:
-    data = path.read_bytes()
-    text = "\n".join(data.decode(encoding_of(data), "replace").splitlines()) + "\n"
+    text = "\n".join(read_text(path).splitlines()) + "\n"
     try:
         return set_rules(project, text, f"from {path.name}")
     except InputError as error:
@@ -78,6 +77,13 @@ def set_rules(project: Project, text: str, source: str, *, unchanged: Sequence[R
 def clear_rules(project: Project) -> None:
     if project.runs.ids("rules")["rules"]:
         history.record(project, "Removed the rules", {"rules": None})
+
+
+def field_columns(project: Project) -> pd.DataFrame:
+    """Today's fields without their shapes, in every year's version: their schemes may differ."""
+    if run := project.runs.current("fields"):
+        return run.table("fields", [name for name in run.columns("fields") if name != "geometry"])
+    return field_index(project).attributes
 
 
 def covered(rule: Rule, fields: pd.DataFrame) -> pd.Series:
@@ -116,11 +122,9 @@ def _cells(rule: Rule, fields: pd.DataFrame, column: str) -> pd.Series:
 
 def _unknown_values(project: Project, rule: Rule) -> list[str]:
     """A misspelt value must not switch a rule off unnoticed."""
-    run, notes = project.runs.current("fields"), []
     if not rule.where:
         return []
-    # Where boundaries differ by year, so may the schemes.
-    fields = run.table("fields") if run else field_index(project).fields
+    fields, notes = field_columns(project), []
     for column, values in rule.where.items():
         present = _cells(rule, fields, column).value_counts().index
         if unknown := [value for value in values if value.lower() not in present.str.lower()]:

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from grazing_core.detection.method.sites import centres
+from grazing_core.ids import KEY as KEY
 from grazing_core.imagery import indices, masks
 from grazing_core.seasons import Season
 
@@ -22,7 +23,6 @@ BAND_SETS: dict[str, tuple[str, ...]] = {
     "NDVI": (),
 }
 BANDS = BAND_SETS["nine bands"]
-KEY = ["field_id", "year"]
 # Even bare soil is greener than this, so it marks snow, cloud and floods where no other band can.
 SNOW_NDVI = 0.08
 VEGETATED_NDVI = 0.3

@@ -4,27 +4,30 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from datetime import date
 
+import geopandas as gpd
+import numpy as np
 import pandas as pd
 
-from grazing_core import labels, progress
-from grazing_core.detection.method.observations import KEY
-from grazing_core.detection.method.verdicts import LIKELY, Policy, VerdictRule
+from grazing_core import labels
+from grazing_core.detection.method.verdicts import Policy, VerdictRule
 from grazing_core.detection.workflow import verdicts
+from grazing_core.detection.workflow.batches import Batch, Store
+from grazing_core.detection.workflow.judging import store_verdicts
 from grazing_core.detection.workflow.models.protocol import Subject
 from grazing_core.detection.workflow.registry import title
 from grazing_core.detection.workflow.review import apply_overrides
-from grazing_core.detection.workflow.rows import every_field_and_season
-from grazing_core.detection.workflow.shares import with_shares
-from grazing_core.detection.workflow.succession import replaced_tables, with_closed_seasons
+from grazing_core.detection.workflow.rows import fields_to_judge
+from grazing_core.detection.workflow.succession import REPLACED, keep_closed_season, keep_to_compare_with
 from grazing_core.detection.workflow.trained import ModelInUse, is_validated_here
 from grazing_core.detection.workflow.verdicts import Request, VerdictsSummary
 from grazing_core.errors import InputError
-from grazing_core.labels import GRAZING, Find
+from grazing_core.ids import positions
+from grazing_core.labels import Find
 from grazing_core.project.closing import closings
 from grazing_core.project.exportable import Exportable
 from grazing_core.project.folder import Project, ProjectLike
 from grazing_core.project.records import with_visits
-from grazing_core.project.run import Run
+from grazing_core.project.run import Draft, Run
 from grazing_core.project.series import season_years, series_run
 from grazing_core.result import Result
 from grazing_core.shares import Share, parse_prevalence
@@ -103,50 +106,46 @@ def _judge(project: Project, request: Request) -> Run:
     begun = _seasons(project, request)
     years = [year for year in begun if year in (request.years or begun)] or begun
     as_of = pd.Timestamp(request.as_of) if request.as_of else None
-    model, fields = ModelInUse.of(project), project.fields()
-    found = model.predict(Subject(project, series, fields, years, as_of))
-
-    progress.report("Giving verdicts")
+    model, fields = ModelInUse.of(project), fields_to_judge(project, series)
     rule = VerdictRule.from_validation(model.validation, policy, model.was_fitted_here)
-    rows = rule(every_field_and_season(found.seasons, fields, series, years))
-    assessed = rows["status"] != labels.NOT_ASSESSABLE
-    seen_to = rows["seen_to"][rows["provisional"]].max()
-    if request.find is Find.NO_ACTIVITY:
-        rows[model.unfounded()] = float("nan")
-    rows = verdicts.with_declared_columns("verdicts", rows)
-    rows["validated"] = rows["validated"].where(rows["risk"].notna())
-    events = verdicts.with_declared_columns("events", _events_to_report(found.events, rows[assessed]))
-    events = with_shares(project, events)
-
-    tables = {name: table[table["year"].isin(years)] for name, table in found.evidence.items()}
-    tables = with_closed_seasons(project, {"verdicts": rows, "events": events, **tables}, list(closed))
-    rows, years = tables["verdicts"], sorted({*years, *closed})
-    tables["scores"] = rule.scores(model.validation).assign(flagged=rule.flags(model.validation))
+    open_years, previous = [year for year in years if year not in closed], verdicts.previous_run(project)
 
     with project.runs.create("verdicts", inputs, request) as draft:
-        for name, table in (tables | replaced_tables(project)).items():
-            draft.write_table(name, table)
+        store, batches = Store(draft, previous), []
+        if open_years:
+            batches = store_verdicts(store, model, rule, Subject(project, series, fields, open_years, as_of))
+        store.finish()
+        batches += [batch for year in closed for batch in keep_closed_season(draft, project, year)]
+        keep_to_compare_with(draft, previous, REPLACED)
+        draft.write_table(
+            "scores", rule.scores(model.validation).assign(flagged=rule.flags(model.validation))
+        )
+        tally = pd.concat([_tally(draft, batch) for batch in batches])
+        seen_to = tally.loc[tally["year"].isin(open_years), "seen_to"].max()
+        places = gpd.GeoSeries.from_xy(fields["longitude"], fields["latitude"], crs=4326)
         draft.summary = VerdictsSummary(
             model=model.kind,
             validated_here=is_validated_here(project, model.run),
             target=request.find,
             threshold=rule.risk_threshold,
             prevalence=request.prevalence,
-            years=years,
+            years=sorted({*years, *closed}),
             as_of=None if pd.isna(seen_to) else f"{seen_to:%Y-%m-%d}",
-            seen_in_training=bool(model.model.knows_sites(fields.geometry).any()),
-            counts=_counts(rows, years),
-            unvalidated=int(verdicts.is_unvalidated(rows).sum()),
+            seen_in_training=bool(model.model.knows_sites(places).any()),
+            counts=tally.groupby("year")[list(labels.STATUSES)].sum().to_dict("index"),
+            unvalidated=int(tally["unvalidated"].sum()),
             latest_training=latest_training,
         )
     return draft.run
 
 
-def _counts(rows: pd.DataFrame, years: list[int]) -> dict[int, dict[str, int]]:
-    counts = rows[verdicts.has_data(rows)].value_counts(["year", "status"])
-    return {
-        year: {status: int(counts.get((year, status), 0)) for status in labels.STATUSES} for year in years
-    }
+def _tally(draft: Draft, batch: Batch) -> pd.DataFrame:
+    """One row: a batch's fields by status, those `unvalidated`, and how far the provisional were seen."""
+    columns = ["status", "reason", "risk", "validated", "provisional", "seen_to"]
+    rows = draft.table(batch.part("verdicts"), columns)
+    counts = rows["status"][verdicts.has_data(rows)].value_counts().reindex(labels.STATUSES, fill_value=0)
+    seen_to, unvalidated = rows["seen_to"][rows["provisional"]].max(), verdicts.is_unvalidated(rows).sum()
+    return pd.DataFrame([{"year": batch.year, **counts, "unvalidated": unvalidated, "seen_to": seen_to}])
 
 
 def _seasons(project: Project, request: Request) -> list[int]:
@@ -171,13 +170,6 @@ def _parse_day(day: str | date) -> str:
         return f"{date.fromisoformat(day) if isinstance(day, str) else day:%Y-%m-%d}"
     except ValueError as error:
         raise InputError(f"{day!r} is not a day. Write it as YYYY-MM-DD, such as 2024-07-31.") from error
-
-
-def _events_to_report(events: pd.DataFrame, assessed: pd.DataFrame) -> pd.DataFrame:
-    """A hint of grazing that the season as a whole outweighs is not reported as an event."""
-    status = events[KEY].merge(assessed[[*KEY, "status"]], "left", KEY)["status"]
-    outweighed = (status == labels.SUSPECT) & (events["event"] == GRAZING) & (events["confidence"] < LIKELY)
-    return events[status.notna() & ~outweighed].sort_values([*KEY, "date"])
 
 
 def _describe(project: Project, run: Run, year: int | None) -> Result:
@@ -220,11 +212,20 @@ def _commonest_problem(run: Run, years: list[int]) -> str:
 
 
 def _verdicts(project: Project) -> pd.DataFrame:
-    return with_visits(project, apply_overrides(project, verdicts.read_verdicts(verdicts_run(project))))
+    rows = _by_field(project, verdicts.read_verdicts(verdicts_run(project)))
+    return with_visits(project, apply_overrides(project, rows))
 
 
 def _events(project: Project) -> pd.DataFrame:
-    return verdicts.read_events(verdicts_run(project))
+    return verdicts.read_events(verdicts_run(project)).sort_values(
+        "field_id", kind="stable", ignore_index=True
+    )
+
+
+def _by_field(project: Project, rows: pd.DataFrame) -> pd.DataFrame:
+    """In the order of the user's fields. They are stored season by season."""
+    listed = positions(rows["field_id"], project.field_table([])["field_id"])
+    return rows.iloc[np.lexsort((pd.factorize(rows["field_id"])[0], listed))].reset_index(drop=True)
 
 
 def _notes(project: Project) -> list[str]:

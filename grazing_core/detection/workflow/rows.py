@@ -1,14 +1,13 @@
 """One row for every field and season, whatever the model could or could not see."""
 
-from collections.abc import Sequence
-
-import geopandas as gpd
+import numpy as np
 import pandas as pd
 
 from grazing_core.detection.method.classifier import PROBABILITIES
-from grazing_core.detection.method.observations import KEY
+from grazing_core.ids import positions
 from grazing_core.imagery.ground import FEWEST_PIXELS
 from grazing_core.labels import NO_DATA
+from grazing_core.project.folder import Project
 from grazing_core.project.run import Run
 from grazing_core.project.series import series_ids
 
@@ -27,16 +26,35 @@ def unmeasurable(series: Run) -> dict[str, pd.Series]:
     }
 
 
-def every_field_and_season(
-    seasons: pd.DataFrame, fields: gpd.GeoDataFrame, series: Run, years: Sequence[int]
-) -> pd.DataFrame:
-    """`seasons` with the field-seasons that it lacks. A row with a `problem` has no probabilities."""
-    observed = series_ids(series)
-    ids = pd.Series(fields["field_id"] if len(fields) else observed, name="field_id", dtype="str")
-    rows = ids.to_frame().merge(pd.DataFrame({"year": years}), "cross").merge(seasons, "left", KEY)
-    causes = {NO_SERIES: ids[~ids.isin(observed)], **unmeasurable(series)}
-    problem = rows["problem"].fillna(NO_DATA)
-    for cause, affected in causes.items():
-        problem = problem.mask(rows["field_id"].isin(affected), cause)
-    rows.loc[problem != "", [*PROBABILITIES, "cuts"]] = float("nan")
-    return rows.assign(problem=problem, clear_dates=rows["clear_dates"].fillna(0).astype(int))
+def fields_to_judge(project: Project, series: Run) -> pd.DataFrame:
+    """field_id, longitude, latitude, and a `problem` that rules out any verdict, or "".
+
+    Without boundaries, the fields are those of the series, and have no place.
+    """
+    boxes, observed = project.field_boxes(), series_ids(series)
+    if boxes.empty:
+        boxes = observed.to_frame("field_id").reindex(columns=boxes.columns)
+    ids = boxes["field_id"]
+    causes = {"": ids[:0], NO_SERIES: ids[positions(ids, observed) < 0], **unmeasurable(series)}
+    cause = np.zeros(len(ids), np.int8)
+    for number, affected in enumerate(causes.values()):
+        cause[positions(ids, affected) >= 0] = number
+    return boxes[["field_id"]].assign(
+        longitude=(boxes["west"] + boxes["east"]) / 2,
+        latitude=(boxes["south"] + boxes["north"]) / 2,
+        problem=pd.Categorical.from_codes(cause, list(causes)),
+    )
+
+
+def every_field(seasons: pd.DataFrame, fields: pd.DataFrame, year: int) -> pd.DataFrame:
+    """One year's `seasons`, with all these `fields_to_judge`. A row with a `problem` has no probabilities."""
+    found = positions(fields["field_id"], seasons["field_id"])
+    rows = seasons.reset_index(drop=True).reindex(found).set_axis(fields.index)
+    problem = rows["problem"].fillna(NO_DATA).where(fields["problem"] == "", fields["problem"].astype("str"))
+    return rows.assign(
+        **{name: rows[name].where(problem == "") for name in (*PROBABILITIES, "cuts")},
+        field_id=fields["field_id"],
+        year=year,
+        problem=problem,
+        clear_dates=rows["clear_dates"].fillna(0).astype(int),
+    )

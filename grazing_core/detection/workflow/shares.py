@@ -1,13 +1,17 @@
 """The share of its field that each event touched, read from the imagery tile by tile."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from grazing_core.detection.method.extent import sample_pixels, touched_share
+from grazing_core.detection.workflow.batches import Batch, Store, fingerprint
+from grazing_core.detection.workflow.reading import MARKERS, SIGHTED, days_read
 from grazing_core.execution import map_tasks
 from grazing_core.imagery import indices
 from grazing_core.imagery.ground import FEWEST_PIXELS
@@ -17,6 +21,8 @@ from grazing_core.project.series import read_series, series_run
 if TYPE_CHECKING:
     from grazing_core.imagery.archive import HomeTile, Imagery
 
+SHARES = "shares"
+MANY_EVENTS = 200_000
 # Pixels times dates that one task holds for each band.
 VALUES_PER_READ = 8_000_000
 _NDVI_BANDS = ("B04", "B08", "NDVI")
@@ -30,20 +36,54 @@ class _Task:
     events: pd.DataFrame
 
 
+def store_shares(store: Store, project: Project, batches: Sequence[Batch]) -> None:
+    """With optical imagery, the `share` of each event that was sighted, unless the earlier run has it."""
+    imagery, fields = project.imagery(), project.runs.current("fields")
+    if "NDVI" not in indices.available(imagery.bands()):
+        return
+    waiting: dict[Batch, tuple[str, pd.DataFrame]] = {}
+    for year, of_year in groupby(batches, attrgetter("year")):
+        pictures = fingerprint(_pieces_in(imagery, *days_read(project.season, year)), fields and fields.files)
+        for batch in of_year:
+            found = fingerprint(pictures, store.fingerprint_of(MARKERS, batch))
+            if not store.take_over(SHARES, batch, found):
+                waiting[batch] = found, store.draft.table(batch.part(SIGHTED))
+        # Seasons are measured together while they are small, since each pass works out the fields' pixels.
+        if waiting and (
+            year == batches[-1].year or sum(len(one) for _, one in waiting.values()) > MANY_EVENTS
+        ):
+            _measure(store, project, waiting)
+            waiting = {}
+
+
+def _pieces_in(imagery: "Imagery", start: pd.Timestamp, end: pd.Timestamp) -> list[str]:
+    first, last = start.to_datetime64(), end.to_datetime64()
+    return [piece.name for piece in imagery.pieces if ((piece.dates >= first) & (piece.dates <= last)).any()]
+
+
+def _measure(store: Store, project: Project, waiting: Mapping[Batch, tuple[str, pd.DataFrame]]) -> None:
+    shares = with_shares(project, pd.concat([events for _, events in waiting.values()]))[["share"]]
+    for batch, (found, events) in waiting.items():
+        store.write(SHARES, batch, found, {SHARES: shares[: len(events)]})
+        shares = shares[len(events) :]
+
+
 def with_shares(project: Project, events: pd.DataFrame) -> pd.DataFrame:
     """The events with their `share`, from 0 to 1. It is NaN where no optical imagery shows the event."""
     events = events.reset_index(drop=True).assign(share=np.nan)
     optical = events.loc[events["sensor"] == "optical", ["field_id", "year", *_ENDS]].dropna()
     if len(optical) and "NDVI" in indices.available(project.imagery().bands()):
-        tasks = _tasks(project, _between_clear_dates(project, optical))
+        seasons = [_between_clear_dates(project, rows) for _, rows in optical.groupby("year")]
+        tasks = _tasks(project, pd.concat(seasons))
         for shares in map_tasks(_window_shares, tasks, "Measuring how much of each field an event touched"):
             events.loc[shares.index, "share"] = shares.round(2)
     return events
 
 
 def _between_clear_dates(project: Project, events: pd.DataFrame) -> pd.DataFrame:
-    """With each end moved outwards to a clear date of its field, unless it is one."""
-    series = read_series(series_run(project), columns=["clear"])
+    """One season's, with each end moved outwards to a clear date of its field, unless it is one."""
+    days = days_read(project.season, events["year"].iloc[0])
+    series = read_series(series_run(project), events["field_id"].drop_duplicates(), *days, ["clear"])
     clear = series[series["clear"]].sort_values("date")
     for end, direction in _ENDS.items():
         events = events.astype({end: clear["date"].dtype, "field_id": clear["field_id"].dtype}).sort_values(

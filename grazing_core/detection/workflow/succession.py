@@ -1,44 +1,34 @@
 """What new verdicts take over from earlier ones: closed seasons whole, and the rest to compare with."""
 
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-import pandas as pd
-
-from grazing_core.detection.method.observations import KEY
-from grazing_core.detection.workflow import verdicts
+from grazing_core.detection.workflow.batches import Batch, stored_batches
+from grazing_core.detection.workflow.reading import MARKERS, SIGHTED
+from grazing_core.detection.workflow.shares import SHARES
 from grazing_core.project.folder import Project
+from grazing_core.project.run import Draft, Run
 from grazing_core.storage import DamageError
 
 VERDICTS_BEFORE, EVENTS_BEFORE = "verdicts_before", "events_before"
+REPLACED = {"verdicts": VERDICTS_BEFORE, "events": EVENTS_BEFORE}
+_NOT_RESULTS = (MARKERS, SIGHTED, SHARES, VERDICTS_BEFORE, EVENTS_BEFORE)
 
 
-def with_closed_seasons(
-    project: Project, tables: Mapping[str, pd.DataFrame], years: Sequence[int]
-) -> dict[str, pd.DataFrame]:
-    """Each table, with the rows of the closed `years` as they were at their closing."""
-    if not years:
-        return dict(tables)
-    closed = {year: project.in_season(year).runs.current("verdicts") for year in years}
-    joined = {}
-    for name, table in tables.items():
-        parts = [table[~table["year"].isin(years)]]
-        for year, run in closed.items():
-            if run and run.has(name):
-                rows = run.table(name, filters=[("year", "==", year)])
-                parts.append(verdicts.with_declared_columns(name, rows) if name in verdicts.COLUMNS else rows)
-        joined[name] = pd.concat(parts, ignore_index=True).sort_values(KEY, kind="stable")
-    return joined
+def keep_closed_season(draft: Draft, project: Project, year: int) -> list[Batch]:
+    """Take over the season's tables as they were at its closing. Returns their batches."""
+    if not (run := project.in_season(year).runs.current("verdicts")):
+        return []
+    for table in {file.partition(".")[0] for file in run.files}.difference(_NOT_RESULTS):
+        for part in run.parts(f"{table}.{year}"):
+            draft.reuse(run, part)
+    return stored_batches(run, "verdicts", year)
 
 
-def replaced_tables(project: Project) -> dict[str, pd.DataFrame]:
-    """The statuses and events that new verdicts are about to replace. Damaged ones count as none."""
+def keep_to_compare_with(draft: Draft, run: Run | None, names: dict[str, str]) -> None:
+    """Take over tables of the run that is being replaced, under these new names. A damaged one has none."""
     with suppress(DamageError):
-        if run := verdicts.previous_run(project):
-            rows = run.table("verdicts", [*KEY, "status", "reason"])
-            statuses = rows.loc[verdicts.has_data(rows), [*KEY, "status"]]
-            return {
-                VERDICTS_BEFORE: statuses.rename(columns={"status": "before"}),
-                EVENTS_BEFORE: verdicts.read_events(run)[[*KEY, "event", "date"]],
-            }
-    return {}
+        if run and all(map(run.has, names)):
+            run.verify()
+            for name, new_name in names.items():
+                for part in run.parts(name) or [name]:
+                    draft.reuse(run, part, new_name + part.removeprefix(name))

@@ -7,15 +7,16 @@ from typing import Self
 
 import pandas as pd
 
+from grazing_core import resources
 from grazing_core.commands import option_keywords
 from grazing_core.detection.method.calibration import Calibration
-from grazing_core.detection.method.observations import KEY
 from grazing_core.detection.method.season_files import load_starter
 from grazing_core.detection.workflow.models.protocol import Assessment, Subject, VerdictModel
 from grazing_core.detection.workflow.models.season import Starter
 from grazing_core.detection.workflow.registry import STARTER, model_class, title
 from grazing_core.errors import InputError
 from grazing_core.evaluation.metrics import auc
+from grazing_core.ids import KEY
 from grazing_core.labels import Find, is_grazed, is_mown
 from grazing_core.project import history
 from grazing_core.project.folder import Project, ProjectLike
@@ -99,6 +100,11 @@ class ModelInUse:
         run.verify()
         validation = run.table("validation").dropna(subset="p_no_activity")
         return cls(summary.kind, model, validation, summary.calibration, run)
+
+    @property
+    def version(self) -> str:
+        """Tells it from any other model. A trained one may use the starter's detectors too."""
+        return f"{self.run.id if self.run else STARTER} {resources.starter_version()}"
 
     @property
     def was_fitted_here(self) -> bool:

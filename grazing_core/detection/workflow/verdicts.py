@@ -7,6 +7,7 @@ import pandas as pd
 
 from grazing_core.detection.method.markers import EVENT_COLUMNS
 from grazing_core.detection.method.verdicts import DEFAULT_PREVALENCE
+from grazing_core.detection.workflow.batches import read_season
 from grazing_core.detection.workflow.trained import ModelSummary, model_warnings
 from grazing_core.errors import InputError
 from grazing_core.labels import NO_DATA, Find
@@ -93,9 +94,7 @@ def read_events(run: Run, year: int | None = None) -> pd.DataFrame:
 
 
 def _read(run: Run, name: str, year: int | None) -> pd.DataFrame:
-    return with_declared_columns(
-        name, run.table(name, filters=None if year is None else [("year", "==", year)])
-    )
+    return with_declared_columns(name, read_season(run, name, year))
 
 
 def read_scores(run: Run) -> pd.DataFrame:

@@ -20,7 +20,7 @@ from grazing_core.inspection.workflow.plan import Population
 from grazing_core.project import history, outputs
 from grazing_core.project.folder import Project, ProjectLike
 from grazing_core.result import Result
-from grazing_core.sources.encodings import encoding_of
+from grazing_core.sources.encodings import read_text
 from grazing_core.sources.tables.cells import column_text
 from grazing_core.wording import listed, quoted
 
@@ -44,8 +44,7 @@ def report_wording(
     project, notes = Project.open(project), list[str]()
     if file is not None:
         path = Path(file).expanduser()
-        data = path.read_bytes()
-        set_wording(project, data.decode(encoding_of(data), "replace"), f"from {path.name}")
+        set_wording(project, read_text(path), f"from {path.name}")
     whose = "the project's own" if project.runs.ids("wording")["wording"] else "the usual"
     sentence = f"The farmer's report has {whose} wording."
     if output is None:

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from grazing_core.detection.method.classifier import PROBABILITIES
-from grazing_core.detection.method.observations import KEY
 from grazing_core.detection.workflow.train.options import Options
+from grazing_core.ids import KEY
 from grazing_core.model_file import Origin
 from grazing_core.project.folder import Project
 from grazing_core.project.run import Run
@@ -27,12 +27,13 @@ _Prepared = TypeVar("_Prepared")
 class Subject:
     """What a model is asked about: every field in `years`, or `only` these field-seasons.
 
-    It may read the fields' other seasons too, but no date after `as_of`.
+    It may read the fields' other seasons too, but no date after `as_of`. `fields` has their shapes, or
+    their longitude and latitude.
     """
 
     project: Project
     series: Run
-    fields: gpd.GeoDataFrame
+    fields: pd.DataFrame
     years: Sequence[int]
     as_of: pd.Timestamp | None = None
     only: pd.DataFrame | None = None

@@ -1,0 +1,133 @@
+"""A season model's two steps over a project: reading batch by batch, and concluding season by season."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from grazing_core.detection.method.coverage import USUAL_WAIT_DAYS
+from grazing_core.detection.method.ground_series import CONFIRMING_DAYS
+from grazing_core.detection.method.observations import KEY, places_of
+from grazing_core.detection.method.season_model import CONCLUDED_FROM, SeasonModel
+from grazing_core.detection.workflow.batches import Batch, Tables, Work, fingerprint, in_tasks, split_fields
+from grazing_core.detection.workflow.models.protocol import Assessment, Subject
+from grazing_core.errors import InputError
+from grazing_core.imagery import indices
+from grazing_core.project.run import Run
+from grazing_core.project.series import SeriesSummary, read_series, season_years
+from grazing_core.seasons import Season
+
+# The tables that verdicts are made from: each field's markers, and every event that was sighted.
+MARKERS, SIGHTED = "markers", "sighted"
+STAGE = "Reading the seasons"
+# Cover is judged with the year before a season, which needs the winter before it. Afterwards, a date may
+# confirm a drop, and another may confirm that date.
+_BEFORE, _AFTER = pd.DateOffset(months=16), pd.Timedelta(days=2 * CONFIRMING_DAYS)
+_COVER = [*KEY, "cover", "cover_doubt", "cover_reason"]
+
+
+@dataclass(frozen=True)
+class ReadingJob:
+    """`version` names the model. A season that only informs later ones is read for its `markers_only`."""
+
+    batch: Batch
+    fields: pd.DataFrame
+    model: SeasonModel
+    series: Run
+    season: Season
+    as_of: pd.Timestamp | None
+    version: str = ""
+    markers_only: bool = False
+
+    def prepare(self) -> tuple[str, Work]:
+        rows, end = self.rows(), self.season.bounds(self.batch.year)[1]
+        as_of = self.as_of and min(self.as_of, end)
+        found = fingerprint(self.version, self.season, as_of, self.markers_only, self.fields, rows)
+        return found, partial(self.tables, rows)
+
+    def rows(self) -> pd.DataFrame:
+        """All that the season is read from."""
+        start, end = self.season.bounds(self.batch.year)
+        first, last = days_read(self.season, self.batch.year)
+        last = min(last, self.as_of or last)
+        rows = read_series(self.series, self.fields["field_id"], first, last)
+        if pd.Timestamp(self.series.summary_as(SeriesSummary).dates[-1]) <= last or last == self.as_of:
+            return rows
+        # A field's season is over once it has any later row, even if its own rows stop early.
+        latest = rows.drop_duplicates("field_id", keep="last")
+        stopped = latest["field_id"][latest["date"].between(start, end - pd.Timedelta(days=USUAL_WAIT_DAYS))]
+        later = read_series(self.series, stopped, last + pd.Timedelta(days=1), self.as_of, [])
+        if later.empty:
+            return rows
+        return pd.concat([rows, later.drop_duplicates("field_id").assign(clear=False)], ignore_index=True)
+
+    def tables(self, rows: pd.DataFrame) -> Tables:
+        # A cluster's worker has its own limit, and sums over more threads round differently.
+        with threadpool_limits(1):
+            found = self.model.read(rows, self.fields, self.season, self.batch.year, self.as_of)
+        if self.markers_only:
+            return {MARKERS: found.seasons}
+        evidence = {"spoilt": found.spoilt, "gaps": found.gaps, "cover": found.seasons[_COVER].dropna()}
+        return {MARKERS: found.seasons, SIGHTED: found.events, **evidence}
+
+
+def days_read(season: Season, year: int) -> tuple[pd.Timestamp, pd.Timestamp]:
+    start, end = season.bounds(year)
+    return start - _BEFORE, end + _AFTER
+
+
+def reading_jobs(
+    model: SeasonModel, subject: Subject, shares: Mapping[str, pd.DataFrame], version: str = ""
+) -> list[list[ReadingJob]]:
+    """By season, oldest first: those that were asked about, and those before them."""
+    if "NDVI" not in indices.available(bands := subject.bands):
+        raise InputError(
+            "Detection needs NDVI, or the bands B04 and B08, but the series have "
+            f"{', '.join(bands) or 'no bands'}. Add them with `grazing fetch` or `grazing import`."
+        )
+    last, season = max(subject.years, default=0), subject.project.season
+    years = sorted({*subject.years, *(year for year in season_years(subject.project) if year < last)})
+    job = partial(ReadingJob, model=model, series=subject.series, season=season, as_of=subject.as_of)
+    return [
+        [
+            job(Batch(year, label), fields, version=version, markers_only=year not in subject.years)
+            for label, fields in shares.items()
+        ]
+        for year in years
+    ]
+
+
+def conclusions(
+    model: SeasonModel, seasons: Iterable[Sequence[pd.DataFrame]]
+) -> Iterator[list[pd.DataFrame]]:
+    """For each season's markers by batch, oldest first: the columns that depend on other fields and years."""
+    past = None
+    for batches in seasons:
+        markers = pd.concat([one[list(CONCLUDED_FROM)] for one in batches], ignore_index=True)
+        columns, past = model.conclude(markers, past)
+        edges = np.cumsum([0, *map(len, batches)])
+        yield [columns[first:stop].reset_index(drop=True) for first, stop in pairwise(edges)]
+
+
+def assess(model: SeasonModel, subject: Subject) -> Assessment:
+    """Both steps in memory."""
+    jobs = reading_jobs(model, subject, split_fields(places_of(subject.fields)))
+    results = iter(list(in_tasks(_read, [job for season in jobs for job in season], STAGE)))
+    read = [[next(results) for _ in season] for season in jobs]
+    concluded = conclusions(model, ([tables[MARKERS] for tables in season] for season in read))
+    asked = [
+        {**tables, MARKERS: tables[MARKERS].assign(**columns)}
+        for season, by_batch in zip(read, concluded, strict=True)
+        for tables, columns in zip(season, by_batch, strict=True)
+        if SIGHTED in tables
+    ]
+    joined = {name: pd.concat([tables[name] for tables in asked], ignore_index=True) for name in asked[0]}
+    return Assessment(joined.pop(MARKERS), joined.pop(SIGHTED), joined)
+
+
+def _read(job: ReadingJob) -> Tables:
+    return job.tables(job.rows())

@@ -1,0 +1,15 @@
+"""Matching rows by field id, quickly enough for a country."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# The columns that name a field-season.
+KEY = ["field_id", "year"]
+
+
+def positions(ids: pd.Series | pd.Index, among: pd.Series | pd.Index) -> np.ndarray:
+    """Where each id first stands `among` others, or -1. Pandas would make a Python string of every one."""
+    sought, known = (pa.array(texts.astype("str").array, pa.large_string()) for texts in (ids, among))
+    return np.asarray(pc.index_in(sought, known).fill_null(-1))
