@@ -66,15 +66,15 @@ def holdings_table(fields: pd.DataFrame, checks: pd.DataFrame) -> pd.DataFrame:
     return table.rename(index={"": NO_HOLDING}).rename_axis("Holding").reset_index()
 
 
-def without_data(checks: pd.DataFrame) -> str:
-    unseen = checks.loc[
-        (checks["result"] == CANNOT_TELL) & checks["reason"].str.endswith(NO_DATA), "field_id"
-    ]
-    if unseen.empty:
+def fields_without_data(checks: pd.DataFrame) -> int:
+    unseen = (checks["result"] == CANNOT_TELL) & checks["reason"].str.endswith(NO_DATA)
+    return int(checks["field_id"][unseen].nunique())
+
+
+def without_data_words(count: int) -> str:
+    if not count:
         return ""
-    return (
-        f"Cannot tell includes {counted(unseen.nunique(), 'field')} with a season for which there is no data."
-    )
+    return f"Cannot tell includes {counted(count, 'field')} with a season for which there is no data."
 
 
 def chance_words(chance: float) -> str:

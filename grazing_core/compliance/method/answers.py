@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
@@ -37,14 +38,16 @@ def decide(cases: Sequence[Case], period: Period) -> pd.DataFrame:
     return pd.DataFrame({"result": results.take(chosen), "reason": pd.array(sentences, "str").take(which)})
 
 
-def span_words(first: pd.Timestamp, last: pd.Timestamp, link: str) -> str:
-    """Such as "12 and 17 June 2024"."""
-    opening = day_words(first)
+def _span_words(start: date, first_day: float, last_day: float, link: str) -> str:
+    """Such as "12 and 17 June 2024", for two days since `start`."""
+    first, last = start + timedelta(first_day), start + timedelta(last_day)
     if first.year != last.year:
-        opening += f" {first.year}"
-    elif first.month == last.month:
-        opening = str(first.day)
-    return f"{opening} {link} {day_words(last)} {last.year}"
+        return f"{_dated(first)} {link} {_dated(last)}"
+    return f"{first.day if first.month == last.month else day_words(first)} {link} {_dated(last)}"
+
+
+def _dated(day: date) -> str:
+    return f"{day_words(day)} {day.year}"
 
 
 def _worded(case: Case, here: np.ndarray, period: Period) -> tuple[np.ndarray, list[str]]:
@@ -53,18 +56,17 @@ def _worded(case: Case, here: np.ndarray, period: Period) -> tuple[np.ndarray, l
         which, distinct = pd.factorize(case.reason[here].fillna(""))
         return which, list(distinct)
 
-    def date(day: int) -> pd.Timestamp:
-        return period.seen.start + pd.Timedelta(days=int(day))
-
-    days = f"from {span_words(date(period.first), date(period.last), 'to')}"
+    start = period.seen.start.date()
+    days = f"from {_span_words(start, period.first, period.last, 'to')}"
     if case.window is None:
         return np.zeros(here.sum(), int), [case.reason.format(period=days)]
-    which, windows = pd.MultiIndex.from_frame(case.window.loc[here, ["earliest", "latest"]]).factorize()
+    windows = case.window.loc[here, ["earliest", "latest"]]
+    which = windows.groupby(["earliest", "latest"], sort=False).ngroup().to_numpy()
     return which, [
         case.reason.format(
             period=days,
-            window=f"between {span_words(date(earliest), date(latest), 'and')}",
-            day=f"{day_words(date(latest))} {date(latest).year}",
+            window=f"between {_span_words(start, earliest, latest, 'and')}",
+            day=_dated(start + timedelta(latest)),
         )
-        for earliest, latest in windows
+        for earliest, latest in windows.drop_duplicates().to_numpy(float)
     ]

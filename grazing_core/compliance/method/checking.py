@@ -10,6 +10,7 @@ from grazing_core.compliance.method.answers import Case, decide
 from grazing_core.compliance.method.cut_chance import FITTED, CutChance, with_unseen_cuts
 from grazing_core.compliance.method.rules import Kind, Rule
 from grazing_core.compliance.method.sightings import Period, Seen, Sightings
+from grazing_core.ids import positions
 from grazing_core.labels import (
     CANNOT_TELL,
     GRAZING,
@@ -21,6 +22,7 @@ from grazing_core.labels import (
     OK,
     PENDING,
     PLOUGHING,
+    STATUSES,
     SUSPECT,
     Find,
 )
@@ -110,7 +112,7 @@ class _Judge:
             Case(was_cut, CANNOT_TELL, "Cut or grazed down {window}. The two look alike.", self.cuts.inside),
             *self.doubts_about_cuts,
             *self.doubts_about_gaps,
-            Case(uncut & self.cut_later["confidence"].notna(), if_not, _CUT_LATER, self.cut_later),
+            Case(uncut & self.cut_later["earliest"].notna(), if_not, _CUT_LATER, self.cut_later),
             Case(uncut, if_not, "No cut was seen {period}."),
             Case(True, CANNOT_TELL, "No clear cut was seen {period}, but a faint one cannot be ruled out."),
         ]
@@ -149,7 +151,7 @@ class _Judge:
         chance = 1 - self.grazed_in_period
         may_be_mown = self.has_cuts | (self.probability("p_mown") >= LIKELY_MOWN)
         # Verdicts that required grazing know whether their model tells it apart on mown fields.
-        told_apart = ~may_be_mown | (self.requires_grazing & np.isin(self.status, (OK, SUSPECT)))
+        told_apart = ~may_be_mown | (self.requires_grazing & self.status.isin((OK, SUSPECT)))
         grazed = told_apart & (chance <= MET_UP_TO) & ~self.cover_doubt
         ungrazed = told_apart & (chance >= NOT_MET_FROM) & ~self.any_spell
         cases = [
@@ -198,17 +200,17 @@ class _Judge:
     def last_sign(self, until: int) -> pd.Series:
         seen, kind = self.period.seen, self.rule.kind
         about = {Kind.GRAZING: GRAZING, Kind.NO_PLOUGHING: PLOUGHING, Kind.GRASS_COVER: PLOUGHING}
-        events = seen.events[seen.events["event"] == about.get(kind, MOWING)]
-        events = events[events["earliest"] <= until]
-        last = seen.highest(events.assign(after=events["earliest"]), "after")["after"]
-        return seen.start + pd.to_timedelta(last, "D")
+        events = seen.of_kind(about.get(kind, MOWING))
+        last = seen.highest(events, events["earliest"] <= until, after=events["earliest"])["after"]
+        return seen.start + pd.Series(last.to_numpy().astype("timedelta64[D]"))
 
     def probability(self, name: str) -> np.ndarray:
         return self.period.seen.verdicts[name].to_numpy(float)
 
     @cached_property
-    def status(self) -> np.ndarray:
-        return self.period.seen.verdicts["status"].to_numpy(object)
+    def status(self) -> pd.Categorical:
+        codes = positions(self.period.seen.verdicts["status"], pd.Index(STATUSES))
+        return pd.Categorical.from_codes(codes, STATUSES)
 
     @property
     def requires_grazing(self) -> bool:
@@ -248,9 +250,9 @@ class _Judge:
 
     @cached_property
     def cut_later(self) -> pd.DataFrame:
-        events = self.period.seen.events
-        later = events[(events["event"] == MOWING) & (events["earliest"] > self.period.last)]
-        return self.period.seen.highest(later.assign(confidence=-later["earliest"]), "confidence")
+        """Each field's first after the period."""
+        cuts = self.period.seen.of_kind(MOWING)
+        return self.period.seen.highest(cuts, cuts["earliest"] > self.period.last, sooner=-cuts["earliest"])
 
     @cached_property
     def looks_mown(self) -> np.ndarray:

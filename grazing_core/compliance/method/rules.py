@@ -1,6 +1,7 @@
 """A scheme's rule, and the days that it covers in a season."""
 
 from dataclasses import dataclass, field
+from datetime import date
 from enum import StrEnum
 
 import pandas as pd
@@ -85,8 +86,8 @@ class Rule:
         return f"fields whose {' and whose '.join(tests)}" if tests else "all fields"
 
 
-def day_words(day: pd.Timestamp) -> str:
-    return f"{day.day} {day.month_name()}"
+def day_words(day: date) -> str:
+    return f"{day.day} {day:%B}"
 
 
 def _nearest(month_day: str, start: pd.Timestamp, end: pd.Timestamp) -> pd.Timestamp:

@@ -5,13 +5,15 @@ of day `latest`.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from grazing_core.compliance.method.rules import Rule
+from grazing_core.ids import positions
 from grazing_core.labels import Find
 from grazing_core.seasons import Season
 
@@ -50,13 +52,15 @@ class Seen:
         gaps: pd.DataFrame,
     ) -> Self:
         """From the season's tables, by field_id and with dates. A field without gaps was never seen."""
-        ids, (start, end) = pd.Index(verdicts["field_id"]), season.bounds(year)
+        ids, (start, end) = verdicts["field_id"], season.bounds(year)
 
         def numbered(table: pd.DataFrame) -> pd.DataFrame:
-            which, named = pd.factorize(table["field_id"])
-            days = {name: (table[name] - start).dt.days for name in ("earliest", "latest")}
-            rows = table.drop(columns="field_id").assign(row=ids.get_indexer(named)[which], **days)
-            return rows[rows["row"] >= 0]
+            days = {
+                name: (table[name].to_numpy() - start.to_datetime64()) // np.timedelta64(1, "D")
+                for name in ("earliest", "latest")
+            }
+            row = positions(table["field_id"], ids)
+            return table.drop(columns="field_id").assign(row=row, **days)[row >= 0]
 
         gaps = numbered(gaps[["field_id", "earliest", "latest", "cuts"]])
         never = np.flatnonzero(np.bincount(gaps["row"], minlength=len(ids)) == 0)
@@ -87,8 +91,8 @@ class Seen:
 
     @cached_property
     def last_clear(self) -> np.ndarray:
-        closing = self.gaps[self.gaps["latest"] >= self.length]
-        return np.asarray(self.total(closing, closing["earliest"]), int)
+        earliest, latest = _ends(self.gaps)
+        return np.asarray(self.total(self.gaps, np.where(latest >= self.length, earliest, 0)), int)
 
     def growing_days(self, after: np.ndarray | int, until: np.ndarray | int) -> np.ndarray:
         """The days after the one and up to the other, each weighed by how usual mowing is on it."""
@@ -99,10 +103,26 @@ class Seen:
         """For each field, the sum over its rows of `events` or `gaps`."""
         return np.bincount(table["row"], amounts, len(self))
 
-    def highest(self, table: pd.DataFrame, by: str) -> pd.DataFrame:
-        """For each field, its row of `events` or `gaps` that is highest in a column. NaN without any."""
-        best = table[["row", "earliest", "latest", by]].sort_values(by).drop_duplicates("row", keep="last")
-        return best.set_index("row").reindex(self.verdicts.index)
+    def highest(self, table: pd.DataFrame, among: ArrayLike, **by: ArrayLike) -> pd.DataFrame:
+        """For each field, `earliest` and `latest` of its row of `events` or `gaps` with the highest value,
+        and that value under its name. Only the rows marked in `among` count. NaN without any."""
+        ((name, values),) = by.items()
+        rows = np.flatnonzero(among)
+        field, values = table["row"].to_numpy()[rows], np.asarray(values, float)[rows]
+        found = np.full((3, len(self)), np.nan)
+        np.fmax.at(found[2], field, values)
+        best = values == found[2][field]
+        found[:2, field[best]] = [table[end].to_numpy()[rows[best]] for end in ("earliest", "latest")]
+        return pd.DataFrame(found.T, columns=["earliest", "latest", name], copy=False)
+
+    def of_kind(self, event: str) -> pd.DataFrame:
+        if event not in self._by_kind:
+            self._by_kind[event] = self.events[self.events["event"] == event]
+        return self._by_kind[event]
+
+    @cached_property
+    def _by_kind(self) -> dict[str, pd.DataFrame]:
+        return {}
 
     @cached_property
     def _growth(self) -> np.ndarray:
@@ -162,33 +182,38 @@ class Period:
         return np.asarray(seen.provisional & ((seen.seen_to < self.last) | (seen.last_clear < self.last)))
 
     def sightings(self, event: str) -> Sightings:
-        events = self.seen.events[self.seen.events["event"] == event]
-        inside = (events["earliest"] >= self.first) & (events["latest"] <= self.last)
-        touches = (events["earliest"] <= self.last) & (events["latest"] >= self.first)
-        return Sightings(
-            *(self.seen.highest(events[rows], "confidence") for rows in (inside, touches & ~inside))
-        )
+        events = self.seen.of_kind(event)
+        earliest, latest = _ends(events)
+        inside = (earliest >= self.first) & (latest <= self.last)
+        astride = (earliest <= self.last) & (latest >= self.first) & ~inside
+        surest = partial(self.seen.highest, events, confidence=events["confidence"])
+        return Sightings(surest(inside), surest(astride))
 
     def expected_cuts(self) -> tuple[np.ndarray, np.ndarray]:
         """However faint their signs: inside the period, and in the rest of the season."""
-        gaps = self.seen.gaps.dropna(subset="cuts")
-        days = np.minimum(gaps["latest"], self.last) - np.maximum(gaps["earliest"], self.first - 1)
-        share = days.clip(lower=0) / (gaps["latest"] - gaps["earliest"])
-        return self.seen.total(gaps, gaps["cuts"] * share), self.seen.total(gaps, gaps["cuts"] * (1 - share))
+        gaps = self.seen.gaps
+        (earliest, latest), cuts = _ends(gaps), np.nan_to_num(gaps["cuts"].to_numpy(float))
+        days = np.minimum(latest, self.last) - np.maximum(earliest, self.first - 1)
+        inside = cuts * np.maximum(days, 0) / np.maximum(latest - earliest, 1)
+        return self.seen.total(gaps, inside), self.seen.total(gaps, cuts - inside)
 
     @cached_property
     def blindest_gap(self) -> pd.DataFrame:
         """Each field's gap with the most `blind` growing days in the period: those on which a cut would have
         left no trace. Where nothing is known of its `cuts`, all its days are blind."""
         gaps = self.seen.gaps
-        earliest, latest = gaps["earliest"].to_numpy(), gaps["latest"].to_numpy()
+        earliest, latest = _ends(gaps)
         visible = np.where(gaps["cuts"].isna(), 0, VISIBLE_DAYS)
         blind = self.seen.growing_days(
             np.maximum(earliest, self.first - 1), np.minimum(latest - visible, self.last)
         )
-        return self.seen.highest(gaps.assign(blind=blind)[blind > 0], "blind").fillna({"blind": 0})
+        return self.seen.highest(gaps, blind > 0, blind=blind).fillna({"blind": 0})
 
     @property
     def has_blind_gap(self) -> np.ndarray:
         most = min(MOST_BLIND_DAYS, MOST_BLIND_SHARE * self.growing_days)
         return np.asarray(self.blindest_gap["blind"] > most)
+
+
+def _ends(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    return table["earliest"].to_numpy(), table["latest"].to_numpy()

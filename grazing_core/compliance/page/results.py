@@ -81,7 +81,7 @@ def show_overview(project: Project, results: Results) -> None:
         )
         st.html(views.rule_bars(results.counts, results.rules, project.season))
         caption = "A field takes the colour of its worst result. Not met means worth a look, and is no proof."
-        st.caption(f"{caption} {views.without_data(results.checks)}")
+        st.caption(f"{caption} {views.without_data_words(views.fields_without_data(results.checks))}")
 
 
 def show_holdings(project: Project, results: Results) -> str | None:

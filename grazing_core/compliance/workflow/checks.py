@@ -74,6 +74,17 @@ def check_batches(project: Project, run: Run, year: int) -> Iterator[pd.DataFram
         yield pd.concat(by_rule, ignore_index=True)
 
 
+def field_checks(project: Project, run: Run, year: int, field_id: str) -> pd.DataFrame:
+    """`read_checks` for one field."""
+    if year in closings(project):
+        found = read_checks(project, run, year)
+    else:
+        checks = Checks.of(project, run)
+        own = (one for one in checks.batches(year) if one.holds(run, "checks", field_id))
+        found = pd.concat([_closed_checks([]), *(rows for batch in own for rows in checks.read(batch))])
+    return found[found["field_id"] == field_id].reset_index(drop=True)
+
+
 def _closed_checks(closed: Iterable[Run]) -> pd.DataFrame:
     none = pd.DataFrame(columns=COLUMNS, dtype="str").astype({"year": "int64", "chance": "float64"})
     tables = [run.table("checks").reindex(columns=COLUMNS) for run in closed if run.has("checks")]

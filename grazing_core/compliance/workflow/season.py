@@ -6,10 +6,11 @@ from datetime import date
 import pandas as pd
 
 from grazing_core.compliance.workflow.changes import RULE, VERDICT, record_update
-from grazing_core.compliance.workflow.checks import checks_run, read_checks
+from grazing_core.compliance.workflow.checks import check_batches, checks_run
 from grazing_core.compliance.workflow.scheme import rules_of
+from grazing_core.detection.workflow.batches import read_season
 from grazing_core.detection.workflow.detect import detect, verdicts_run
-from grazing_core.detection.workflow.verdicts import VerdictsSummary, read_verdicts
+from grazing_core.detection.workflow.verdicts import VerdictsSummary
 from grazing_core.errors import InputError
 from grazing_core.labels import NOT_MET
 from grazing_core.project import history
@@ -126,15 +127,15 @@ def _close(project: Project, year: int) -> list[str]:
     if missing := project.missing_data():
         raise InputError(f"The season stays open. {missing}")
     checks = checks_run(project, verdicts) if rules_of(project) else None
-    # With reviews and visits applied, since those that come later must not change it.
-    settled = read_checks(project, checks, year) if checks else None
     inputs = project.versions(*_FROZEN_WITH_IT) | verdicts.inputs
     inputs |= {"verdicts": verdicts.id, "checks": checks.id if checks else None}
     with project.runs.transaction():
         with project.runs.create(CLOSING, inputs, Closing(year), keep=True, current=False) as draft:
-            if settled is not None:
-                draft.write_table("checks", settled)
+            # With reviews and visits applied, since those that come later must not change it.
+            with draft.appending("checks") as append:
+                for settled in check_batches(project, checks, year) if checks else ():
+                    append(settled)
         history.record(project, f"Closed the {project.season.name(year)} season", {CLOSING: draft.run.id})
-    if provisional := int(read_verdicts(verdicts, year)["provisional"].sum()):
+    if provisional := int(read_season(verdicts, "verdicts", year, ["provisional"])["provisional"].sum()):
         return [f"The data of {counted(provisional, 'field')} end before the season does, and will stay so."]
     return []

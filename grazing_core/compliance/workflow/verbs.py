@@ -2,15 +2,17 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 from grazing_core.commands import option_keywords
-from grazing_core.compliance.views import counts_words, result_counts, without_data
+from grazing_core.compliance.views import counts_words, fields_without_data, result_counts, without_data_words
 from grazing_core.compliance.workflow import scheme
-from grazing_core.compliance.workflow.checks import checks_run, read_checks
+from grazing_core.compliance.workflow.checks import check_batches, checks_run, field_checks
 from grazing_core.detection.workflow.detect import verdicts_run
 from grazing_core.detection.workflow.review import CONFIRM, WITHDRAW, reviewer_name
 from grazing_core.detection.workflow.verdicts import VerdictsSummary, caveats
 from grazing_core.errors import InputError
-from grazing_core.labels import CANNOT_TELL, MET, NOT_MET
+from grazing_core.labels import CANNOT_TELL, MET, NOT_MET, RESULTS
 from grazing_core.project import records
 from grazing_core.project.closing import closings, require_open
 from grazing_core.project.folder import Project, ProjectLike
@@ -63,17 +65,22 @@ def _describe(project: Project, facts: dict[str, object], notes: list[str]) -> R
     if not (open_years := set(verdicts.summary_as(VerdictsSummary).years) - set(closings(project))):
         return Result("Every season is closed, and keeps its rules. These apply from the next.", facts, notes)
     year = max(open_years)
-    checks, current = read_checks(project, checks_run(project, verdicts), year), scheme.rules_of(project)
-    counts = result_counts(checks, current)
-    if unseen := without_data(checks):
-        notes = [*notes, unseen]
-    broken = checks.loc[checks["result"] == NOT_MET, "field_id"].nunique()
+    current = scheme.rules_of(project)
+    # No field is in two batches, so their counts add up.
+    counts, checked, broken, unseen = pd.DataFrame(0, [rule.name for rule in current], RESULTS), 0, 0, 0
+    for checks in check_batches(project, checks_run(project, verdicts), year):
+        counts += result_counts(checks, current)
+        checked += checks["field_id"].nunique()
+        broken += checks["field_id"][checks["result"] == NOT_MET].nunique()
+        unseen += fields_without_data(checks)
+    if unseen:
+        notes = [*notes, without_data_words(unseen)]
     lines = [
         f"{rule.name} ({rule.sentence(project.season)}; {rule.scope}): " + counts_words(counts.loc[rule.name])
         for rule in current
     ]
     return Result(
-        f"Checked {counted(len(current), 'rule')} on {counted(checks['field_id'].nunique(), 'field')} in "
+        f"Checked {counted(len(current), 'rule')} on {counted(checked, 'field')} in "
         f"{project.season.name(year)}: a rule is not met on {broken:,}.",
         facts | {"year": year, "counts": counts.to_dict("index"), "fields_not_met": broken},
         [
@@ -106,8 +113,7 @@ def review_rule(
     verdicts = project.runs.current("verdicts") or verdicts_run(project)
     year = max(verdicts.summary_as(VerdictsSummary).years) if year is None else int(year)
     require_open(project, year)
-    checks = read_checks(project, checks_run(project, verdicts), year)
-    own = checks[checks["field_id"] == field_id].set_index("rule")
+    own = field_checks(project, checks_run(project, verdicts), year, field_id).set_index("rule")
     if rule not in own.index:
         fix = f"Its rules are {listed(own.index, 20)}." if len(own) else "Check the id and the year."
         raise InputError(f"No rule {quoted(rule)} covers field {field_id!r} in {year}. {fix}")

@@ -1,10 +1,10 @@
 """How far each field's season has got, and whether it was seen often and evenly enough to be judged."""
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
 
 from grazing_core.detection.method.observations import (
+    YEAR_DAYS,
     Observations,
     clear_rows,
     season_length,
@@ -30,6 +30,11 @@ USUAL_WAIT_DAYS = 16
 
 NO_CLEAR_DATE = "Too cloudy or not observed: there is no clear date in this season."
 TOO_EARLY = "Too early in the season to tell a field with no activity from one that has not been used yet."
+_TOO_CLOUDY = "Too cloudy or too seldom observed: too few clear dates ({}, where {} are needed)."
+_LONG_GAP = (
+    "A gap of {} days without a clear date in the growing season could hide a cut or grazing. "
+    f"The longest allowed is {LONGEST_GAP_DAYS} days."
+)
 
 
 def progress(
@@ -40,12 +45,12 @@ def progress(
     That date is the season's end or `as_of`, unless the field's own rows, clear or not, stop well before.
     """
     (field, ids), (day, dates) = pd.factorize(series["field_id"]), pd.factorize(series["date"])
-    dated = pd.DataFrame({"field": field, "year": years_of(dates, season, year)[day]})
-    dated = dated[dated["year"] >= 0].drop_duplicates(ignore_index=True)
-    rows = pd.DataFrame({"field_id": ids[dated["field"]], "year": dated["year"]})
-    latest = series["date"].groupby(field).max()[dated["field"]].set_axis(rows.index)
-    end = rows["year"].map({one: season.bounds(one)[1] for one in rows["year"].unique()})
-    end = end.astype("datetime64[ns]")
+    which, years = pd.factorize(years_of(dates, season, year))
+    own, of_year = np.divmod(pd.unique(field * len(years) + which[day]), max(len(years), 1))
+    own, of_year = own[years[of_year] >= 0], of_year[years[of_year] >= 0]
+    rows = pd.DataFrame({"field_id": ids[own], "year": years[of_year]})
+    latest = series["date"].groupby(field).max()[own].set_axis(rows.index)
+    end = rows["year"].map({one: season.bounds(one)[1] for one in years[years >= 0]}).astype("datetime64[ns]")
     asked = end if as_of is None else end.clip(upper=as_of)
     seen_to = asked.where((asked - latest).dt.days <= USUAL_WAIT_DAYS, latest).astype("datetime64[ns]")
     return rows.assign(seen_to=seen_to, provisional=seen_to < end)
@@ -78,26 +83,24 @@ def coverage(observations: Observations, elapsed: np.ndarray) -> pd.DataFrame:
     longest = np.maximum(np.maximum.reduceat(gaps, observations.starts), closing).astype(int)
     needed = np.maximum(np.ceil(FEWEST_CLEAR_DATES * elapsed), FEWEST_EARLY_DATES).astype(int)
 
-    problem, gap = np.full((2, len(observations)), "", object)
-    for row in np.flatnonzero(longest > LONGEST_GAP_DAYS):
-        gap[row] = (
-            f"A gap of {longest[row]} days without a clear date in the growing season could hide a cut or "
-            f"grazing. The longest allowed is {LONGEST_GAP_DAYS} days."
-        )
-    for row in np.flatnonzero(counts < needed):
-        problem[row] = (
-            f"Too cloudy or too seldom observed: too few clear dates ({counts[row]}, where "
-            f"{needed[row]} are needed)."
-        )
-    blind = (longest > BLINDING_GAP_DAYS) & (problem == "")
-    problem[blind] = gap[blind]
-    problem[elapsed < EARLIEST] = TOO_EARLY
+    gap = _sentences(_LONG_GAP, longest > LONGEST_GAP_DAYS, longest)
+    problem = _sentences(_TOO_CLOUDY, counts < needed, counts, needed)
+    problem = problem.mask((longest > BLINDING_GAP_DAYS) & (counts >= needed), gap)
+    problem = problem.mask(elapsed < EARLIEST, TOO_EARLY)
     seen = np.minimum(elapsed, (observations.day[observations.ends] + USUAL_WAIT_DAYS) / observations.length)
     found = {"seen": seen, "clear_dates": counts, "longest_gap_days": longest, "problem": problem, "gap": gap}
-    return pd.DataFrame(found, observations.keys.index)
+    return pd.DataFrame(found).set_axis(observations.keys.index)
 
 
-def well_observed(series: pd.DataFrame, fields: gpd.GeoDataFrame, season: Season) -> Observations:
+def _sentences(words: str, applies: np.ndarray, *days: np.ndarray) -> pd.Series:
+    """`words` with each row's numbers of days, or "". Rows share them, so each sentence is written once."""
+    shape = (YEAR_DAYS + 2,) * len(days)
+    which, distinct = pd.factorize(np.where(applies, np.ravel_multi_index(days, shape, "clip"), -1))
+    written = [words.format(*np.unravel_index(one, shape)) if one >= 0 else "" for one in distinct]
+    return pd.Series(pd.array(written, "str").take(which))
+
+
+def well_observed(series: pd.DataFrame, fields: pd.DataFrame, season: Season) -> Observations:
     """The field-seasons that a model may learn from."""
     observations = Observations.of(clear_rows(series), fields, season)
     found = coverage(observations, np.ones(len(observations)))

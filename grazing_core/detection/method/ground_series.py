@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from grazing_core.detection.method.observations import SNOW_NDVI
+from grazing_core.detection.method.observations import SNOW_NDVI, in_order
 from grazing_core.imagery import masks
 from grazing_core.seasons import Season
 
@@ -49,12 +49,16 @@ class RowRanges:
         return self.stop - 1
 
     def reduce(self, operation: np.ufunc, values: np.ndarray, empty: float) -> np.ndarray:
-        # reduceat also reduces from each stop to the next first, which is little only if they are in order.
-        order = np.argsort(self.first, kind="stable")
-        edges = np.column_stack([self.first, self.stop])[order].ravel()
+        order, edges = self._edges
         reduced = np.empty(len(order), values.dtype)
         reduced[order] = operation.reduceat(np.append(values, values.dtype.type(0)), edges)[::2]
         return np.where(self.counts > 0, reduced, empty)
+
+    @cached_property
+    def _edges(self) -> tuple[np.ndarray, np.ndarray]:
+        """reduceat also reduces from each stop to the next first, which is little only in this order."""
+        order = np.argsort(self.first, kind="stable")
+        return order, np.column_stack([self.first, self.stop])[order].ravel()
 
     def lowest(self, values: np.ndarray, at_most: float) -> np.ndarray:
         """NaN is ignored."""
@@ -100,10 +104,11 @@ class Ground:
     @classmethod
     def of(cls, rows: pd.DataFrame, field: np.ndarray) -> Self:
         """From `clear_rows`, and the number of each row's field. Rows of the field -1 are left out."""
-        moment, order = np.unique(moments(field, rows["date"].to_numpy()), return_index=True)
+        moment = moments(field, rows["date"].to_numpy())
+        order = np.arange(len(moment))[in_order(moment)]
+        order = order[moment[order] >= 0]
         # A blank first row, of no field, gives every search and every "row before" something to land on.
-        first = np.searchsorted(moment, 0)
-        moment, order = np.append(-FIELD_STRIDE, moment[first:]), order[first:]
+        moment = np.append(-FIELD_STRIDE, moment[order])
         missing = np.full(len(moment), np.nan, np.float32)
         ndvi, blue, green, red, near_infrared, swir, far_swir = (
             np.append(missing[0], rows[name].to_numpy(np.float32)[order]) if name in rows else missing
@@ -125,6 +130,8 @@ class Ground:
         return ground.where(~(snow | haze)).without_dips()
 
     def where(self, rows: np.ndarray) -> Self:
+        if rows.all():
+            return self
         return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
 
     def between(self, first: np.ndarray, last: np.ndarray) -> RowRanges:

@@ -12,8 +12,16 @@ from grazing_core.detection.method.cover import NOT_GRASS, read_cover
 from grazing_core.detection.method.coverage import NO_CLEAR_DATE, progress
 from grazing_core.detection.method.events import Activity, Detector, dated_events, open_gaps
 from grazing_core.detection.method.familiarity import UNSCALED
-from grazing_core.detection.method.observations import BAND_SETS, KEY, Observations, clear_rows, season_starts
+from grazing_core.detection.method.observations import (
+    BAND_SETS,
+    KEY,
+    Observations,
+    clear_rows,
+    places_of,
+    season_starts,
+)
 from grazing_core.detection.method.standing_grass import grass_left
+from grazing_core.ids import positions
 from grazing_core.imagery import masks
 from grazing_core.labels import MOWING
 from grazing_core.seasons import Season
@@ -48,9 +56,10 @@ class Sward:
 
 @dataclass(frozen=True)
 class Markers:
-    """`seasons` has each field-season with any row, and shares its index with the keys of the `swards`.
+    """`seasons` has each field-season with any row, and shares its index with the keys of the `swards`,
+    which know their fields only by number.
 
-    Its columns are those of `progress`, `Cover`, `grass_left` and `cut_summary`, longitude, latitude, and a
+    The columns of `seasons` are those of `progress`, `Cover`, `grass_left` and `cut_summary`, longitude, latitude, and a
     `problem` ("" for none). `spoilt` has field_id, year and date, and `gaps` is of `open_gaps`, dated.
     """
 
@@ -72,8 +81,28 @@ def read_markers(
     """Of the season of `year`, or of all. `series` has the dates around it too, where ploughing may show."""
     if as_of is not None:
         series = series[series["date"] <= as_of]
+    # Fields go by number from here on, which makes every join several times quicker.
+    field, ids = pd.factorize(series["field_id"])
+    places = places_of(fields)
+    places = places.assign(field_id=positions(places["field_id"], ids))
+    found = _read_numbered(detectors, series.assign(field_id=field), places, season, as_of, year)
+    seasons, events, spoilt, gaps = (
+        table.assign(field_id=ids.array.take(table["field_id"].to_numpy()))
+        for table in (found.seasons, found.events, found.spoilt, found.gaps)
+    )
+    return Markers(seasons, events.astype(EVENT_COLUMNS), spoilt, gaps, found.swards)
+
+
+def _read_numbered(
+    detectors: Mapping[str, Detector],
+    series: pd.DataFrame,
+    places: pd.DataFrame,
+    season: Season,
+    as_of: pd.Timestamp | None,
+    year: int | None,
+) -> Markers:
     rows = clear_rows(series)
-    seen = Observations.of(rows, fields, season, year)
+    seen = Observations.of(rows, places, season, year)
     unscaled = seen.unscaled()
     scaled = seen.only(~unscaled)
     cover = read_cover(rows, scaled.keys, season)
@@ -88,7 +117,9 @@ def read_markers(
         found = _optical_events(swards[name], season)
         dated.append(radar.add_radar_cuts(found, series, grass, season))
 
-    seasons = seen.keys.join(cover.seasons).assign(problem=np.where(unscaled, UNSCALED, ""))
+    seasons = seen.keys.join(cover.seasons).assign(
+        problem=pd.array(["", UNSCALED], "str").take(unscaled.astype(int))
+    )
     described = [_described(sward.observations, season) for sward in swards.values()]
     seasons = seasons.join(pd.concat(described or [_described(scaled, season)]))
     # The field-seasons without a clear date go last, so that the index of the others stays.
@@ -136,6 +167,8 @@ def _gaps(swards: Mapping[str, Sward], seen: Observations, season: Season) -> pd
 def _after_snow(gaps: pd.DataFrame, rows: pd.DataFrame, season: Season) -> pd.DataFrame:
     """Nothing is cut before the snow has gone, so a season's first gap opens on its last date with snow."""
     snow = rows.loc[np.broadcast_to(masks.snow(rows), len(rows)), ["field_id", "date"]]
+    if snow.empty:
+        return gaps
     opening = gaps[gaps["earliest"] < season_starts(gaps["year"], season)].reset_index(names="row")
     pairs = opening.merge(snow, on="field_id")
     last = (
@@ -163,10 +196,12 @@ def _on_grass(events: pd.DataFrame, seasons: pd.DataFrame) -> pd.DataFrame:
 def _dated(keys: pd.DataFrame, season: Season, **days: ArrayLike) -> pd.DataFrame:
     """Field and year, with these days of the season as dates."""
     keys = keys[KEY].reset_index(drop=True)
-    start = season_starts(keys["year"], season)
-    return keys.assign(**{name: start + np.asarray(day, "timedelta64[D]") for name, day in days.items()})
+    start = season_starts(keys["year"], season).to_numpy()
+    return keys.assign(
+        **{name: start + np.asarray(day, int) * np.timedelta64(1, "D") for name, day in days.items()}
+    )
 
 
 def _joined(events: list[pd.DataFrame]) -> pd.DataFrame:
     joined = pd.concat([part for part in events if len(part)] or [pd.DataFrame()], ignore_index=True)
-    return joined.reindex(columns=list(EVENT_COLUMNS)).astype(EVENT_COLUMNS)
+    return joined.reindex(columns=list(EVENT_COLUMNS)).astype(EVENT_COLUMNS | {"field_id": "int64"})

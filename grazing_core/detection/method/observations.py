@@ -57,6 +57,11 @@ def years_of(dates: ArrayLike, season: Season, year: int | None) -> np.ndarray:
     return years if year is None else np.where(years == year, years, -1)
 
 
+def in_order(moments: np.ndarray) -> np.ndarray | slice:
+    """What sorts them and leaves out repeats. Stored series need neither."""
+    return np.s_[:] if (moments[1:] > moments[:-1]).all() else np.unique(moments, return_index=True)[1]
+
+
 def places_of(fields: pd.DataFrame) -> pd.DataFrame:
     """field_id, longitude and latitude, once for each field: of its shape, if it has one."""
     fields = fields.drop_duplicates("field_id")
@@ -74,7 +79,7 @@ def clear_rows(series: pd.DataFrame) -> pd.DataFrame:
     usable = np.isfinite(ndvi)
     if "clear" in series:
         usable &= series["clear"].to_numpy(bool)
-    return kept.assign(NDVI=ndvi)[usable]
+    return kept.assign(NDVI=ndvi).take(np.flatnonzero(usable))
 
 
 @dataclass(frozen=True)
@@ -107,8 +112,8 @@ class Observations:
         field, ids = pd.factorize(rows["field_id"])
         moment = (field.astype(np.int64) * 10_000 + years) * 1000 + day
         inside = np.flatnonzero(years >= 0)
-        order = inside[np.unique(moment[inside], return_index=True)[1]]
-        seasons, owner = np.unique(moment[order] // 1000, return_inverse=True)
+        order = inside[in_order(moment[inside])]
+        owner, seasons = pd.factorize(moment[order] // 1000)
         keys = pd.DataFrame({"field_id": ids[seasons // 10_000], "year": seasons % 10_000})
         values = {name: rows[name].to_numpy(np.float32)[order] for name in ("NDVI", *BANDS) if name in rows}
         return cls(keys, owner, day[order], values, length, season.bounds(2001)[0].day_of_year - 1)
@@ -185,10 +190,11 @@ class Observations:
         """Only these rows. A field-season with none left is dropped; `keys` keeps its index."""
         if rows.all():
             return self
-        present = np.bincount(self.owner[rows], minlength=len(self)) > 0
-        owner = (np.cumsum(present) - 1)[self.owner[rows]]
-        values = {name: column[rows] for name, column in self.values.items()}
-        return replace(self, keys=self.keys[present], owner=owner, day=self.day[rows], values=values)
+        kept = np.flatnonzero(rows)
+        present = np.bincount(self.owner[kept], minlength=len(self)) > 0
+        owner = (np.cumsum(present) - 1)[self.owner[kept]]
+        values = {name: column[kept] for name, column in self.values.items()}
+        return replace(self, keys=self.keys[present], owner=owner, day=self.day[kept], values=values)
 
     def without_snow(self) -> Self:
         """Without the dates under snow or thick cloud that the source's mask let through.
@@ -242,12 +248,16 @@ class Observations:
 
     def around(self, owner: np.ndarray, first: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The last clear day before `first` and the first from `last` on, as far as there are any."""
-        before = self._latest_row[owner, np.maximum(first - 1, 0)]
-        after = self._latest_row[owner, np.maximum(last - 1, 0)] + 1
+        before = self._moments.searchsorted(owner * self.length + np.maximum(first, 1)) - 1
+        after = self._moments.searchsorted(owner * self.length + np.maximum(last, 1))
         return self.day[np.maximum(before, self.starts[owner])], self.day[np.minimum(after, self.ends[owner])]
 
     @cached_property
     def _latest_row(self) -> np.ndarray:
-        seen = np.zeros((len(self), self.length), np.int32)
-        seen[self.owner, self.day] = 1
-        return seen.ravel().cumsum(dtype=np.int32).reshape(seen.shape) - 1
+        """For each day of each field-season in turn, the last row up to it."""
+        days = np.diff(self._moments, prepend=0, append=len(self) * self.length)
+        return np.arange(-1, len(self.day), dtype=np.int32).repeat(days)
+
+    @cached_property
+    def _moments(self) -> np.ndarray:
+        return self.owner * self.length + self.day

@@ -43,6 +43,9 @@ class Batch:
             return run.table(self.part(table), columns)
         return run.table(table, columns, [("year", "==", self.year)])
 
+    def holds(self, run: Run, table: str, field_id: str) -> bool:
+        return len(run.table(self.part(table), ["year"], [("field_id", "==", field_id)])) > 0
+
     def checksum(self, run: Run, table: str) -> int | None:
         return run.files.get(f"{self.part(table) if self.label else table}.parquet")
 

@@ -5,7 +5,7 @@ import getpass
 import pandas as pd
 
 from grazing_core.commands import option_keywords
-from grazing_core.detection.workflow.verdicts import VerdictsSummary, outdated, read_verdicts, warnings
+from grazing_core.detection.workflow.verdicts import VerdictsSummary, outdated, warnings
 from grazing_core.errors import InputError
 from grazing_core.labels import STATUSES
 from grazing_core.project import records
@@ -41,8 +41,7 @@ def review(
         raise InputError("There are no verdicts to review yet. Run `grazing detect` first.")
     year = max(run.summary_as(VerdictsSummary).years) if year is None else int(year)
     require_open(project, year)
-    verdicts = read_verdicts(run, year)
-    verdict = verdicts[verdicts["field_id"] == field_id]
+    verdict = run.table("verdicts", filters=[("year", "==", year), ("field_id", "==", field_id)])
     if verdict.empty:
         raise InputError(f"There is no verdict on field {field_id!r} in {year}. Check the id and the year.")
 
@@ -96,9 +95,9 @@ def apply_overrides(project: Project, verdicts: pd.DataFrame) -> pd.DataFrame:
     blanks = dict.fromkeys([*REVIEW_COLUMNS.values(), "review_warning"], "")
     result = result.assign(model_status=result["status"], **blanks)
     reviews = standing_reviews(project)
-    positions = result["field_id"].isin(reviews["field_id"]).to_numpy().nonzero()[0]
-    now = result.iloc[positions]
-    now = now[["field_id", "year", "reason"]].assign(row=positions, now=now["status"], seen=_evidence(now))
+    rows = result["field_id"].isin(reviews["field_id"]).to_numpy().nonzero()[0]
+    now = result.iloc[rows]
+    now = now[["field_id", "year", "reason"]].assign(row=rows, now=now["status"], seen=_evidence(now))
     matched = now.merge(reviews, on=["field_id", "year"])
     if len(matched):
         for column, values in _reviewed(matched).items():

@@ -38,9 +38,10 @@ class _Task:
 
 def store_shares(store: Store, project: Project, batches: Sequence[Batch]) -> None:
     """With optical imagery, the `share` of each event that was sighted, unless the earlier run has it."""
-    imagery, fields = project.imagery(), project.runs.current("fields")
-    if "NDVI" not in indices.available(imagery.bands()):
+    # The libraries for imagery take a while to load.
+    if not project.runs.current("imagery") or "NDVI" not in indices.available(project.imagery().bands()):
         return
+    imagery, fields = project.imagery(), project.runs.current("fields")
     waiting: dict[Batch, tuple[str, pd.DataFrame]] = {}
     for year, of_year in groupby(batches, attrgetter("year")):
         pictures = fingerprint(_pieces_in(imagery, *days_read(project.season, year)), fields and fields.files)
