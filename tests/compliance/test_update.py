@@ -116,12 +116,12 @@ def test_a_field_that_goes_is_listed_and_the_others_are_not(project, monkeypatch
 
 
 def test_another_model_reads_everything_again(project, monkeypatch):
-    before, starter = table(project, "verdicts")["risk"], load_starter().model
+    before, starter = table(project, "events"), load_starter().model
     without_networks = replace(starter, detectors=dict.fromkeys(starter.detectors, Detector()))
     monkeypatch.setattr(Starter, "season_model", without_networks)
     monkeypatch.setattr(resources, "starter_version", lambda: "another")
     assert read_by_update(project, monkeypatch) == ALL
-    assert not table(project, "verdicts")["risk"].equals(before)
+    assert not table(project, "events").equals(before)
 
 
 def test_another_prevalence_reads_nothing_again(project, monkeypatch):
@@ -142,3 +142,15 @@ def test_a_season_whose_rows_stop_early_is_over_once_a_later_one_has_begun(tmp_p
     assert table(project, "verdicts")["provisional"].tolist() == [True]
     builders.supply(project, "imported_series", WHOLE[~WHOLE["date"].between("2022-08-15", "2023-03-01")])
     assert table(project, "verdicts")["provisional"].tolist() == [False, False]
+
+
+def test_batches_without_any_row_in_a_season_are_judged_too(tmp_path):
+    series = WHOLE[WHOLE["field_id"].isin(["a", "b"]) & (WHOLE["date"].dt.year == 2023)]
+    series = pd.concat([series, sward("c", year=2020)])
+    rows = table(builders.project_with(tmp_path, points(list("abcdef")), series=series), "verdicts")
+    judged = rows[rows["risk"].notna()]
+    assert (len(rows), judged["field_id"].tolist(), judged["year"].tolist()) == (
+        12,
+        list("abc"),
+        [2023, 2023, 2020],
+    )
