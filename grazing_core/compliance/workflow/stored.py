@@ -11,7 +11,7 @@ from grazing_core.compliance.method.rules import Rule
 from grazing_core.compliance.method.sightings import Seen
 from grazing_core.compliance.workflow.scheme import covered, field_columns, rules_of
 from grazing_core.detection.workflow.batches import Batch, Store, Tables, Work, fingerprint, stored_batches
-from grazing_core.detection.workflow.verdicts import VerdictsSummary, with_declared_columns
+from grazing_core.detection.workflow.verdicts import VerdictsSummary, with_columns, with_declared_columns
 from grazing_core.ids import KEY, positions
 from grazing_core.labels import Find
 from grazing_core.project.folder import Project, boundaries_in
@@ -86,8 +86,8 @@ class _CheckJob:
     def _evidence(self, name: str) -> pd.DataFrame:
         types = _EVIDENCE[name]
         if self.batch.checksum(self.verdicts, name) is None:
-            return pd.DataFrame(columns=list(types)).astype(types)
-        return self.batch.read(self.verdicts, name, list(types)).astype(types)
+            return with_columns(pd.DataFrame(), types)
+        return with_columns(self.batch.read(self.verdicts, name, list(types)), types)
 
 
 def single_seasons(run: Run, table: str, rules: Sequence[Rule], batch: Batch) -> list[pd.DataFrame]:

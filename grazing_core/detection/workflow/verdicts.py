@@ -82,7 +82,13 @@ class _TrainedFor:
 
 
 def with_declared_columns(name: str, rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.reindex(columns=list(COLUMNS[name])).astype(COLUMNS[name])
+    return with_columns(rows, COLUMNS[name])
+
+
+def with_columns(rows: pd.DataFrame, types: dict[str, str]) -> pd.DataFrame:
+    rows = rows.reindex(columns=list(types))
+    others = [name for name, kind in rows.dtypes.items() if str(kind) != types[name]]
+    return rows.assign(**{name: rows[name].astype(types[name]) for name in others})
 
 
 def read_verdicts(run: Run, year: int | None = None) -> pd.DataFrame:

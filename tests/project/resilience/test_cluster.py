@@ -4,13 +4,17 @@ import shutil
 import signal
 import socket
 
+import pandas as pd
 import pytest
 from support import faults
 from support.dask_cluster import DOOMED, LOOPBACK, Cluster
 from support.faults import grazing_here
+from support.swards import CUTS, points, sward
 from support.workshop import GRASS_MODEL, YEAR, contents, succeed
 
-from grazing_core import InputError, cluster, execution
+from grazing_core import InputError, cluster, execution, rules, table
+from grazing_core.compliance.method.rule_file import EXAMPLES, rules_text
+from grazing_core.detection.workflow import batches
 from grazing_core.execution import map_tasks
 from grazing_core.imagery.pieces import write_pieces
 from harness import builders
@@ -53,6 +57,24 @@ def test_two_workers_agree_with_one_computer_also_when_one_is_killed(
         succeed(f"{line} --scheduler {dask.address}")
         assert contents(place) == contents(folder)
     assert {worker.exitcode for worker in dask.workers} == {None, -signal.SIGKILL}
+
+
+def test_markers_verdicts_and_rules_are_the_same_on_two_workers(dask, tmp_path, monkeypatch):
+    monkeypatch.setattr(batches, "FIELDS_PER_BATCH", 2)
+    series = pd.concat([sward(name, CUTS[: seed % 3], seed=seed) for seed, name in enumerate("abcd")])
+    here, shared = (
+        builders.project_with(tmp_path / name, points(list("abcd")), series=series) for name in "12"
+    )
+    (file := tmp_path / "rules.toml").write_text(rules_text(EXAMPLES))
+    rules(here, file)
+    dask.staff(2)
+    # Whatever this process worked out itself would now fail.
+    monkeypatch.setattr(execution, "map_here", None)
+    with cluster(dask.address):
+        rules(shared, file)
+    monkeypatch.undo()
+    for what in ("verdicts", "events", "checks"):
+        pd.testing.assert_frame_equal(table(shared, what), table(here, what), check_exact=True)
 
 
 def test_a_tasks_own_refusal_reaches_the_user(dask, folder):
