@@ -104,7 +104,7 @@ class ModelInUse:
     @property
     def version(self) -> str:
         """Tells it from any other model. A trained one may use the starter's detectors too."""
-        return f"{self.run.id if self.run else STARTER} {resources.starter_version()}"
+        return f"{self.kind} {self.run and (self.run.files or self.run.id)} {resources.starter_version()}"
 
     @property
     def was_fitted_here(self) -> bool:

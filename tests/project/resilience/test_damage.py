@@ -50,7 +50,7 @@ READERS = {
     "runs/imagery/*/pieces.parquet": "pastures p --segment-ha 0.5",
     "runs/series/*/series-*.parquet": "export p series out/a.csv",
     "runs/model/*/model.safetensors": "detect p --require grazing",
-    "runs/verdicts/*/verdicts.parquet": "export p verdicts out/a.csv",
+    "runs/verdicts/*/verdicts.*.parquet": "export p verdicts out/a.csv",
     "runs/plan/*/visits.parquet": "export p plan out/a.csv",
     "runs/grassland/*/map.tif": "export p grassland out/a.tif",
     "tiles/*/B04/zarr.json": "pastures p --segment-ha 0.5",
