@@ -130,11 +130,11 @@ def _close(project: Project, year: int) -> list[str]:
     inputs = project.versions(*_FROZEN_WITH_IT) | verdicts.inputs
     inputs |= {"verdicts": verdicts.id, "checks": checks.id if checks else None}
     with project.runs.transaction():
-        with project.runs.create(CLOSING, inputs, Closing(year), keep=True, current=False) as draft:
+        closing = project.runs.create(CLOSING, inputs, Closing(year), keep=True, current=False)
+        with closing as draft, draft.appending("checks") as append:
             # With reviews and visits applied, since those that come later must not change it.
-            with draft.appending("checks") as append:
-                for settled in check_batches(project, checks, year) if checks else ():
-                    append(settled)
+            for settled in check_batches(project, checks, year) if checks else ():
+                append(settled)
         history.record(project, f"Closed the {project.season.name(year)} season", {CLOSING: draft.run.id})
     if provisional := int(read_season(verdicts, "verdicts", year, ["provisional"])["provisional"].sum()):
         return [f"The data of {counted(provisional, 'field')} end before the season does, and will stay so."]

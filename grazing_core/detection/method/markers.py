@@ -59,7 +59,7 @@ class Markers:
     """`seasons` has each field-season with any row, and shares its index with the keys of the `swards`,
     which know their fields only by number.
 
-    The columns of `seasons` are those of `progress`, `Cover`, `grass_left` and `cut_summary`, longitude, latitude, and a
+    Its columns are those of `progress`, `Cover`, `grass_left` and `cut_summary`, longitude, latitude, and a
     `problem` ("" for none). `spoilt` has field_id, year and date, and `gaps` is of `open_gaps`, dated.
     """
 
