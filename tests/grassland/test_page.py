@@ -47,6 +47,16 @@ def test_the_page_opens_on_the_map_and_the_slider_moves_its_figures(compared):
     assert f"At a threshold of 0.99 it is right for {after['Accuracy']}" in captions(page)
 
 
+def test_a_map_without_its_comparison_offers_it(project, samples_file, monkeypatch):
+    started = []
+    monkeypatch.setattr(Job, "start", lambda job, arguments: started.append(arguments))
+    result = grazing.map_grassland(project, samples_file, grass="grass", compare=False)
+    page = opened(project)
+    assert figures(page)["Accuracy"] == f"{result['accuracy']:.1%}"
+    next(button for button in page.button if button.label == "Compare all models").click().run()
+    assert started == [["grass-compare", str(project.root)]]
+
+
 def test_the_features_tab_has_the_five_experiments(compared):
     assert len(opened(compared[0], "Features").dataframe[0].value) == 5
 

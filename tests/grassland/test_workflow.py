@@ -86,8 +86,12 @@ def test_a_later_comparison_maps_with_its_winner_and_is_undone_with_its_training
     assert "Support vector machine, used because it won" in result.summary
     assert not project.outdated(mapped.run) and load_model(Path(first["model_path"])).kind == "seasonal"
     assert grazing.compare_grass_models(project)["map_path"] == result["map_path"]
+    change = grazing.history(project)["changes"][0]["id"]
     grazing.undo(project)
     assert project.runs.ids("grass_model") == compared[0].runs.ids("grass_model")
+    grazing.map_grassland(project)
+    grazing.forget(project, change)
+    assert not Path(first["model_path"]).exists() and not Path(result["model_path"]).exists()
 
 
 def test_the_export_is_a_cloud_optimised_geotiff_of_the_planted_grass(project, scene, tmp_path):

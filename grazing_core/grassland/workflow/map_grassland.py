@@ -122,6 +122,7 @@ def _compare(project: Project, first: Training) -> tuple[ModelSource, GrassMap |
         new = apply_model(project, inputs_of(project), load_model(source.path), settings, training)
     with project.runs.transaction():
         history.complete(project, "grass_model", first.run.id, training.run.id, training.history_text)
+        project.runs.discard("grass_model", first.run.id)
         if old and new and project.runs.ids("grassland")["grassland"] == old.run.id:
             project.runs.make_current("grassland", new.run.id)
         elif new:  # Someone has made another map meanwhile.

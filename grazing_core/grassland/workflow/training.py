@@ -125,7 +125,7 @@ def compare_models(project: Project, first: Training) -> Training:
     if settings.classifier:
         chosen, reason = settings.classifier, "it was asked for"
     summary = replace(summary, chosen=chosen, reason=reason)
-    return _store(project, settings, summary, design, models, validated)
+    return _store(project, settings, summary, design, models, validated, first)
 
 
 def _store(
@@ -135,10 +135,15 @@ def _store(
     design: _Design,
     models: Mapping[str, GrassModel],
     validated: Validation,
+    first: Training | None = None,
 ) -> Training:
-    """The run is kept, and does not go out of date: other projects and later years rely on its path."""
+    """The run is kept, and does not go out of date: other projects and later years rely on its path.
+
+    A comparison names its `first` run as a source, which keeps that one's path as long as its own.
+    """
+    sources = {"grass_model": first.run.id} if first else {}
     models = {kind: models[kind] for kind in KINDS if kind in models}
-    with project.runs.create("grass_model", settings=settings, keep=True, current=False) as draft:
+    with project.runs.create("grass_model", sources, settings, keep=True, current=False) as draft:
         for kind, model in models.items():
             save_model(model, model_path(draft.path, kind))
         draft.write_table("samples", design.samples)
@@ -146,7 +151,7 @@ def _store(
         draft.write_table("scores", validation.score_table(validated.predictions))
         draft.write_table("mcnemar", validation.mcnemar_table(validated.predictions))
         draft.write_table("importance", validated.importance)
-        if not summary.reason:  # The comparison is still to come.
+        if not first:
             draft.write_table("features", design.features)
         draft.summary = replace(
             summary,
