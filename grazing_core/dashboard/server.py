@@ -12,8 +12,6 @@ from grazing_core.errors import InputError
 from grazing_core.resources import APP
 from grazing_core.result import Result
 
-_FIRST_PAGE = ("detection.workflow.browse", "ui.views.field_layers", "ui.views.backdrop")
-
 
 def serve(
     project: Path | str | None = None,
@@ -39,10 +37,10 @@ def serve(
     arguments = ["run", str(APP), f"--server.headless={not browser}"]
     arguments += [f"--server.port={port}"] if port else []
     arguments += ["--", str(project)] if project else []
-    if not (project or access.starting_project() or access.demo_path().exists()):
+    folder = Path(project) if project else access.starting_project()
+    if folder is None and not access.demo_path().exists():
         _start_demo(access.demo_path())
-    # The first page's needs load while the server starts and the browser opens.
-    Thread(target=_warm_up, args=[project], daemon=True).start()
+    Thread(target=_warm_up, args=[folder or access.demo_path()], daemon=True).start()
     cli.main(arguments, prog_name="streamlit", standalone_mode=False)
     return Result("The dashboard has stopped.")
 
@@ -55,17 +53,19 @@ def _start_demo(folder: Path) -> None:
         finish_demo(folder)
 
 
-def _warm_up(project: Path | str | None) -> None:
-    gc.disable()  # Looking for garbage among the libraries' objects would take a fifth of the time.
+def _warm_up(folder: Path) -> None:
+    """Load what the first page needs, while the server starts and the browser opens."""
+    gc.disable()  # Looking for garbage among the libraries' objects would take a tenth of the time.
     try:
-        for module in _FIRST_PAGE:
-            import_module(f"grazing_core.{module}")
+        from grazing_core.detection.page.verdicts import season_table
+        from grazing_core.detection.workflow.browse import known_years
+        from grazing_core.project.field_index import field_index
+        from grazing_core.project.folder import Project
     finally:
         gc.freeze()
         gc.enable()
-    from grazing_core.project.field_index import field_index
-    from grazing_core.project.folder import Project
-
-    if project:
-        with suppress(InputError):
-            _ = field_index(Project.open(project)).extent
+    with suppress(InputError):  # The page will say what is wrong.
+        project = Project.open(folder)
+        if project.runs.ids("verdicts")["verdicts"] and field_index(project).extent:
+            season_table(project, max(known_years(project)))
+    import_module("grazing_core.ui.views.backdrop")

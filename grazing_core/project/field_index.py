@@ -118,14 +118,15 @@ class FieldIndex:
 
     @cached_property
     def _metres(self) -> np.ndarray:
-        centres = (self.boxes[:, :2] + self.boxes[:, 2:]) / 2
-        return np.asarray(centres * (np.cos(np.radians(np.nanmean(centres[:, 1]))), 1) * METRES_PER_DEGREE)
+        west, south, east, north = self.boxes.T
+        across = np.cos(np.radians(np.nanmean(south)))
+        return np.column_stack([(west + east) * across, south + north]) * (METRES_PER_DEGREE / 2)
 
     @cached_property
     def _tree(self) -> "KDTree":
         from scipy.spatial import KDTree
 
-        return KDTree(self._metres[self.located], leafsize=64, compact_nodes=False, balanced_tree=False)
+        return KDTree(self._metres[self.located], leafsize=256, compact_nodes=False, balanced_tree=False)
 
 
 def bounds_of(boxes: np.ndarray) -> Bounds:

@@ -96,6 +96,6 @@ def _season_table(root: Path, state: tuple[object, ...], year: int | None) -> pd
     return browse.season_table(Project.open(root), year)
 
 
-@st.cache_data(max_entries=8, show_spinner=False)
+@st.cache_resource(max_entries=8, show_spinner=False)
 def _status_counts(root: Path, state: tuple[object, ...]) -> pd.DataFrame:
     return browse.status_counts(Project.open(root))

@@ -7,16 +7,16 @@ import pandas as pd
 
 from grazing_core.detection.workflow.review import apply_overrides, standing_reviews
 from grazing_core.detection.workflow.verdicts import (
+    COLUMNS,
     VerdictsSummary,
-    has_data,
     is_unvalidated,
-    read_verdicts,
     with_declared_columns,
 )
-from grazing_core.labels import NO_DATA, NO_VERDICT, STATUSES
+from grazing_core.labels import NO_DATA, NO_VERDICT, NOT_ASSESSABLE, STATUSES
 from grazing_core.project.field_index import field_index
 from grazing_core.project.folder import Project
 from grazing_core.project.records import with_visits
+from grazing_core.project.run import Run
 
 # Below this share of grass, a field is pointed out.
 MIN_GRASS_SHARE = 0.5
@@ -55,8 +55,8 @@ def season_table(project: Project, year: int | None) -> pd.DataFrame:
     index = field_index(project, year)
     table = index.attributes[["field_id", "area_ha"]].reset_index(drop=True)
     if run := project.in_season(year).runs.current("verdicts"):
-        verdicts = read_verdicts(run, year or 0)
-        figures = verdicts.assign(status=_statuses(project, verdicts), unvalidated=is_unvalidated(verdicts))
+        verdicts = _read(project, run, year or 0, ["risk", "p_grazed", "cuts", "provisional", "validated"])
+        figures = verdicts.assign(unvalidated=is_unvalidated(verdicts))
         positions = index.positions(verdicts["field_id"])
         figures = figures[list(_BLANKS)].astype({"cuts": "float64", "unvalidated": "boolean"})
         table = table.join(figures.set_axis(positions)[positions >= 0]).fillna(_BLANKS)
@@ -79,17 +79,25 @@ def _riskier_share(risk: np.ndarray) -> np.ndarray:
     return shares
 
 
-def _statuses(project: Project, verdicts: pd.DataFrame) -> pd.Series:
-    """After desk review, and NO_DATA for a field that was not seen in its season."""
-    codes, names = pd.factorize(verdicts["status"])
-    statuses = pd.Series(pd.Categorical.from_codes(codes, names), verdicts.index).cat.set_categories(
-        _STATUSES.categories
-    )
-    statuses = statuses.where(has_data(verdicts), NO_DATA)
-    if len(reviews := standing_reviews(project)):
-        reviewed = apply_overrides(project, verdicts[verdicts["field_id"].isin(reviews["field_id"])])
-        statuses[reviewed.index] = reviewed["status"].where(has_data(reviewed), NO_DATA).to_numpy()
-    return statuses
+def _read(project: Project, run: Run, year: int, columns: list[str]) -> pd.DataFrame:
+    """With each `status` after desk review, or NO_DATA. A country's reasons would be slow to hold."""
+    season, stored = ("year", "==", year), run.columns("verdicts")
+    wanted = ["field_id", "status", *columns]
+    rows = run.table("verdicts", [name for name in wanted if name in stored], [season])
+    codes, names = pd.factorize(rows["status"])
+    statuses = pd.Series(pd.Categorical.from_codes(codes, names).set_categories(_STATUSES.categories))
+    if reviewed := standing_reviews(project)["field_id"].tolist():
+        own = apply_overrides(project, run.table("verdicts", filters=[season, ("field_id", "in", reviewed)]))
+        changed = rows["field_id"][rows["field_id"].isin(own["field_id"])]
+        statuses[changed.index] = changed.map(own.set_index("field_id")["status"]).to_numpy()
+    unseen = run.table("verdicts", ["field_id"], [season, ("reason", "==", NO_DATA)])["field_id"]
+    statuses[rows["field_id"].isin(unseen) & (statuses == NOT_ASSESSABLE)] = NO_DATA
+    absent = {
+        name: pd.Series(index=rows.index, dtype=COLUMNS["verdicts"][name])
+        for name in wanted
+        if name not in stored
+    }
+    return rows.assign(status=statuses, **absent)
 
 
 def field_verdict(project: Project, table: pd.DataFrame, field_id: str, year: int | None) -> pd.Series:
@@ -133,7 +141,7 @@ def status_counts(project: Project) -> pd.DataFrame:
     run = project.runs.current("verdicts")
     if run is None:
         return pd.DataFrame()
-    verdicts = run.table("verdicts", ["field_id", "year", "status", "reason"])
-    counts = _statuses(project, verdicts).groupby(verdicts["year"]).value_counts().unstack(fill_value=0)
+    years = run.summary_as(VerdictsSummary).years
+    counts = pd.DataFrame({year: _read(project, run, year, [])["status"].value_counts() for year in years}).T
     counts = counts.drop(columns=[NO_VERDICT, NO_DATA])
     return counts[counts.any(axis="columns")]
