@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 import time
@@ -6,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import streamlit as st
+from PIL import Image
 from streamlit.testing.v1 import AppTest
 
 import grazing_core as grazing
@@ -14,7 +16,9 @@ from grazing_core.project.folder import Project
 from grazing_core.project.jobs import Job
 from grazing_core.resources import APP
 from grazing_core.ui.views import maps, palette
+from grazing_core.ui.views.field_layers import WideView
 from grazing_core.ui.widgets import cache
+from grazing_core.ui.widgets.maps import HeavyLayer
 from grazing_core.ui.widgets.navigation import PAGES
 from grazing_core.ui.widgets.text import plain
 from harness import builders
@@ -183,6 +187,17 @@ def test_very_many_fields_become_one_picture_until_a_search_looks_closer(tmp_pat
     widget(app.text_input, "Search").set_value("P0000700").run()
     assert layers(app)[0]["id"].startswith("fields")
     assert widget(app.button, "Show all fields")
+
+
+def test_in_a_crowd_of_fields_each_colour_keeps_its_share_of_the_picture():
+    random = np.random.default_rng(0)
+    corners, codes = random.random((600_000, 2)), random.choice([1, 2, 3], 600_000, p=[0.05, 0.65, 0.3])
+    colours = [palette.VERMILION, palette.YELLOW, palette.BLUE, palette.WINE]
+    layer = WideView.of(np.hstack([corners, corners]), None).picture(codes, colours)
+    pixels = np.asarray(Image.open(io.BytesIO(HeavyLayer.of_picture(layer).content))).reshape(-1, 4)
+    reds = pixels[pixels[:, 3] > 0, 0]
+    shares = [np.mean(reds == palette.rgba(colour)[0]) for colour in colours[1:]]
+    assert shares == pytest.approx([0.05, 0.65, 0.3], abs=0.01)
 
 
 def test_the_overview_counts_the_verdicts(judged, open_app):

@@ -1,6 +1,5 @@
 """Fields as map layers: outlines close up, dots further out, and one picture when there are very many."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -21,9 +20,8 @@ _SQUARE_PIXELS = 35
 # Smaller fields are drawn as dots, which also bounds the number of outlines to fill.
 _MIN_FILLED_PIXELS = 60
 _MERCATOR, _EARTH_RADIUS_METRES = "EPSG:3857", 6_378_137
-# The most fields of one colour, and the width in pixels of their dots. A few must stand out, and many must
-# not hide the rest.
-_DOT_WIDTHS = ((2_000, 4), (50_000, 2), (math.inf, 1))
+# A colour with so few fields gets larger dots. With so many in all, dots would hide each other.
+_FEW_FIELDS, _CROWD = 2_000, 100_000
 
 
 def outline_layer(fields: gpd.GeoDataFrame) -> pdk.Layer:
@@ -104,11 +102,17 @@ class WideView:
         return cls(geobox, filled, rows.astype(np.intp), columns.astype(np.intp))
 
     def picture(self, codes: np.ndarray, colours: list[str]) -> pdk.Layer:
-        """`codes` indexes `colours` for each field, or is -1 to leave it out. Low codes are drawn on top."""
-        painted = np.append(codes, -1)[self.filled]
-        for code in reversed(range(len(colours))):
+        """`codes` indexes `colours` for each field, or is -1 to leave it out. Low codes are drawn on top.
+
+        In a crowd only the first colour is, and a pixel shows any one of its other fields, so that those
+        colours keep their shares.
+        """
+        painted, shown = np.append(codes, -1)[self.filled], codes >= 0
+        painted[self.rows[shown], self.columns[shown]] = codes[shown]
+        is_crowd = np.count_nonzero(shown) > _CROWD
+        for code in reversed(range(1 if is_crowd else len(colours))):
             rows, columns = self.rows[codes == code], self.columns[codes == code]
-            width = next(width for most, width in _DOT_WIDTHS if len(rows) <= most)
+            width = 4 if len(rows) <= _FEW_FIELDS else 1 if is_crowd else 2
             for down, across in np.ndindex(width, width):
                 painted[rows - width // 2 + down, columns - width // 2 + across] = code
         return maps.raster_layer("wide view", pictures.colourise(painted, colours), self.geobox)

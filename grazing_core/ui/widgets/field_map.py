@@ -38,7 +38,7 @@ def field_map(
 ) -> str | None:
     """Draw the fields in `frame`, coloured by `column`, and return the id of the chosen one.
 
-    Rows whose value is not in `colours` are left out. Where fields crowd, earlier colours show.
+    Rows whose value is not in `colours` are left out. Where fields overlap, earlier colours show.
     `first` is outlined until another is chosen. With `fit`, the view is of these fields, and not of all.
     """
     project = project.in_season(year)
