@@ -43,9 +43,9 @@ def rule_bars(counts: pd.DataFrame, rules: Sequence[Rule], season: Season) -> st
     return "".join(blocks)
 
 
-def holdings_table(fields: pd.DataFrame, checks: pd.DataFrame) -> pd.DataFrame:
-    """By holding, the most at stake first. Both have `holding` and `area_ha`; `fields` has each field's worst
-    check, so that no hectare counts twice."""
+def holdings_table(fields: pd.DataFrame, breaches: pd.DataFrame) -> pd.DataFrame:
+    """By holding, the most at stake first. `fields` has each field's worst check, so that no hectare counts
+    twice, and `breaches` all checks that are not met. Both have `holding` and `area_ha`."""
     hectares, broken, doubtful = (
         fields["area_ha"].fillna(0),
         fields["result"] == NOT_MET,
@@ -60,7 +60,7 @@ def holdings_table(fields: pd.DataFrame, checks: pd.DataFrame) -> pd.DataFrame:
     }
     table = pd.DataFrame(columns).groupby(fields["holding"]).sum()
     table = table.sort_values(list(columns), ascending=False, kind="stable")
-    names = checks.loc[checks["result"] == NOT_MET, ["holding", "rule"]].drop_duplicates()
+    names = breaches[["holding", "rule"]].drop_duplicates()
     listed = (names["rule"] + ", ").groupby(names["holding"]).sum().str.removesuffix(", ")
     table.insert(2, "Rules not met", listed.reindex(table.index, fill_value=""))
     return table.rename(index={"": NO_HOLDING}).rename_axis("Holding").reset_index()

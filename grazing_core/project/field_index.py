@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 import shapely
 
+from grazing_core.ids import positions
 from grazing_core.imagery.ground import METRES_PER_DEGREE
 from grazing_core.project.folder import SIDES, Project, boundaries_in, fields_of
 from grazing_core.project.layers import series_ids
@@ -78,12 +77,14 @@ class FieldIndex:
 
     def positions(self, ids: pd.Series | list[str]) -> np.ndarray:
         """-1 for an id that no field has."""
-        wanted, own = (pa.array(pd.array(column, "str")) for column in (ids, self.ids))
-        if len(ids) == len(self.ids) and self.ids.equals(pd.Index(ids)):
-            return np.arange(len(ids))
+        wanted = pd.Index(ids, dtype="str")
+        if self.ids.equals(wanted):
+            return np.arange(len(wanted))
+        if 2 * len(wanted) > len(self.ids):
+            return positions(wanted, self.ids)
         # Narrowed down first, since hashing a country's ids to find one takes ten times as long.
-        present = np.flatnonzero(pc.is_in(own, wanted))
-        return np.append(present, -1)[pc.index_in(wanted, own.take(present)).fill_null(-1)]
+        present = np.flatnonzero(positions(self.ids, wanted) >= 0)
+        return np.asarray(np.append(present, -1)[positions(wanted, self.ids[present])])
 
     def bounds(self, positions: np.ndarray) -> Bounds:
         return bounds_of(self.boxes[positions])

@@ -10,7 +10,14 @@ from grazing_core.compliance import views
 from grazing_core.compliance.method.rules import Rule
 from grazing_core.compliance.page import field
 from grazing_core.compliance.workflow import scheme
-from grazing_core.compliance.workflow.checks import any_broken, checks_run, read_checks, with_holdings
+from grazing_core.compliance.workflow.checks import (
+    any_broken,
+    check_batches,
+    checks_run,
+    field_checks,
+    with_holdings,
+)
+from grazing_core.ids import KEY
 from grazing_core.labels import NOT_MET, RESULTS
 from grazing_core.project import records
 from grazing_core.project.folder import Project
@@ -20,23 +27,21 @@ from grazing_core.ui.widgets.field_map import choose_field, chosen_field, field_
 from grazing_core.ui.widgets.text import plain
 
 MAP = "rules"
-_MAP_HEIGHT, _LISTED, _TABLE_HEIGHT = 430, 200, 282
+_MAP_HEIGHT, _TABLE_HEIGHT = 430, 282
+_LISTED, _HOLDINGS_LISTED = 200, 2000
 
 
 @dataclass(frozen=True)
 class Results:
-    """A season's `checks`, and what is shown of one rule or of all: `fields` has each field's worst check,
-    the worst field first."""
+    """What is shown of one rule or of all. `fields` has each field's worst check, and its `urgency`."""
 
+    run: Run
     year: int
     rules: tuple[Rule, ...]
-    checks: pd.DataFrame
     counts: pd.DataFrame
+    without_data: int
     fields: pd.DataFrame
     holdings: pd.DataFrame
-
-    def of_field(self, field_id: str) -> pd.DataFrame:
-        return self.checks[self.checks["field_id"] == field_id]
 
 
 def season_results(project: Project, verdicts: Run, year: int, rule: str | None = None) -> Results:
@@ -46,23 +51,37 @@ def season_results(project: Project, verdicts: Run, year: int, rule: str | None 
     return _results(project, run, run.path, state, year, rule)
 
 
-@st.cache_resource(max_entries=8, show_spinner=False)
+@st.cache_resource(max_entries=8, show_spinner="Gathering the results")
 def _results(
     _project: Project, _run: Run, folder: Path, state: object, year: int, rule: str | None
 ) -> Results:
-    rules, checks = scheme.rules_of(_project), with_holdings(_project, read_checks(_project, _run, year))
-    shown = checks[checks["rule"] == rule] if rule else checks
-    fields = any_broken(shown)
-    fields = fields.assign(severity=pd.Index(RESULTS).get_indexer(fields["result"]))
-    fields = fields.sort_values(["severity", "chance"], ascending=[True, False], kind="stable")
-    counts = views.result_counts(checks, rules)
-    return Results(year, rules, checks, counts, fields, views.holdings_table(fields, shown))
+    """Batch by batch and without the reasons, which would take gigabytes for a country."""
+    rules, counts, without_data, worst, breaches = scheme.rules_of(_project), [], 0, [], []
+    for checks in check_batches(_project, _run, year):
+        counts.append(views.result_counts(checks, rules))
+        without_data += views.fields_without_data(checks)
+        shown = checks[[*KEY, "rule", "result", "chance", "kind"]]
+        shown = shown[shown["rule"] == rule] if rule else shown
+        worst.append(any_broken(shown).drop(columns="kind"))
+        breaches.append(shown.loc[shown["result"] == NOT_MET, [*KEY, "rule"]])
+    fields, broken = (
+        with_holdings(_project, pd.concat(parts, ignore_index=True)) for parts in (worst, breaches)
+    )
+    fields = fields.astype({"result": pd.CategoricalDtype(RESULTS)})
+    # The result decides, and then the chance.
+    fields["urgency"] = fields["chance"].fillna(-1) - 3 * fields["result"].cat.codes
+    total = pd.concat(counts).groupby(level=0).sum()
+    return Results(_run, year, rules, total, without_data, fields, views.holdings_table(fields, broken))
+
+
+def _worst(fields: pd.DataFrame, count: int) -> pd.DataFrame:
+    return fields.loc[fields["urgency"].nlargest(count).index]
 
 
 def show_overview(project: Project, results: Results) -> None:
     fields = results.fields
     if not fields["field_id"].eq(chosen_field(MAP)).any():
-        choose_field(MAP, fields["field_id"].iloc[0])
+        choose_field(MAP, _worst(fields, 1)["field_id"].iloc[0])
     left, right = st.columns([6, 5], gap="medium")
     with left:
         # A grey that is in the legend for no field would be taken for the land that no rule covers.
@@ -74,14 +93,14 @@ def show_overview(project: Project, results: Results) -> None:
         )
     broken = fields[fields["result"] == NOT_MET]
     hectares = f", on {area:,.0f} hectares" if (area := broken["area_ha"].sum()) >= 1 else ""
-    which = "a rule" if fields["rule"].nunique() > 1 else "the rule"
+    which = "a rule" if fields["rule"].ne(fields["rule"].iloc[0]).any() else "the rule"
     with right:
         st.subheader(
             f"{len(broken):,} of {len(fields):,} fields seem to break {which}{hectares}", anchor=False
         )
         st.html(views.rule_bars(results.counts, results.rules, project.season))
         caption = "A field takes the colour of its worst result. Not met means worth a look, and is no proof."
-        st.caption(f"{caption} {views.without_data_words(views.fields_without_data(results.checks))}")
+        st.caption(f"{caption} {views.without_data_words(results.without_data)}")
 
 
 def show_holdings(project: Project, results: Results) -> str | None:
@@ -92,7 +111,7 @@ def show_holdings(project: Project, results: Results) -> str | None:
         return None
     hectares = st.column_config.NumberColumn(format="%.1f")
     ticked = st.dataframe(
-        results.holdings,
+        results.holdings[:_HOLDINGS_LISTED],
         hide_index=True,
         height=_TABLE_HEIGHT if len(results.holdings) > 7 else "auto",
         column_config={"Hectares at stake": hectares, "Hectares in doubt": hectares},
@@ -103,6 +122,8 @@ def show_holdings(project: Project, results: Results) -> str | None:
     st.caption(
         "At stake: fields on which a rule is not met. In doubt: cannot tell. Tick a row to see its fields."
     )
+    if len(results.holdings) > _HOLDINGS_LISTED:
+        st.caption(f"The first {_HOLDINGS_LISTED:,} of {len(results.holdings):,}. The export has them all.")
     if not ticked or ticked[0] >= len(results.holdings):
         return None
     name = str(results.holdings["Holding"].iloc[ticked[0]])
@@ -112,8 +133,9 @@ def show_holdings(project: Project, results: Results) -> str | None:
 def show_field(project: Project, results: Results, holding: str | None) -> None:
     fields = results.fields if holding is None else results.fields[results.fields["holding"] == holding]
     chosen = fields[fields["field_id"] == chosen_field(MAP)]
-    worst = (chosen if len(chosen) else fields).iloc[0]
-    listed = pd.concat([fields.iloc[:_LISTED], chosen]).drop_duplicates("field_id").set_index("field_id")
+    first = _worst(fields, _LISTED)
+    worst = (chosen if len(chosen) else first).iloc[0]
+    listed = pd.concat([first, chosen]).drop_duplicates("field_id").set_index("field_id")
     owner = f", holding {plain(worst['holding'])}" if worst["holding"] else ""
     st.subheader(f"Field {plain(worst['field_id'])}{owner}", anchor=False)
     left, right = st.columns([2, 3], gap="medium")
@@ -126,7 +148,7 @@ def show_field(project: Project, results: Results, holding: str | None) -> None:
             key="checked field",
             on_change=lambda: choose_field(MAP, st.session_state["checked field"]),
         )
-        checks = results.of_field(worst["field_id"])
+        checks = field_checks(project, results.run, results.year, worst["field_id"])
         field.show_results(checks)
         check = field.choose_check(checks, worst["rule"])
         with st.popover("Confirm or change this result"):

@@ -176,8 +176,8 @@ def with_holdings(project: Project, checks: pd.DataFrame) -> pd.DataFrame:
     parts = [checks[:0].assign(holding="", area_ha=0.0)]
     for year, rows in checks.groupby("year"):
         index = field_index(project, int(year))
-        known = pd.DataFrame(index.fields[["area_ha"]]).assign(
-            holding=holdings_of(project.in_season(int(year)), index.fields)
+        known = index.attributes[["area_ha"]].assign(
+            holding=holdings_of(project.in_season(int(year)), index.attributes)
         )
         own = known.reset_index(drop=True).reindex(index.positions(rows["field_id"])).set_axis(rows.index)
         parts.append(rows.join(own.fillna({"holding": ""})))
