@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
+from math import ceil
 from typing import Any, Protocol
 
 import numpy as np
@@ -50,10 +51,11 @@ class Batch:
         return run.files.get(f"{self.part(table) if self.label else table}.parquet")
 
 
-def split_fields(fields: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """By label, equal shares of the fields. Each is a range of ids, as series are stored."""
+def split_fields(fields: pd.DataFrame, seasons: int = 1) -> dict[str, pd.DataFrame]:
+    """By label, equal shares to be read in so many `seasons` at once: ranges of ids, as series are stored."""
     order, shares = fields["field_id"].argsort().to_numpy(), {}
-    for number, rows in enumerate(np.array_split(order, max(-(-len(order) // FIELDS_PER_BATCH), 1))):
+    count = max(ceil(len(order) * seasons / FIELDS_PER_BATCH), 1)
+    for number, rows in enumerate(np.array_split(order, count)):
         own = fields.iloc[np.sort(rows)].reset_index(drop=True)
         shares[f"{number:03d}-{zlib.crc32(_joined(own['field_id'])):08x}"] = own
     return shares

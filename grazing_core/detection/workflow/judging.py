@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from grazing_core import labels
@@ -107,7 +108,7 @@ class _VerdictJob:
         rows = with_declared_columns("verdicts", rows.drop(columns=self.unfounded))
         rows["validated"] = rows["validated"].where(rows["risk"].notna())
         if self.made_from[1]:
-            events["share"] = self._stored(SHARES)["share"]
+            events["share"] = self._stored(SHARES)["share"].fillna(events.get("share", np.nan))
         return {"verdicts": rows, "events": with_declared_columns("events", _to_report(events, rows))}
 
     def _stored(self, table: str) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from grazing_core.detection.method.coverage import USUAL_WAIT_DAYS
 from grazing_core.detection.method.ground_series import CONFIRMING_DAYS
 from grazing_core.detection.method.observations import KEY, places_of
-from grazing_core.detection.method.season_model import CONCLUDED_FROM, SeasonModel
+from grazing_core.detection.method.season_model import Prediction, Reading, SeasonModel
 from grazing_core.detection.workflow.batches import Batch, Tables, Work, fingerprint, in_tasks, split_fields
 from grazing_core.detection.workflow.models.protocol import Assessment, Subject
 from grazing_core.errors import InputError
@@ -40,8 +40,8 @@ class ReadingJob:
     series: Run
     season: Season
     as_of: pd.Timestamp | None
-    version: str = ""
-    markers_only: bool = False
+    version: str
+    markers_only: bool
 
     def prepare(self) -> tuple[str, Work]:
         rows, end = self.rows(), self.season.bounds(self.batch.year)[1]
@@ -66,13 +66,10 @@ class ReadingJob:
         return pd.concat([rows, later.drop_duplicates("field_id").assign(clear=False)], ignore_index=True)
 
     def tables(self, rows: pd.DataFrame) -> Tables:
-        # A cluster's worker has its own limit, and sums over more threads round differently.
-        with threadpool_limits(1):
-            found = self.model.read(rows, self.fields, self.season, self.batch.year, self.as_of)
+        found = _read(self.model, rows, self.fields, self.season, self.batch.year, self.as_of)
         if self.markers_only:
             return {MARKERS: found.seasons}
-        evidence = {"spoilt": found.spoilt, "gaps": found.gaps, "cover": found.seasons[_COVER].dropna()}
-        return {MARKERS: found.seasons, SIGHTED: found.events, **evidence}
+        return {MARKERS: found.seasons, SIGHTED: found.events, **_evidence(found)}
 
 
 def days_read(season: Season, year: int) -> tuple[pd.Timestamp, pd.Timestamp]:
@@ -81,14 +78,10 @@ def days_read(season: Season, year: int) -> tuple[pd.Timestamp, pd.Timestamp]:
 
 
 def reading_jobs(
-    model: SeasonModel, subject: Subject, shares: Mapping[str, pd.DataFrame], version: str = ""
+    model: SeasonModel, subject: Subject, shares: Mapping[str, pd.DataFrame], version: str
 ) -> list[list[ReadingJob]]:
     """By season, oldest first: those that were asked about, and those before them."""
-    if "NDVI" not in indices.available(bands := subject.bands):
-        raise InputError(
-            "Detection needs NDVI, or the bands B04 and B08, but the series have "
-            f"{', '.join(bands) or 'no bands'}. Add them with `grazing fetch` or `grazing import`."
-        )
+    _require_ndvi(subject)
     last, season = max(subject.years, default=0), subject.project.season
     years = sorted({*subject.years, *(year for year in season_years(subject.project) if year < last)})
     job = partial(ReadingJob, model=model, series=subject.series, season=season, as_of=subject.as_of)
@@ -104,30 +97,50 @@ def reading_jobs(
 def conclusions(
     model: SeasonModel, seasons: Iterable[Sequence[pd.DataFrame]]
 ) -> Iterator[list[pd.DataFrame]]:
-    """For each season's markers by batch, oldest first: the columns that depend on other fields and years."""
+    """For each season's `CONCLUDED_FROM` by batch, oldest first: what depends on other fields and years."""
     past = None
     for batches in seasons:
-        markers = pd.concat([one[list(CONCLUDED_FROM)] for one in batches], ignore_index=True)
+        markers = pd.concat(batches, ignore_index=True)
         columns, past = model.conclude(markers, past)
         edges = np.cumsum([0, *map(len, batches)])
         yield [columns[first:stop].reset_index(drop=True) for first, stop in pairwise(edges)]
 
 
 def assess(model: SeasonModel, subject: Subject) -> Assessment:
-    """Both steps in memory."""
-    jobs = reading_jobs(model, subject, split_fields(places_of(subject.fields)))
-    results = iter(list(in_tasks(_read, [job for season in jobs for job in season], STAGE)))
-    read = [[next(results) for _ in season] for season in jobs]
-    concluded = conclusions(model, ([tables[MARKERS] for tables in season] for season in read))
-    asked = [
-        {**tables, MARKERS: tables[MARKERS].assign(**columns)}
-        for season, by_batch in zip(read, concluded, strict=True)
-        for tables, columns in zip(season, by_batch, strict=True)
-        if SIGHTED in tables
-    ]
-    joined = {name: pd.concat([tables[name] for tables in asked], ignore_index=True) for name in asked[0]}
-    return Assessment(joined.pop(MARKERS), joined.pop(SIGHTED), joined)
+    """Both steps in memory. All of a field's seasons are read at once, which is quicker for a few fields."""
+    _require_ndvi(subject)
+    shares = split_fields(places_of(subject.fields), len(season_years(subject.project)))
+    task = partial(_read_every_season, model, subject.series, subject.project.season, subject.as_of)
+    found = model.conclude_all(Reading.join(list(in_tasks(task, list(shares.values()), STAGE))))
+    return Assessment(found.seasons, found.events, _evidence(found))
 
 
-def _read(job: ReadingJob) -> Tables:
-    return job.tables(job.rows())
+def _read_every_season(
+    model: SeasonModel, series: Run, season: Season, as_of: pd.Timestamp | None, fields: pd.DataFrame
+) -> Reading:
+    return _read(model, read_series(series, fields["field_id"], None, as_of), fields, season, None, as_of)
+
+
+def _read(
+    model: SeasonModel,
+    rows: pd.DataFrame,
+    fields: pd.DataFrame,
+    season: Season,
+    year: int | None,
+    as_of: pd.Timestamp | None,
+) -> Reading:
+    # A cluster's worker has its own limit, and sums over more threads round differently.
+    with threadpool_limits(1):
+        return model.read(rows, fields, season, year, as_of)
+
+
+def _evidence(found: Reading | Prediction) -> dict[str, pd.DataFrame]:
+    return {"spoilt": found.spoilt, "gaps": found.gaps, "cover": found.seasons[_COVER].dropna()}
+
+
+def _require_ndvi(subject: Subject) -> None:
+    if "NDVI" not in indices.available(bands := subject.bands):
+        raise InputError(
+            "Detection needs NDVI, or the bands B04 and B08, but the series have "
+            f"{', '.join(bands) or 'no bands'}. Add them with `grazing fetch` or `grazing import`."
+        )

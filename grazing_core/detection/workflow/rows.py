@@ -26,24 +26,28 @@ def unmeasurable(series: Run) -> dict[str, pd.Series]:
     }
 
 
+def field_places(project: Project) -> pd.DataFrame:
+    """field_id, longitude and latitude, without reading the shapes."""
+    boxes = project.field_boxes()
+    return boxes[["field_id"]].assign(
+        longitude=(boxes["west"] + boxes["east"]) / 2, latitude=(boxes["south"] + boxes["north"]) / 2
+    )
+
+
 def fields_to_judge(project: Project, series: Run) -> pd.DataFrame:
-    """field_id, longitude, latitude, and a `problem` that rules out any verdict, or "".
+    """`field_places`, with a `problem` that rules out any verdict, or "".
 
     Without boundaries, the fields are those of the series, and have no place.
     """
-    boxes, observed = project.field_boxes(), series_ids(series)
-    if boxes.empty:
-        boxes = observed.to_frame("field_id").reindex(columns=boxes.columns)
-    ids = boxes["field_id"]
+    fields, observed = field_places(project), series_ids(series)
+    if fields.empty:
+        fields = observed.to_frame("field_id").reindex(columns=fields.columns)
+    ids = fields["field_id"]
     causes = {"": ids[:0], NO_SERIES: ids[positions(ids, observed) < 0], **unmeasurable(series)}
     cause = np.zeros(len(ids), np.int8)
     for number, affected in enumerate(causes.values()):
         cause[positions(ids, affected) >= 0] = number
-    return boxes[["field_id"]].assign(
-        longitude=(boxes["west"] + boxes["east"]) / 2,
-        latitude=(boxes["south"] + boxes["north"]) / 2,
-        problem=pd.Categorical.from_codes(cause, list(causes)),
-    )
+    return fields.assign(problem=pd.Categorical.from_codes(cause, list(causes)))
 
 
 def every_field(seasons: pd.DataFrame, fields: pd.DataFrame, year: int) -> pd.DataFrame:

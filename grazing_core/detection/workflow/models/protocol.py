@@ -27,8 +27,8 @@ _Prepared = TypeVar("_Prepared")
 class Subject:
     """What a model is asked about: every field in `years`, or `only` these field-seasons.
 
-    It may read the fields' other seasons too, but no date after `as_of`. `fields` has their shapes, or
-    their longitude and latitude.
+    It may read other seasons and fields too, and answer for them, but reads no date after `as_of`.
+    `fields` has their shapes, or their longitude and latitude.
     """
 
     project: Project

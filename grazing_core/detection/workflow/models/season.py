@@ -9,10 +9,13 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
+from grazing_core.detection.method.neighbours import with_neighbours
+from grazing_core.detection.method.observations import places_of
 from grazing_core.detection.method.season_files import load_model, load_starter, save_model
 from grazing_core.detection.method.season_model import SeasonModel
 from grazing_core.detection.workflow.models.protocol import Assessment, Lesson, Subject, VerdictModel
 from grazing_core.detection.workflow.reading import assess as assess
+from grazing_core.detection.workflow.rows import field_places
 from grazing_core.model_file import Origin
 from grazing_core.project.series import load_series
 
@@ -31,6 +34,8 @@ class SeasonBased(VerdictModel):
         return seasons
 
     def predict(self, subject: Subject) -> Assessment:
+        if subject.only is not None:
+            subject = replace(subject, fields=_with_neighbours(field_places(subject.project), subject.fields))
         found = assess(self.season_model, subject)
         return replace(found, seasons=self.finished(found.seasons))
 
@@ -70,12 +75,13 @@ class OwnSeasonModel(SeasonBased):
     def fit(cls, lesson: Lesson) -> Self:
         from grazing_core.detection.method.season_training import fit_season_model
 
-        project = lesson.project
+        project, (places, series) = lesson.project, lesson.once(_labelled_and_neighbours)
         model = fit_season_model(
-            lesson.once(labelled_series),
+            series,
             lesson.rows,
             project.events(),
             project.season,
+            fields=_with_neighbours(places, lesson.rows),
             starter=load_starter().model.detectors if may_use_starter(lesson) else None,
             simulated=project.simulated,
             seed=lesson.options.seed,
@@ -106,7 +112,22 @@ def may_use_starter(lesson: Lesson) -> bool:
 
 
 def labelled_series(lesson: Lesson) -> pd.DataFrame:
+    return _series_until_labels(lesson, lesson.labelled)
+
+
+def _labelled_and_neighbours(lesson: Lesson) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Their places and their series."""
+    places = _with_neighbours(field_places(lesson.project), lesson.labelled)
+    return places, _series_until_labels(lesson, places)
+
+
+def _series_until_labels(lesson: Lesson, fields: pd.DataFrame) -> pd.DataFrame:
     """With the seasons before the labelled ones, since a field is also compared with its own past."""
-    project, rows = lesson.project, lesson.labelled
-    end = project.season.bounds(rows["year"].max())[1]
-    return load_series(project, rows["field_id"].unique().tolist(), None, end)
+    end = lesson.project.season.bounds(lesson.labelled["year"].max())[1]
+    return load_series(lesson.project, fields["field_id"].drop_duplicates(), None, end)
+
+
+def _with_neighbours(places: pd.DataFrame, fields: pd.DataFrame) -> pd.DataFrame:
+    """The fields' own places, and those around them: a field is weighed beside its neighbours."""
+    places = places_of(pd.concat([places_of(fields), places], ignore_index=True))
+    return places.loc[with_neighbours(places, fields["field_id"]).index]
