@@ -1,13 +1,16 @@
 """Wall time and peak memory, of a function or of a command."""
 
 import os
-import subprocess
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from tempfile import TemporaryFile
 from typing import TypeVar
+
+import psutil
 
 Output = TypeVar("Output")
 
@@ -29,13 +32,24 @@ def best_of(runs: int, work: Callable[[], Output]) -> tuple[float, Output]:
 
 
 def command(*arguments: object) -> Cost:
-    """Run `grazing ARGUMENTS` in a new process."""
+    """Run `grazing ARGUMENTS` in a new process. The memory is that of all its processes together."""
     line = [sys.executable, "-m", "grazing_core", *map(str, arguments)]
-    with TemporaryFile("w+") as log:
-        seconds, (_, status, usage) = timed(
-            lambda: os.wait4(subprocess.Popen(line, stdout=log, stderr=log).pid, 0)
-        )
+    with TemporaryFile("w+") as log, ThreadPoolExecutor(1) as pool:
+        start, process = time.perf_counter(), psutil.Popen(line, stdout=log, stderr=log)
+        together = pool.submit(_peak_together, process)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
         log.seek(0)
         if status:
             raise RuntimeError(f"{' '.join(line)} failed:\n{log.read()}")
-    return Cost(seconds, usage.ru_maxrss / 1e6)
+    return Cost(seconds, max(usage.ru_maxrss / 1e6, together.result() / 1e9))
+
+
+def _peak_together(process: psutil.Process) -> int:
+    """In bytes, sampled until the process ends. Libraries that they share count once for each."""
+    peak = 0
+    while process.is_running():
+        with suppress(psutil.Error):
+            peak = max(peak, sum(one.memory_info().rss for one in [process, *process.children(True)]))
+        time.sleep(0.1)
+    return peak

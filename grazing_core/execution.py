@@ -1,16 +1,20 @@
-"""Runs one function over many tiles: in local threads, or on a Dask cluster."""
+"""Runs one function over many tiles: in local threads or processes, or on a Dask cluster."""
 
 import asyncio
 import os
+import signal
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from operator import methodcaller
+from threading import Thread
 from typing import Any, TypeVar
+
+import psutil
 
 from grazing_core import __version__, progress
 from grazing_core.errors import InputError
@@ -24,6 +28,13 @@ WORKER_SECONDS = 60
 POLL_SECONDS = 2
 # Each task holds a tile in memory, so a large machine does not start one per core.
 MAX_THREADS = 8
+# Worker processes wait this long for the next stage's tasks.
+_IDLE_SECONDS = 10
+# The workers already fill the cores. glibc would return each large array to the system, and fault it in anew.
+_WORKER_SETTINGS = {
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+    **dict.fromkeys(("MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"), str(2**30)),
+}
 
 _RESUME = "Then run the command again: the project holds its last finished results."
 
@@ -84,6 +95,43 @@ def map_here(
         yield from _in_order(
             lambda item: pool.submit(function, item), methodcaller("result"), tasks, 2 * workers, stage
         )
+
+
+def map_apart(function: Callable[[Item], Output], items: Iterable[Item], stage: str) -> Iterator[Output]:
+    """`map_tasks` in processes in place of threads, for long work that spends much of its time in Python.
+
+    They take a second to start. Unlike the standard library's, loky's do not run the user's script again.
+    """
+    if _client.get() or cores() == 1:
+        yield from map_tasks(function, items, stage)
+        return
+    from joblib.externals.loky import BrokenProcessPool, get_reusable_executor
+
+    workers = min(cores(), MAX_THREADS)
+    pool = get_reusable_executor(
+        workers, timeout=_IDLE_SECONDS, initializer=_end_with, initargs=(os.getpid(),), env=_WORKER_SETTINGS
+    )
+    try:
+        yield from _in_order(
+            partial(pool.submit, function), methodcaller("result"), list(items), 2 * workers, stage
+        )
+    except BrokenProcessPool as error:
+        raise InputError(
+            "A worker process was stopped, which usually means too little memory. Close other programs. "
+            f"{_RESUME}"
+        ) from error
+
+
+def _end_with(parent: int) -> None:
+    """A worker leaves Ctrl+C to its command, and does not outlive one that is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        with suppress(psutil.Error):
+            psutil.Process(parent).wait()
+        os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
 
 
 def _in_order(

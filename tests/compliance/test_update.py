@@ -31,6 +31,7 @@ ALL = {(year, number) for year in YEARS for number in (0, 1)}
 def _two_batches():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(batches, "FIELDS_PER_BATCH", 2)
+        patch.setattr(batches, "map_apart", batches.map_tasks)
         yield
 
 

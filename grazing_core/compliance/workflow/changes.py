@@ -4,7 +4,7 @@ Each update keeps the results that it ended on. Before the first, results are co
 they replaced.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -22,11 +22,10 @@ from grazing_core.compliance.workflow.checks import (
     checks_run,
 )
 from grazing_core.compliance.workflow.scheme import rules_of
-from grazing_core.detection.workflow.batches import Batch, stored_batches
+from grazing_core.detection.workflow.batches import Batch, map_batches, stored_batches
 from grazing_core.detection.workflow.detect import verdicts_run
 from grazing_core.detection.workflow.succession import REPLACED, VERDICTS_BEFORE, keep_to_compare_with
 from grazing_core.detection.workflow.verdicts import has_data, with_declared_columns
-from grazing_core.execution import map_here
 from grazing_core.ids import positions
 from grazing_core.project.closing import closings
 from grazing_core.project.exportable import Exportable
@@ -111,6 +110,12 @@ def _pairs(before: Sequence[Batch], after: Sequence[Batch]) -> Iterator[_Pair]:
         )
 
 
+def _map_pairs(
+    compare: Callable[[_Pair], pd.DataFrame], pairs: list[_Pair], stage: str
+) -> Iterator[pd.DataFrame]:
+    return map_batches(compare, pairs, [(pair.after or pair.before)[0] for pair in pairs], stage)
+
+
 def _is_same(pair: _Pair, baseline: Run, run: Run, names: Mapping[str, str], seasons: int = 1) -> bool:
     """Whether these tables are the very same files, in the pair's season and those before it."""
     return pair.before == pair.after and all(
@@ -132,7 +137,7 @@ def _of_rules(project: Project, checks: Run, baseline: Run) -> Iterator[pd.DataF
         if pair.year not in closed
         and not (rules == now.rules and _is_same(pair, baseline, checks, {"checks": CHECKS_BEFORE}, reach))
     ]
-    return map_here(partial(_rule_changes, then, now), pairs, "Comparing the checks")
+    return _map_pairs(partial(_rule_changes, then, now), pairs, "Comparing the checks")
 
 
 def _rule_changes(then: Checks, now: Checks, pair: _Pair) -> pd.DataFrame:
@@ -159,7 +164,7 @@ def _differing(before: pd.DataFrame, after: pd.DataFrame, column: str) -> pd.Dat
 def _of_markers(verdicts: Run, baseline: Run) -> Iterator[pd.DataFrame]:
     pairs = _pairs(stored_batches(baseline, VERDICTS_BEFORE), stored_batches(verdicts, "verdicts"))
     changed = [pair for pair in pairs if not _is_same(pair, baseline, verdicts, REPLACED)]
-    return map_here(partial(_marker_changes, baseline, verdicts), changed, "Comparing the verdicts")
+    return _map_pairs(partial(_marker_changes, baseline, verdicts), changed, "Comparing the verdicts")
 
 
 def _marker_changes(baseline: Run, verdicts: Run, pair: _Pair) -> pd.DataFrame:

@@ -54,6 +54,8 @@ class Activity:
 
     def window(self, rows: np.ndarray, first: int, length: int) -> "Activity":
         """These field-seasons, on the days of `Observations.window`."""
+        if (first, length) == (0, self.cuts.shape[1]):
+            return Activity(self.cuts[rows], self.grazing[rows])
         padding = ((0, 0), (max(-first, 0), max(first + length - self.cuts.shape[1], 0)))
         days = np.s_[:, max(first, 0) : max(first, 0) + length]
         return Activity(*(np.pad(daily[rows], padding)[days] for daily in (self.cuts, self.grazing)))

@@ -228,23 +228,23 @@ class Observations:
     def at(self, columns: np.ndarray, owner: np.ndarray, day: np.ndarray) -> np.ndarray:
         """`columns` (row, signal) interpolated to any days, and level before the first and after the last."""
         before, after, share = self.between(owner, day)
-        start, change = columns.take(before, axis=0), columns.take(after, axis=0)
-        change -= start
-        change *= share[..., None]
-        return np.add(start, change, out=start)
+        return _interpolated(columns, before, after, share[..., None])
 
     def between(self, owner: np.ndarray, day: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The rows on either side of any days, and the share of the way from the one to the other."""
-        day = np.clip(day, self.day[self.starts][owner], self.day[self.ends][owner])
+        day = np.minimum(np.maximum(day, self.day[self.starts][owner]), self.day[self.ends][owner])
         before = self._latest_row.take(owner * self.length + day).astype(np.intp)
-        since = day - self.day[before]
-        after = before + (since > 0)
-        span = np.maximum(self.day[after] - self.day[before], 1)
-        return before, after, since.astype(np.float32) / span.astype(np.float32)
+        since = day - self.day.take(before)
+        return before, before + (since > 0), since.astype(np.float32) / self._days_to_next.take(before)
 
     def on_days(self, columns: np.ndarray, days: np.ndarray) -> np.ndarray:
         """(field-season, day, signal) for the same days in every season."""
-        return self.at(columns, np.arange(len(self))[:, None], days[None])
+        # In memory the order is the reverse, so that sums over days run across all seasons at once.
+        places = [np.ascontiguousarray(one.T) for one in self.between(np.arange(len(self))[:, None], days)]
+        grid = np.empty((columns.shape[1], len(days), len(self)), columns.dtype)
+        for curves, column in zip(grid, np.ascontiguousarray(columns.T), strict=True):
+            curves[:] = _interpolated(column, *places)
+        return grid.T
 
     def around(self, owner: np.ndarray, first: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The last clear day before `first` and the first from `last` on, as far as there are any."""
@@ -259,5 +259,16 @@ class Observations:
         return np.arange(-1, len(self.day), dtype=np.int32).repeat(days)
 
     @cached_property
+    def _days_to_next(self) -> np.ndarray:
+        return np.maximum(np.diff(self.day, append=0), 1).astype(np.float32)
+
+    @cached_property
     def _moments(self) -> np.ndarray:
         return self.owner * self.length + self.day
+
+
+def _interpolated(values: np.ndarray, before: np.ndarray, after: np.ndarray, share: np.ndarray) -> np.ndarray:
+    start, change = values.take(before, axis=0), values.take(after, axis=0)
+    change -= start
+    change *= share
+    return np.add(start, change, out=start)

@@ -18,11 +18,12 @@ from threadpoolctl import threadpool_limits
 
 from grazing_core import resources
 from grazing_core.errors import InputError
-from grazing_core.execution import map_tasks
+from grazing_core.execution import Item, Output, map_apart, map_tasks
 from grazing_core.project.run import Draft, Run
 
-# Smaller batches spend more of their time in Python, where threads wait for each other.
+# A batch takes about 0.2 GB to read, and a tenth of a second besides its fields' own time.
 FIELDS_PER_BATCH = 20_000
+_MANY_BATCHES = 4
 _FINGERPRINTS = "fingerprints"
 
 Tables = Mapping[str, pd.DataFrame]
@@ -112,7 +113,8 @@ class Store:
 
     def make(self, step: str, jobs: Sequence[Job], stage: str) -> None:
         tasks = [(job, self._known.get(job.batch.part(step))) for job in jobs]
-        for job, (found, tables) in zip(jobs, in_tasks(_unless_done, tasks, stage), strict=True):
+        outcomes = map_batches(_unless_done, tasks, [job.batch for job in jobs], stage)
+        for job, (found, tables) in zip(jobs, outcomes, strict=True):
             if tables is None:
                 self.take_over(step, job.batch, found)
             else:
@@ -142,10 +144,14 @@ class Store:
         self.draft.write_table(_FINGERPRINTS, pd.DataFrame(rows, columns=["step", "fingerprint", "tables"]))
 
 
-def in_tasks(function: Callable[[Any], Any], items: Sequence[Any], stage: str) -> Iterator[Any]:
-    """`map_tasks` with one thread for each task's algebra: the tasks already fill the cores."""
+def map_batches(
+    function: Callable[[Item], Output], items: Sequence[Item], batches: Sequence[Batch], stage: str
+) -> Iterator[Output]:
+    """`map_tasks` for one item a batch: in processes where there is enough work to be worth starting them."""
+    is_large = len(batches) >= _MANY_BATCHES and len({batch.label for batch in batches}) > 1
+    # The tasks already fill the cores.
     with threadpool_limits(1):
-        yield from map_tasks(function, items, stage)
+        yield from (map_apart if is_large else map_tasks)(function, items, stage)
 
 
 def _unless_done(task: tuple[Job, _Done | None]) -> tuple[str, Tables | None]:

@@ -13,9 +13,10 @@ from grazing_core.detection.method.coverage import USUAL_WAIT_DAYS
 from grazing_core.detection.method.ground_series import CONFIRMING_DAYS
 from grazing_core.detection.method.observations import KEY, places_of
 from grazing_core.detection.method.season_model import Prediction, Reading, SeasonModel
-from grazing_core.detection.workflow.batches import Batch, Tables, Work, fingerprint, in_tasks, split_fields
+from grazing_core.detection.workflow.batches import Batch, Tables, Work, fingerprint, split_fields
 from grazing_core.detection.workflow.models.protocol import Assessment, Subject
 from grazing_core.errors import InputError
+from grazing_core.execution import map_tasks
 from grazing_core.imagery import indices
 from grazing_core.project.run import Run
 from grazing_core.project.series import SeriesSummary, read_series, season_years
@@ -111,7 +112,8 @@ def assess(model: SeasonModel, subject: Subject) -> Assessment:
     _require_ndvi(subject)
     shares = split_fields(places_of(subject.fields), len(season_years(subject.project)))
     task = partial(_read_every_season, model, subject.series, subject.project.season, subject.as_of)
-    found = model.conclude_all(Reading.join(list(in_tasks(task, list(shares.values()), STAGE))))
+    with threadpool_limits(1):
+        found = model.conclude_all(Reading.join(list(map_tasks(task, shares.values(), STAGE))))
     return Assessment(found.seasons, found.events, _evidence(found))
 
 
