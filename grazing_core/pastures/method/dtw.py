@@ -30,6 +30,7 @@ from grazing_core.pastures.method.dtw_kernel import (
 # Below this share of the values' range, rounding to float32 can exceed 1e-5 of a distance.
 NEAR = 0.01
 BATCH = 20 * WIDTH
+SHARES_PER_CORE = 4
 CACHE_LINE = 64
 MOST_SERIES = 30_000  # the matrix then takes 7 GB
 
@@ -132,13 +133,23 @@ def _all_pairs(values: np.ndarray, radius: int) -> np.ndarray:
 
 
 def _share_rows(work: Callable[[range], None], count: int, batch: int) -> None:
-    """Deal `count` rows in batches to one thread per core, in turn, which balances a triangle too."""
-    threads = min(cores(), -(-count // batch))
-    own, *others = (range(turn * batch, count, threads * batch) for turn in range(threads))
+    """Deal `count` rows in batches to shares, in turn, which balances a triangle too.
+
+    Each thread takes the next share when it is free, so a busy or slow core holds nothing up.
+    """
+    batches = -(-count // batch)
+    threads, turns = min(cores(), batches), min(SHARES_PER_CORE * cores(), batches)
+    shares = iter([range(turn * batch, count, turns * batch) for turn in range(turns)])
+
+    def work_through() -> None:
+        for share in shares:
+            work(share)
+
     with ThreadPoolExecutor(threads) as pool:
-        running = pool.map(work, others)
-        work(own)
-        list(running)
+        others = [pool.submit(work_through) for _ in range(threads - 1)]
+        work_through()
+        for other in others:
+            other.result()
 
 
 def _workspace(series: np.ndarray, rows: int) -> Workspace:
