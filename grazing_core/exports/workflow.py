@@ -41,9 +41,13 @@ def _fields(project: Project) -> pd.DataFrame:
     return run.table("fields")
 
 
+def _missing(project: Project) -> list[str]:
+    return [missing] if (missing := project.missing_data()) else []
+
+
 EXPORTS = {
     "fields": Exportable(_fields, closes=True),
-    "series": Exportable(load_series, closes=True),
+    "series": Exportable(load_series, notes=_missing, closes=True),
     "labels": Exportable(Project.labels),
     "recorded-events": Exportable(Project.events),
 }

@@ -1,5 +1,6 @@
 """All stored imagery of a project, readable on any grid."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from dataclasses import fields as dataclass_fields
@@ -21,6 +22,9 @@ from grazing_core.imagery.grids import lonlat_bounds, transformer, window_over
 from grazing_core.imagery.ground import DEGREES
 from grazing_core.imagery.pieces import Piece
 
+_ONLY_SERIES = (
+    "This project keeps only the fields' series. For pixels, run `grazing fetch` with --keep imagery."
+)
 _INDEX_COLUMNS = [field.name for field in dataclass_fields(Piece)]
 
 
@@ -33,7 +37,10 @@ class HomeTile:
 
 
 class Imagery:
-    """False when there is none. Hand tasks `within(geobox)`, which is small to send."""
+    """False when there are no pixels. Hand tasks `within(geobox)`, which is small to send.
+
+    Pieces of series count only for `pieces`, `series_pieces`, `fetched_dates` and `scenes`.
+    """
 
     def __init__(self, folder: Path, pieces: Sequence[Piece]) -> None:
         self.folder = folder
@@ -50,7 +57,7 @@ class Imagery:
         )
 
     def __bool__(self) -> bool:
-        return bool(self.pieces)
+        return not all(piece.is_series for piece in self.pieces)
 
     @property
     def bounds(self) -> tuple[float, float, float, float] | None:
@@ -62,26 +69,46 @@ class Imagery:
         """Grids that together cover the imagery. They overlap only where the imported files did."""
         return [piece.geobox for piece in self._tile_pieces]
 
+    def series_pieces(self, sensor: str | None = None) -> list[Piece]:
+        return [piece for piece in self.pieces if piece.is_series and sensor in (None, piece.sensor)]
+
+    def pixel_notes(self, consequence: str) -> list[str]:
+        """If only series were fetched: what follows from that, and how to get imagery."""
+        return [f"{consequence} {_ONLY_SERIES}"] if self.series_pieces() and not self.bands() else []
+
+    def require_pixels(self, purpose: str) -> None:
+        if notes := self.pixel_notes(f"{purpose} needs imagery."):
+            raise InputError(notes[0])
+
     def bands(self, sensor: str = "optical") -> list[str]:
         """The stored bands. `read` also gives NDVI wherever B04 and B08 are stored."""
         stored = {band for piece in self._of(sensor) for band in piece.bands}
         return [band for band in SENSOR_BANDS[sensor] if band in stored]
 
     def dates(self, sensor: str = "optical", start: Any = None, end: Any = None) -> pd.DatetimeIndex:
-        distinct = {piece.days: piece for piece in self._of(sensor) if piece.bands}
-        days = np.unique(
-            np.concatenate([np.array([], "datetime64[D]"), *(p.dates for p in distinct.values())])
-        )
-        dates = pd.DatetimeIndex(days.astype("datetime64[ns]"))
-        return dates[dates.slice_indexer(*(day and pd.Timestamp(day) for day in (start, end)))]
+        return _dates_of([piece for piece in self._of(sensor) if piece.bands], start, end)
+
+    def fetched_dates(self, sensor: str, start: Any = None, end: Any = None) -> pd.DatetimeIndex:
+        """The dates that were kept as series."""
+        return _dates_of(self.series_pieces(sensor), start, end)
 
     def scenes(self) -> dict[pd.Timestamp, str]:
         """For each optical date, its catalogue scenes or else the file that it came from."""
-        return {
+        averaged: dict[pd.Timestamp, set[str]] = defaultdict(set)
+        for piece in self.series_pieces("optical"):
+            for day, names in zip(piece.dates, piece.scenes.splitlines()):
+                averaged[pd.Timestamp(day)].update(names.split())
+        return {day: " ".join(sorted(names)) for day, names in averaged.items()} | {
             pd.Timestamp(day): scene
             for piece in self._of("optical")
             for day, scene in zip(piece.dates, piece.scenes.splitlines() or [piece.source] * len(piece.dates))
         }
+
+    def shows(self, shape: shapely.Geometry, days: pd.DatetimeIndex) -> bool:
+        """Whether the optical pixels of some of these days cover all of a shape in degrees."""
+        nearby = Imagery(self.folder, [self.pieces[position] for position in self._tree.query(shape)])
+        pieces = [piece for piece in nearby._of("optical") if days.isin(piece.dates).any()]
+        return bool(shapely.union_all(_footprints(pieces)).covers(shape))
 
     def within(self, geobox: GeoBox) -> "Imagery":
         found = np.sort(self._tree.query(shapely.box(*lonlat_bounds(geobox))))
@@ -106,6 +133,7 @@ class Imagery:
     def grid_over(self, geometries: gpd.GeoSeries | None = None, resolution: float | None = None) -> GeoBox:
         """One grid over the geometries (default: all imagery), in line with the stored pixels."""
         if not self:
+            self.require_pixels("A map of pixels")
             raise InputError("The project has no imagery. Add some with `grazing fetch` or `grazing import`.")
         tiles = self._tile_pieces
         crs = pd.Series([piece.crs for piece in tiles]).mode()[0]
@@ -142,7 +170,7 @@ class Imagery:
         return windows
 
     def _of(self, sensor: str) -> list[Piece]:
-        return [piece for piece in self.pieces if piece.sensor == sensor]
+        return [piece for piece in self.pieces if piece.sensor == sensor and not piece.is_series]
 
     @cached_property
     def _tree(self) -> shapely.STRtree:
@@ -151,7 +179,7 @@ class Imagery:
     @cached_property
     def _tile_pieces(self) -> list[Piece]:
         """A piece for each distinct grid, finest first, without grids that earlier ones cover."""
-        pieces = self._of("optical") or self._of("radar") or self.pieces
+        pieces = self._of("optical") or self._of("radar") or self._of("elevation")
         grids = {(p.crs, p.left, p.top, p.pixel_width, p.columns, p.rows): p for p in pieces}
         ordered = sorted(grids.values(), key=lambda piece: round(piece.pixel_width))
         footprints = _footprints(ordered)
@@ -163,6 +191,13 @@ class Imagery:
             return bool(earlier) and rest.area < 1e-4 * footprints[position].area
 
         return [piece for position, piece in enumerate(ordered) if not is_covered(position)]
+
+
+def _dates_of(pieces: Sequence[Piece], start: Any, end: Any) -> pd.DatetimeIndex:
+    distinct = {piece.days: piece for piece in pieces}.values()
+    days = np.concatenate([np.array([], "datetime64[D]"), *(piece.dates for piece in distinct)])
+    dates = pd.DatetimeIndex(np.unique(days).astype("datetime64[ns]"))
+    return dates[dates.slice_indexer(*(day and pd.Timestamp(day) for day in (start, end)))]
 
 
 def _footprints(pieces: Sequence[Piece]) -> np.ndarray:

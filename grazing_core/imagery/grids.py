@@ -109,10 +109,12 @@ def overlap(source: GeoBox, target: GeoBox) -> Overlap | None:
         x, y = transformer(crs_name(target.crs), crs_name(source.crs)).transform(x, y)
     columns = np.floor((x - source.transform.c) / source.transform.a + _NUDGE)
     rows = np.floor((y - source.transform.f) / source.transform.e + _NUDGE)
-    inside = ((rows >= 0) & (rows < source.height)) & ((columns >= 0) & (columns < source.width))
-    if not inside.any():
+    on_rows, on_columns = (rows >= 0) & (rows < source.height), (columns >= 0) & (columns < source.width)
+    if not same_crs:
+        on_rows = on_columns = inside = on_rows & on_columns
+    if not (on_rows.any() and on_columns.any()):
         return None
-    down, across = _span(np.flatnonzero(inside.any(1))), _span(np.flatnonzero(inside.any(0)))
+    down, across = _span(np.flatnonzero(on_rows.any(1))), _span(np.flatnonzero(on_columns.any(0)))
     rows = rows[down, slice(None) if same_crs else across].clip(0, source.height - 1).astype(np.intp)
     columns = columns[slice(None) if same_crs else down, across].clip(0, source.width - 1).astype(np.intp)
     needed = (_span(rows), _span(columns))

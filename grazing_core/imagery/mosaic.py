@@ -10,8 +10,9 @@ from odc.geo.geobox import GeoBox
 from odc.geo.xr import xr_coords
 
 from grazing_core.imagery import indices, masks
+from grazing_core.imagery.bands import MEASURES
 from grazing_core.imagery.grids import Overlap, crs_name, grid_under, interpolated, overlap
-from grazing_core.imagery.pieces import NO_DATA, Piece, step
+from grazing_core.imagery.pieces import NO_DATA, Piece, decode
 
 _UNMASKED, _CLOUDY, _CLEAR = -1, 0, 1
 
@@ -76,6 +77,15 @@ def merge_dates(
     )
 
 
+def as_read(cube: xr.Dataset) -> xr.Dataset:
+    """A cube of stored values, with a mask or of radar, as `merge_dates` would give it: snow is masked."""
+    values = {band: decode(band, cube[band].values) for band in MEASURES if band in cube}
+    if "clear" in cube:
+        unobscured = cube["clear"].values & ~masks.snow(values)
+        values["clear"] = _complete(list(values.values()), unobscured.shape) & unobscured
+    return cube.copy(data=values)
+
+
 def merge_elevation(folder: Path, pieces: Sequence[Piece], geobox: GeoBox) -> xr.Dataset:
     """Joined on the finest piece's grid, then interpolated, so that slopes show neither seams nor steps."""
     heights = np.full(geobox.shape, np.nan, np.float32)
@@ -128,9 +138,7 @@ def _merge_band(
             if before.max() > NO_DATA:
                 values = np.where((before != NO_DATA) & (yielding | (values == NO_DATA)), before, values)
             merged[patch.target] = values
-    decoded = np.multiply(merged, step(band), dtype=np.float32)
-    np.copyto(decoded, np.nan, where=merged == NO_DATA)
-    return decoded
+    return decode(band, merged)
 
 
 def _complete(bands: list[np.ndarray], shape: tuple[int, int, int]) -> np.ndarray:

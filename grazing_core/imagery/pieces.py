@@ -1,14 +1,22 @@
-"""Stored imagery. A piece is one sensor's dates over one tile: an immutable Zarr named after its content."""
+"""Stored imagery. A piece is one sensor's dates over one tile: an immutable Zarr named after its content.
+
+Where a fetch kept only series, it is a table of them instead: see `series_pieces`.
+"""
 
 import hashlib
+import io
 import re
+import shutil
 import socket
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 import odc.geo.xr
+import pandas as pd
 import xarray as xr
 from affine import Affine
 from odc.geo.geobox import GeoBox
@@ -23,6 +31,7 @@ from grazing_core.imagery.zarr_arrays import read_array, write_array, write_grou
 TILE_PIXELS = 256
 DATES_PER_PIECE = 64
 NO_DATA = -32768
+SERIES_PREFIX = "series"
 _DRAFTS = ".drafts"
 
 
@@ -75,19 +84,71 @@ class Piece:
     def has_mask(self) -> bool:
         return "clear" in self.variables.split()
 
+    @property
+    def is_series(self) -> bool:
+        return self.name.startswith(SERIES_PREFIX)
+
     def path(self, folder: Path) -> Path:
-        return folder / f"{self.name}.zarr"
+        return folder / f"{self.name}.{'parquet' if self.is_series else 'zarr'}"
 
     def read(self, folder: Path, variable: str, window: tuple[slice, ...] | None = None) -> np.ndarray:
         """Stored values, not yet scaled."""
-        try:
+        with self._reading(folder):
             return read_array(self.path(folder) / variable, window)
+
+    def read_rows(self, folder: Path, columns: Sequence[str] | None = None) -> pd.DataFrame:
+        """The table of a piece of series."""
+        with self._reading(folder):
+            content = self.path(folder).read_bytes()
+            if content_name(SERIES_PREFIX, hashlib.sha256(content)) != self.name:
+                raise ValueError("the file has changed since it was written")
+            return pd.read_parquet(io.BytesIO(content), columns=columns)
+
+    def is_sound(self, folder: Path) -> bool:
+        try:
+            if self.is_series:
+                self.read_rows(folder, ["boundary"])
+            else:
+                for variable in self.variables.split():
+                    self.read(folder, variable)
+        except storage.DamageError:
+            return False
+        return True
+
+    def delete(self, folder: Path) -> None:
+        if self.is_series:
+            self.path(folder).unlink(missing_ok=True)
+        else:
+            shutil.rmtree(self.path(folder), ignore_errors=True)
+
+    @contextmanager
+    def _reading(self, folder: Path) -> Iterator[None]:
+        try:
+            yield
         except (*storage.LOST, ValueError) as error:
             _require_project(folder)
             raise storage.damaged(self.path(folder)) from error
 
 
-def write_pieces(cube: xr.Dataset, folder: Path, source: str = "") -> list[Piece]:
+def content_name(prefix: str, digest: "hashlib._Hash") -> str:
+    return f"{prefix}-{digest.hexdigest()[:24]}"
+
+
+def store(piece: Piece, folder: Path, write: Callable[[Path], object]) -> None:
+    """Have `write` make the piece's file or folder, unless the same content is there already."""
+    path = piece.path(folder)
+    if not path.exists():
+        _require_project(folder)
+        (folder / _DRAFTS).mkdir(parents=True, exist_ok=True)
+        try:
+            with storage.replacing(path, folder / _DRAFTS) as draft:
+                write(draft)
+        except OSError:
+            if not path.exists():  # Otherwise another task has just stored it.
+                raise
+
+
+def write_pieces(cube: xr.Dataset, folder: Path, source: str = "", side: int = TILE_PIXELS) -> list[Piece]:
     """Store one sensor's cube, which may be lazy and larger than memory. Tiles without data are skipped."""
     geobox = cube.odc.geobox
     sensor = next((name for name, bands in SENSOR_BANDS.items() if set(bands) & set(cube)), "optical")
@@ -101,8 +162,8 @@ def write_pieces(cube: xr.Dataset, folder: Path, source: str = "") -> list[Piece
         batches = [one.isel(time=part) for one in in_year for part in _split(len(one.time), DATES_PER_PIECE)]
     parts = [
         (batch.isel(y=rows, x=columns), geobox[rows, columns])
-        for rows in _split(geobox.height, TILE_PIXELS)
-        for columns in _split(geobox.width, TILE_PIXELS)
+        for rows in _split(geobox.height, side)
+        for columns in _split(geobox.width, side)
         for batch in batches
     ]
     write = partial(_write_piece, folder=folder, sensor=sensor, source=source)
@@ -120,11 +181,11 @@ def _write_piece(part: tuple[xr.Dataset, GeoBox], folder: Path, sensor: str, sou
     dimensions = ("y", "x") if sensor == "elevation" else ("time", "y", "x")
     # On a Dask worker, a lazy cube would otherwise wait for the very threads that are waiting for it.
     loaded = (cube.variables[name].transpose(*dimensions).compute(scheduler="synchronous") for name in cube)
-    stored = {str(name): _encode(str(name), variable.values) for name, variable in zip(cube, loaded)}
-    measured = [values for name, values in stored.items() if name != "clear"]
-    has_values = any(((values != NO_DATA) & np.isfinite(values)).any() for values in measured)
+    stored = {str(name): encode(str(name), variable.values) for name, variable in zip(cube, loaded)}
     # A mask without values still records that those days were looked at.
-    if not has_values and "clear" not in stored:
+    if "clear" not in stored and not any(
+        ((one != NO_DATA) & np.isfinite(one)).any() for one in stored.values()
+    ):
         return None
     dates = (
         cube.time.values.astype("datetime64[D]") if "time" in dimensions else np.array([], "datetime64[D]")
@@ -144,18 +205,9 @@ def _write_piece(part: tuple[xr.Dataset, GeoBox], folder: Path, sensor: str, sou
     for values in stored.values():
         digest.update(values.data)
     scenes = "\n".join(map(str, cube["scene"].values)) if "scene" in cube.coords else ""
-    name = f"{sensor}-{digest.hexdigest()[:24]}"
+    name = content_name(sensor, digest)
     piece = Piece(name, sensor, " ".join(stored), days, scenes, source, *grid, *lonlat_bounds(geobox))
-    path = piece.path(folder)
-    if not path.exists():
-        _require_project(folder)
-        (folder / _DRAFTS).mkdir(parents=True, exist_ok=True)
-        try:
-            with storage.replacing(path, folder / _DRAFTS) as draft:
-                _write_zarr(draft, stored, dimensions, dates, geobox)
-        except OSError:
-            if not path.exists():  # Otherwise another task has just stored the same content.
-                raise
+    store(piece, folder, lambda draft: _write_zarr(draft, stored, dimensions, dates, geobox))
     return piece
 
 
@@ -167,16 +219,25 @@ def _require_project(folder: Path) -> None:
         )
 
 
-def _encode(name: str, values: np.ndarray) -> np.ndarray:
+def encode(name: str, values: np.ndarray) -> np.ndarray:
+    """Values as they are stored. 16-bit ones are taken to be so already."""
     if name == "clear":
         return np.ascontiguousarray(values, dtype=np.uint8)
     if name == "elevation":  # 16 bits would leave steps in gentle slopes.
         return np.ascontiguousarray(values, dtype=np.float32)
+    if values.dtype == np.int16:
+        return np.ascontiguousarray(values)
     scaled = np.multiply(values, 1 / step(name), dtype=np.float32)
     missing = ~np.isfinite(scaled)
     np.clip(np.rint(scaled, out=scaled), NO_DATA + 1, -NO_DATA - 1, out=scaled)
     scaled[missing] = NO_DATA
     return np.ascontiguousarray(scaled, dtype=np.int16)
+
+
+def decode(band: str, stored: np.ndarray) -> np.ndarray:
+    values = np.multiply(stored, step(band), dtype=np.float32)
+    np.copyto(values, np.nan, where=stored == NO_DATA)
+    return values
 
 
 def _write_zarr(

@@ -44,10 +44,11 @@ def write_array(
         min(CHUNK_PIXELS, size) if name != "time" and values.ndim > 1 else size
         for name, size in zip(dimensions, values.shape)
     ]
-    packed = {}
-    for numbers, in_chunk, in_window in _chunks([slice(0, size) for size in values.shape], shape):
-        chunk = np.zeros(shape, _TYPES[values.dtype.name])
-        chunk[in_chunk] = values[in_window]
+    packed, stored_type = {}, _TYPES[values.dtype.name]
+    for numbers, _, in_window in _chunks([slice(0, size) for size in values.shape], shape):
+        chunk = np.array(values[in_window], stored_type, order="C")
+        if list(chunk.shape) != shape:
+            chunk = np.pad(chunk, [(0, side - size) for side, size in zip(shape, chunk.shape)])
         packed[_key(numbers)] = blosc.compress(chunk, b"zstd", 1, blosc.SHUFFLE)
     packing = {
         "typesize": values.itemsize,

@@ -78,15 +78,16 @@ def window_series(
     start: Any = None,
     end: Any = None,
     sensors: Sequence[str] = ("optical", "radar"),
+    seen_before: np.ndarray | float = 0,
 ) -> pd.DataFrame:
     """`zonal_series` over stored imagery, read block by block. Zones without any data get no rows.
 
-    `pixels` counts the zone's pixels that the imagery covers.
+    `pixels` counts the zone's pixels that the imagery covers, of which other days showed `seen_before`.
     """
     imagery = imagery.within(geobox)
     blocks = list(_blocks(geobox, weights))
     frames = [
-        _as_series(_sum_imagery(imagery, sensor, blocks, dates), ids, dates)
+        _as_series(_sum_imagery(imagery, sensor, blocks, dates), ids, dates, seen_before)
         for sensor in sensors
         if blocks and len(dates := imagery.dates(sensor, start, end))
     ]
@@ -190,9 +191,11 @@ def _sum_layers(
                 squares[zone, day] = scatter + np.float64(total) ** 2 / weight
 
 
-def _as_series(sums: Sums, ids: Sequence[Any], dates: pd.Index) -> pd.DataFrame:
+def _as_series(
+    sums: Sums, ids: Sequence[Any], dates: pd.Index, seen_before: np.ndarray | float = 0
+) -> pd.DataFrame:
     # Some files mark cloud as missing data, so a zone's size is the most that any day shows of it.
-    pixels = sums.seen.max(axis=1, initial=0).astype(np.float32)
+    pixels = np.maximum(sums.seen.max(axis=1, initial=0), seen_before).astype(np.float32)
     zones, days = np.flatnonzero(pixels > 0), len(dates)
     columns = {"field_id": pd.Index(ids)[zones].repeat(days), "date": np.tile(dates, len(zones))}
     columns |= {name: means[zones].ravel() for name, means in sums.means().items()}

@@ -80,6 +80,11 @@ def _fetching(commands: Commands) -> None:
         help="default: all that the catalogue has; verdicts and pasture types need only optical",
     )
     fetch.add_argument("--resolution", type=int, metavar="METRES", help="pixel size, 10 to 200 (default: 10)")
+    fetch.add_argument(
+        "--keep",
+        choices=("imagery", "series"),
+        help="all pixels, or only the fields' series (default: as last chosen; series from 5,000 fields on)",
+    )
     fetch.add_argument("--samples", metavar="FILE", help="fetch around these points or polygons instead")
     fetch.add_argument("--orbit", choices=("ascending", "descending"), help="only these radar passes")
     fetch.add_argument(

@@ -18,12 +18,19 @@ from grazing_core.project.run import Run
 from grazing_core.sources.tables.batches import FieldBatches, Shelf
 
 PIXELS_PER_HECTARE = 100
+_COVERAGE = {
+    "field_id": "str",
+    "pixels": float,
+    "share_on_imagery": float,
+    "series_only": bool,
+    "unfetched": bool,
+}
 _GRID = ["crs", "left", "top", "pixel_width", "pixel_height", "columns", "rows"]
 
 
 @dataclass(frozen=True)
 class Extraction:
-    """`seen` has, for each field on the imagery, its number of `pixels` and its `share_on_imagery`."""
+    """`seen` has the coverage of each field on the imagery, as `ExtractionTask.run` gives it."""
 
     layers: list[Layer]
     ids: pd.Series
@@ -34,25 +41,29 @@ def extract(project: Project, fields: Run, imagery: Run, earlier: Run | None, sc
     """`earlier` is a sound "series" run of the same fields, season and code, if there is one."""
     since = _first_new_day(project, earlier, imagery) if earlier else None
     if earlier is None or since is None:
-        return _extract_since(project, fields, imagery, None, iter(()), scratch)
+        return _extract_since(project, fields, imagery, None, iter(()), no_coverage(), scratch)
     held, seen = layers.own_layers(earlier), earlier.table("seen")
     if pd.isna(since):
         return Extraction(held, earlier.table("extracted_ids")["field_id"], seen)
     kept = [layer for layer in held if max(layer.years) < str(since.year)]
     begun = (rows for layer in held if layer not in kept for rows in earlier.batches(layer.name))
     new = _extract_since(
-        project, fields, imagery, since, (rows[rows["date"] < since] for rows in begun), scratch
+        project, fields, imagery, since, (rows[rows["date"] < since] for rows in begun), seen, scratch
     )
     ids = layers.united_ids([earlier.table("extracted_ids")["field_id"], new.ids])
-    return Extraction([*kept, *new.layers], ids, _largest([seen, new.seen]))
+    return Extraction([*kept, *new.layers], ids, new.seen)
 
 
 def coverage(fields: Run, seen: pd.DataFrame) -> pd.DataFrame:
     """`seen` for every field. One off the imagery has no pixels to count, so its area stands in."""
     areas = fields.table("fields", ["field_id", "area_ha"]).groupby("field_id")["area_ha"].max()
-    table = seen.set_index("field_id").reindex(areas.index).fillna({"share_on_imagery": 0.0})
+    table = seen.set_index("field_id").astype(float).reindex(areas.index, fill_value=0.0)
     pixels = table["pixels"].where(table["share_on_imagery"] > 0, areas * PIXELS_PER_HECTARE)
-    return table.assign(pixels=pixels).reset_index()
+    return table.assign(pixels=pixels).reset_index().astype(_COVERAGE)
+
+
+def no_coverage() -> pd.DataFrame:
+    return pd.DataFrame(columns=list(_COVERAGE)).astype(_COVERAGE)
 
 
 def boundary_periods(
@@ -74,6 +85,8 @@ def boundary_periods(
 
 def _first_new_day(project: Project, earlier: Run, imagery: Run) -> pd.Timestamp | None:
     """NaT if there is none. None unless the imagery has only gained dates, on the tiles that it had."""
+    if earlier.table("seen", ["unfetched"])["unfetched"].any():
+        return None
     before = project.runs.get("imagery", earlier.inputs["imagery"] or "").table("pieces")
     after = imagery.table("pieces")
     tiles = len(before[_GRID].drop_duplicates())
@@ -90,18 +103,22 @@ def _extract_since(
     imagery_run: Run,
     since: pd.Timestamp | None,
     known_rows: Iterator[pd.DataFrame],
+    known_seen: pd.DataFrame,
     scratch: Path,
 ) -> Extraction:
     from grazing_core.imagery.extraction import ExtractionTask, extraction_tasks
 
     boundaries, imagery = fields.table("fields"), project.imagery(imagery_run)
+    shares = known_seen.set_index("field_id")["share_on_imagery"]
     tasks = [
         task
         for shapes, start, end in boundary_periods(project, boundaries)
         if not (since and end and end < since)
-        for task in extraction_tasks(imagery, shapes, max(filter(None, (start, since)), default=None), end)
+        for task in extraction_tasks(
+            imagery, shapes, max(filter(None, (start, since)), default=None), end, shares
+        )
     ]
-    seen = [pd.DataFrame({"field_id": pd.Series(dtype="str"), "pixels": [], "share_on_imagery": []})]
+    seen = [known_seen]
 
     def new_rows() -> Iterator[pd.DataFrame]:
         for series, covered in map_tasks(ExtractionTask.run, tasks, "Averaging the imagery over each field"):

@@ -201,7 +201,8 @@ class Project:
     def add_pieces(self, pieces: Sequence[Piece]) -> int:
         """Publish pieces that were fetched into `tiles_folder`. Returns how many are new to the project."""
         with self.runs.transaction():
-            held = {piece.name for piece in self.imagery().pieces}
+            run = self.runs.current("imagery")
+            held = set(run.table("pieces", ["name"])["name"] if run else ())
             if new := {piece.name: piece for piece in pieces if piece.name not in held}:
                 history.add_downloads(self, list(new.values()))
         return len(new)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from grazing_core import jsontext, resources
 from grazing_core.project.run import FACTS, Run
 from grazing_core.storage import DamageError
+from grazing_core.wording import counted
 
 if TYPE_CHECKING:
     from grazing_core.project.folder import Project
@@ -39,6 +41,11 @@ class MissingDates:
     days: dict[str, list[str]]
 
 
+@dataclass(frozen=True)
+class _Unfetched:
+    unfetched: int = 0
+
+
 def why_outdated(project: Project, run: Run, settings: object = None) -> str:
     """A result is current while its settings, its inputs at any remove and the code are what they were.
 
@@ -64,10 +71,22 @@ def why_outdated(project: Project, run: Run, settings: object = None) -> str:
     return ""
 
 
+def unfetched_fields(project: Project) -> int:
+    """How many lack a year that the others have as fetched series. Known once the series are made."""
+    with suppress(DamageError):
+        run = project.runs.current("series")
+        if run and (count := run.summary_as(_Unfetched).unfetched) and not project.outdated(run):
+            return count
+    return 0
+
+
 def missing_data(project: Project) -> str:
     run = project.runs.current("missing_dates")
     days = run.summary_as(MissingDates).days if run else {}
     counts = [f"{len(dates):,} {sensor}" for sensor, dates in days.items() if dates]
+    if not counts and (fields := unfetched_fields(project)):
+        lacking = counted(fields, "field")
+        return f"Series are missing for {lacking} with new or changed boundaries. Fetch again."
     if not counts:
         return ""
     subject = "date is" if sum(map(len, days.values())) == 1 else "dates are"

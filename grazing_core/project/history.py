@@ -203,11 +203,12 @@ def add_downloads(project: Project, pieces: Sequence[Piece]) -> None:
     """Fetched imagery is no change of the user's: it can be had again, and imports lie on top of it."""
     from grazing_core.imagery.archive import Imagery
 
-    earlier = project.imagery(run).pieces if (run := project.runs.current("downloads")) else []
-    by_name = {piece.name: piece for piece in (*earlier, *pieces)}
+    index = Imagery(project.tiles_folder, pieces).index()
+    if earlier := project.runs.current("downloads"):
+        index = pd.concat([earlier.table("pieces"), index]) if pieces else earlier.table("pieces")
     with project.runs.create("downloads") as draft:
-        draft.write_table("pieces", Imagery(project.tiles_folder, list(by_name.values())).index())
-    add_up(project, "imagery")
+        draft.write_table("pieces", index.drop_duplicates("name"))
+    _publish(project, "imagery", _total(project, "imagery", parts_in_force(project, "imagery")))
 
 
 def _append(project: Project, change: Change) -> Change:

@@ -37,6 +37,8 @@ class SeriesSummary:
     bands: list[str]
     dates: list[str]
     green_season: Season | None = None
+    # How many fields lack a year that was fetched as series for the others.
+    unfetched: int = 0
 
 
 def has_series(project: Project) -> bool:
@@ -107,6 +109,11 @@ def load_series(
     return read_series(series_run(project), field_ids, start, end)
 
 
+def series_only_fields(run: Run) -> pd.Series:
+    """Those whose series were fetched without their imagery."""
+    return run.table("coverage", ["field_id"], [("series_only", "==", True)])["field_id"]
+
+
 def season_years(project: Project) -> list[int]:
     """The seasons in which the series have any date."""
     dates = series_run(project).summary_as(SeriesSummary).dates
@@ -133,7 +140,7 @@ def _write(
 ) -> None:
     own, borrowed = extraction.layers if extraction else [], layers.layers_of(imported)
     ids = series_ids(imported) if imported else pd.Series(dtype="str")
-    coverage = pd.DataFrame({"field_id": pd.Series(dtype="str"), "pixels": [], "share_on_imagery": []})
+    coverage = extracted.no_coverage()
     if fields and extraction:
         coverage = extracted.coverage(fields, extraction.seen)
         coverage = coverage[~among(coverage["field_id"], ids)]
@@ -148,7 +155,7 @@ def _write(
     days = sorted(day for day in layers.days_of([*own, *borrowed]) if not is_future(pd.Timestamp(day)))
     bands = [band for band in layers.columns_of([*own, *borrowed]) if band in MEASURES]
     green = _earlier_green_season(project, days) or _green_season(project, own, borrowed, ids, days)
-    draft.summary = SeriesSummary(bands, days, green)
+    draft.summary = SeriesSummary(bands, days, green, int(coverage["unfetched"].sum()))
 
 
 def _earlier_green_season(project: Project, days: list[str]) -> Season | None:

@@ -46,6 +46,8 @@ def _add_events(held: pd.DataFrame, part: pd.DataFrame) -> pd.DataFrame:
 
 def _add_pieces(held: pd.DataFrame, part: pd.DataFrame) -> pd.DataFrame:
     staying = held["name"].isin(part["name"]) | ~_among(held, part, _PIECE_SLOT)
+    # Fetched series have no tile, and each piece has boundaries of its own.
+    staying |= held["rows"] == 0
     return pd.concat([held[staying], part]).drop_duplicates("name")
 
 

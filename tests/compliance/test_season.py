@@ -23,10 +23,10 @@ from grazing_core import (
     undo,
     update,
 )
-from grazing_core.compliance.workflow.season import years_to_follow
 from grazing_core.detection.workflow.browse import season_table
 from grazing_core.detection.workflow.evidence import field_evidence
 from grazing_core.detection.workflow.verdicts import outdated
+from grazing_core.intake.workflow.fetch.weekly import years_to_follow
 from grazing_core.project import runs
 from grazing_core.project.folder import Project
 from grazing_core.seasons import Season

@@ -1,8 +1,5 @@
 """A season week by week: bringing it up to date, and closing it."""
 
-from collections.abc import Collection
-from datetime import date
-
 import pandas as pd
 
 from grazing_core.compliance.workflow.changes import RULE, VERDICT, record_update
@@ -12,6 +9,7 @@ from grazing_core.detection.workflow.batches import read_season
 from grazing_core.detection.workflow.detect import detect, verdicts_run
 from grazing_core.detection.workflow.verdicts import VerdictsSummary
 from grazing_core.errors import InputError
+from grazing_core.intake.workflow.fetch.weekly import fetch_new_dates
 from grazing_core.labels import NOT_MET
 from grazing_core.project import history
 from grazing_core.project.closing import CLOSING, Closing, change_number, closings
@@ -32,7 +30,7 @@ def update(project: ProjectLike, *, fetch: bool = True, stac_url: str | None = N
     project = Project.open(project)
     had_results, fetched, failure = project.runs.ids("verdicts")["verdicts"], None, None
     try:
-        fetched = _fetch_new_dates(project, stac_url) if fetch else None
+        fetched = fetch_new_dates(project, stac_url) if fetch else None
     except InputError as error:
         if not has_series(project):
             raise
@@ -52,42 +50,6 @@ def update(project: ProjectLike, *, fetch: bool = True, stac_url: str | None = N
         "closed": sorted(closings(project)),
     }
     return Result(" ".join([*([fetched.summary] if fetched else []), "Up to date.", words]), facts, notes)
-
-
-def _fetch_new_dates(project: Project, stac_url: str | None) -> Result | None:
-    if not (run := project.runs.current("fetched")):
-        return None
-    from grazing_core.intake.workflow.fetch.download import fetch
-    from grazing_core.intake.workflow.fetch.receipts import FetchSettings
-    from grazing_core.sources.stac.providers import PROVIDERS, SENSOR_TITLES
-
-    last = run.settings_as(FetchSettings)
-    provider = next((name for name, one in PROVIDERS.items() if one.url == last.catalogue), None)
-    # The last fetch may have filled in an earlier year, or one sensor, so all that was ever fetched counts.
-    years, sensors = set(last.years), set(last.sensors)
-    if downloads := project.runs.current("downloads"):
-        held = project.imagery(downloads)
-        for sensor in ("optical", "radar"):
-            if held.bands(sensor):
-                sensors.add(sensor)
-                years.update(held.dates(sensor).year.tolist())
-    return fetch(
-        project,
-        years_to_follow(years, date.today().year),
-        provider=provider,
-        stac_url=stac_url or (None if provider else last.catalogue),
-        sensors=[sensor for sensor in SENSOR_TITLES if sensor in sensors],
-        resolution=last.resolution,
-        orbit=last.orbit,
-    )
-
-
-def years_to_follow(fetched: Collection[int], this_year: int) -> list[int]:
-    """A project that was up to date last year goes on past New Year. A study of older years stays so."""
-    latest = max(fetched)
-    if latest < this_year - 1:
-        return [latest]
-    return [this_year - 1, this_year] if this_year - 1 in fetched else [this_year]
 
 
 def change_sentence(changes: pd.DataFrame) -> str:

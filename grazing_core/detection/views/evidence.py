@@ -24,7 +24,10 @@ class Chip:
 
 @dataclass(frozen=True)
 class Evidence:
-    """`field` and `verdict` are rows of the fields and the verdicts. `neighbours` holds their series."""
+    """`field` and `verdict` are rows of the fields and the verdicts. `neighbours` holds their series.
+
+    `no_pictures` says why pictures that are fetched on demand are lacking.
+    """
 
     field: pd.Series
     year: int
@@ -38,6 +41,7 @@ class Evidence:
     chips: list[Chip]
     true_colour: bool
     spoilt: pd.Series
+    no_pictures: str = ""
 
     @property
     def measures(self) -> list[str]:

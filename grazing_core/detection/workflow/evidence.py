@@ -2,37 +2,36 @@
 
 from collections.abc import Iterator, Sequence
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from grazing_core.detection.views.evidence import Chip, Evidence
+from grazing_core.detection.views.evidence import Evidence
+from grazing_core.detection.workflow.strips import MOST_CHIPS, picture_strips
 from grazing_core.errors import InputError
-from grazing_core.imagery.archive import Imagery
-from grazing_core.imagery.grids import window_over
 from grazing_core.labels import NOT_GRASSLAND
 from grazing_core.project.field_index import FieldIndex, field_index
 from grazing_core.project.folder import Project
 from grazing_core.project.run import Run
 from grazing_core.project.series import read_series, series_run
-from grazing_core.ui.views import palette, pictures
-from grazing_core.ui.views.backdrop import picture_bands
 
 NEIGHBOURS = 15
 _SEARCHED = 4 * NEIGHBOURS
 NEIGHBOUR_METRES = 10_000
-CHIP_WIDTH = 150
-_MIN_CHIP_PIXELS = 30
 
 
-def field_evidence(project: Project, field_id: str, year: int, *, chips: int = 8) -> Evidence:
-    return next(fields_evidence(project, [field_id], year, chips=chips))
+def field_evidence(
+    project: Project, field_id: str, year: int, *, chips: int = MOST_CHIPS, fetch: bool = True
+) -> Evidence:
+    return next(fields_evidence(project, [field_id], year, chips=chips, fetch=fetch))
 
 
 def fields_evidence(
-    project: Project, field_ids: Sequence[str], year: int, *, chips: int = 8
+    project: Project, field_ids: Sequence[str], year: int, *, chips: int = MOST_CHIPS, fetch: bool = True
 ) -> Iterator[Evidence]:
-    """Each field's evidence, with up to `chips` pictures. The tables are read once for all of them."""
+    """Each field's evidence, with up to `chips` pictures. The tables are read once for all of them.
+
+    Where only series were kept, the pictures that the project lacks are fetched first, if `fetch` is set.
+    """
     if not len(field_ids):
         return
     project = project.in_season(year)
@@ -47,15 +46,16 @@ def fields_evidence(
     rows_of = series.groupby("field_id").indices
     tables = ("verdicts", "events", "votes", "spoilt")
     verdicts, events, votes, spoilt = (_rows(run, name, field_ids, year) for name in tables)
-    imagery, fields = project.imagery(), index.at(positions)
+    fields = index.at(positions)
 
     def series_of(ids: Sequence[str]) -> pd.DataFrame:
         return series.take([row for one in ids for row in rows_of.get(one, ())]).reset_index(drop=True)
 
-    for row, (field_id, group) in enumerate(zip(field_ids, groups)):
+    clear = series.loc[series["clear"] & series["field_id"].isin(field_ids), ["field_id", "date"]]
+    clear = clear[~pd.MultiIndex.from_frame(clear).isin(list(zip(spoilt["field_id"], spoilt["date"])))]
+    strips = picture_strips(project, fields, clear, year, chips, fetch)
+    for row, (field_id, group, strip) in enumerate(zip(field_ids, groups, strips)):
         own, verdict = series_of([field_id]), verdicts[verdicts["field_id"] == field_id]
-        spoilt_days = spoilt.loc[spoilt["field_id"] == field_id, "date"]
-        clear_days = own.loc[own["clear"] & ~own["date"].isin(spoilt_days), "date"]
         yield Evidence(
             field=fields.iloc[row],
             year=year,
@@ -66,9 +66,10 @@ def fields_evidence(
             neighbours=series_of(group),
             events=events[events["field_id"] == field_id],
             votes=votes[votes["field_id"] == field_id],
-            spoilt=spoilt_days,
-            chips=_chips(imagery, fields.iloc[[row]], clear_days, chips),
-            true_colour="NDVI" not in picture_bands(imagery),
+            spoilt=spoilt.loc[spoilt["field_id"] == field_id, "date"],
+            chips=strip.chips,
+            true_colour=strip.true_colour,
+            no_pictures=strip.why_lacking,
         )
 
 
@@ -92,30 +93,3 @@ def _rows(
     ids = list(field_ids)
     among = [("field_id", ">=", min(ids)), ("field_id", "<=", max(ids)), ("field_id", "in", ids)]
     return run.table(name, columns, [("year", "==", year), *among])
-
-
-def _chips(imagery: Imagery, field: gpd.GeoDataFrame, clear_days: pd.Series, count: int) -> list[Chip]:
-    """Pictures on clear days, spread over the season."""
-    windows = imagery.home_windows(field) if count and len(clear_days) else []
-    if not windows:
-        return []
-    home, shape = windows[0].geobox, windows[0].fields.geometry.iloc[0]
-    reach = max(0.65 * max(home.shape), _MIN_CHIP_PIXELS / 2) * home.transform.a
-    geobox = window_over(home, shape.envelope.centroid.buffer(reach).bounds)
-    geobox = geobox.zoom_out(-(-geobox.width // CHIP_WIDTH))
-    imagery = imagery.within(geobox)
-    days, bands = imagery.dates().intersection(pd.DatetimeIndex(clear_days)), picture_bands(imagery)
-    if not bands or not len(days):
-        return []
-    days = days[np.unique(np.linspace(0, len(days) - 1, count).round().astype(int))]
-    cube = imagery.read(geobox, bands=bands, start=days[0], end=days[-1]).sel(time=days)
-    scenes = imagery.scenes()
-    layers = ({band: cube[band].values[step] for band in bands} for step in range(len(days)))
-    return [
-        Chip(
-            day,
-            pictures.outlined(pictures.landscape(layer), geobox, [shape], palette.YELLOW, CHIP_WIDTH),
-            scenes[day],
-        )
-        for day, layer in zip(days, layers)
-    ]

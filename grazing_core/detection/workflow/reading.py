@@ -10,6 +10,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from grazing_core.detection.method.coverage import USUAL_WAIT_DAYS
+from grazing_core.detection.method.extent import with_spread_shares
 from grazing_core.detection.method.ground_series import CONFIRMING_DAYS
 from grazing_core.detection.method.observations import KEY, places_of
 from grazing_core.detection.method.season_model import Prediction, Reading, SeasonModel
@@ -70,7 +71,7 @@ class ReadingJob:
         found = _read(self.model, rows, self.fields, self.season, self.batch.year, self.as_of)
         if self.markers_only:
             return {MARKERS: found.seasons}
-        return {MARKERS: found.seasons, SIGHTED: found.events, **_evidence(found)}
+        return {MARKERS: found.seasons, SIGHTED: with_spread_shares(found.events, rows), **_evidence(found)}
 
 
 def days_read(season: Season, year: int) -> tuple[pd.Timestamp, pd.Timestamp]:

@@ -14,6 +14,7 @@ from grazing_core.project.series import series_ids
 LEAST_SHARE_ON_IMAGERY = 0.5
 TOO_SMALL = "Too small or too narrow: the field spans fewer than 3 x 3 pixels."
 OFF_IMAGERY = "Off the imagery: most or all of the field lies outside the project's scenes."
+NOT_FETCHED = "No series yet: the field's boundary is new or has changed. Fetch again."
 NO_SERIES = "Off the imagery: the project has no imagery or series for this field."
 
 
@@ -23,6 +24,7 @@ def unmeasurable(series: Run) -> dict[str, pd.Series]:
     return {
         OFF_IMAGERY: coverage["field_id"][coverage["share_on_imagery"] < LEAST_SHARE_ON_IMAGERY],
         TOO_SMALL: coverage["field_id"][coverage["pixels"] < FEWEST_PIXELS - 1e-3],
+        NOT_FETCHED: coverage["field_id"][coverage["unfetched"] & (coverage["share_on_imagery"] == 0)],
     }
 
 

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from grazing_core.detection.method.extent import sample_pixels, touched_share
+from grazing_core.detection.method.extent import rows_around, sample_pixels, touched_share
 from grazing_core.detection.workflow.batches import Batch, Store, fingerprint
 from grazing_core.detection.workflow.reading import MARKERS, SIGHTED, days_read
 from grazing_core.execution import map_tasks
 from grazing_core.imagery import indices
 from grazing_core.imagery.ground import FEWEST_PIXELS
 from grazing_core.project.folder import Project
-from grazing_core.project.series import read_series, series_run
+from grazing_core.project.series import read_series, series_only_fields, series_run
 
 if TYPE_CHECKING:
     from grazing_core.imagery.archive import HomeTile, Imagery
@@ -26,7 +26,7 @@ MANY_EVENTS = 200_000
 # Pixels times dates that one task holds for each band.
 VALUES_PER_READ = 8_000_000
 _NDVI_BANDS = ("B04", "B08", "NDVI")
-_ENDS = {"earliest": "backward", "latest": "forward"}
+_ENDS = ["earliest", "latest"]
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,10 @@ def _measure(store: Store, project: Project, waiting: Mapping[Batch, tuple[str, 
 def with_shares(project: Project, events: pd.DataFrame) -> pd.DataFrame:
     """The events with their `share`, from 0 to 1. It is NaN where no optical imagery shows the event."""
     events = events.reset_index(drop=True).assign(share=np.nan)
-    optical = events.loc[events["sensor"] == "optical", ["field_id", "year", *_ENDS]].dropna()
-    if len(optical) and "NDVI" in indices.available(project.imagery().bands()):
+    if "NDVI" not in indices.available(project.imagery().bands()):
+        return events
+    without_pixels = events["field_id"].isin(series_only_fields(series_run(project)))
+    if len(optical := events[(events["sensor"] == "optical") & ~without_pixels]):
         seasons = [_between_clear_dates(project, rows) for _, rows in optical.groupby("year")]
         tasks = _tasks(project, pd.concat(seasons))
         for shares in map_tasks(_window_shares, tasks, "Measuring how much of each field an event touched"):
@@ -85,14 +87,8 @@ def _between_clear_dates(project: Project, events: pd.DataFrame) -> pd.DataFrame
     """One season's, with each end moved outwards to a clear date of its field, unless it is one."""
     days = days_read(project.season, events["year"].iloc[0])
     series = read_series(series_run(project), events["field_id"].drop_duplicates(), *days, ["clear"])
-    clear = series[series["clear"]].sort_values("date")
-    for end, direction in _ENDS.items():
-        events = events.astype({end: clear["date"].dtype, "field_id": clear["field_id"].dtype}).sort_values(
-            end
-        )
-        found = pd.merge_asof(events, clear, left_on=end, right_on="date", by="field_id", direction=direction)
-        events = events.assign(**{end: found["date"].to_numpy()}).dropna()
-    return events
+    before, after = rows_around(events, series)
+    return events[["field_id", "year"]].assign(earliest=before["date"], latest=after["date"]).dropna()
 
 
 def _tasks(project: Project, events: pd.DataFrame) -> Iterator[_Task]:
@@ -114,7 +110,7 @@ def _window_shares(task: _Task) -> pd.Series:
     large = np.flatnonzero(weights.sum(axis=1) >= FEWEST_PIXELS)
     field = pd.Index(task.window.fields["field_id"].iloc[large]).get_indexer(task.events["field_id"])
     events, pixels = task.events[field >= 0], sample_pixels(weights[large])[field[field >= 0]]
-    ndvi = _clear_ndvi(task, events[list(_ENDS)].to_numpy().T.ravel(), np.tile(pixels, (2, 1)))
+    ndvi = _clear_ndvi(task, events[_ENDS].to_numpy().T.ravel(), np.tile(pixels, (2, 1)))
     return pd.Series(touched_share(*np.split(ndvi, 2)), events.index)
 
 

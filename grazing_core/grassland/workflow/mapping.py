@@ -104,6 +104,7 @@ def apply_model(
             tally = _map_pixels(project, inputs, usable, rivals, settings, draft)
         else:
             tally = _map_fields(inputs, usable, rivals, settings, draft)
+            notes += project.imagery().pixel_notes("Whole fields were classified, not pixels.")
         notes += _caveats(tally, "the imagery" if isinstance(inputs, Pixels) else "the fields", period)
         if usable.classifiers[0].applicability:
             draft.summary = replace(draft.summary, outside_share=tally.outside / tally.mapped)

@@ -290,7 +290,7 @@ def _sheets(
 
 
 def _scenes(imagery: Imagery, evidence: Evidence) -> list[str]:
-    if not imagery or not (shape := evidence.field["geometry"]):
+    if not imagery.pieces or not (shape := evidence.field["geometry"]):
         return []
     spot = shape.representative_point().buffer(_SPOT_DEGREES).bounds
     scenes = imagery.within(GeoBox.from_bbox(spot, DEGREES, shape=(1, 1), tight=True)).scenes()

@@ -5,7 +5,7 @@ from datetime import date
 import streamlit as st
 
 from grazing_core.intake.workflow.fetch import plan as fetch_plan
-from grazing_core.intake.workflow.fetch.receipts import FetchSettings
+from grazing_core.intake.workflow.fetch.receipts import IMAGERY, SERIES, last_settings
 from grazing_core.project.folder import Project
 from grazing_core.seasons import Season
 from grazing_core.sources.stac.batches import Size, in_units
@@ -16,6 +16,7 @@ from grazing_core.ui.widgets.text import CONTROLS
 JOB = "fetch"
 OTHER = "other"
 _SENSORS = {"optical": "Sentinel-2 (optical)", "radar": "Sentinel-1 radar", "elevation": "Elevation"}
+_KEPT = {IMAGERY: "All imagery", SERIES: "Only the fields' series"}
 ORBITS = ("ascending", "descending")
 RESOLUTIONS = (10, 20, 30, 60, 100, 200)
 _CATALOGUES = {name: provider.title for name, provider in PROVIDERS.items()} | {
@@ -28,7 +29,7 @@ def show_fetching(project: Project) -> None:
     if not any(boundaries.values()):
         st.info("Add boundaries first, to say where to fetch.")
         return
-    earlier = run.settings_as(FetchSettings) if (run := project.runs.current("fetched")) else FetchSettings()
+    earlier = last_settings(project)
     offered = range(date.today().year, fetch_plan.FIRST_YEAR - 1, -1)
     left, right = st.columns(2)
     usual = list(earlier.years or last_season_years(project.season))
@@ -51,9 +52,13 @@ def show_fetching(project: Project) -> None:
             CONTROLS["--orbit"], ORBITS, None, placeholder="Both", **state.kept("fetch orbit", earlier.orbit)
         )
 
-    size = None
+    size, options = None, [f"--orbit={orbit}"] if orbit else []
     with messages.errors_in_place():
-        size = _size(project, (project.root, boundaries), len(years), sensors, metres)
+        held = (project.root, project.runs.ids("fields", "area", "fetched"))
+        usual_keep = _usual_keep(project, held, metres)
+        keep = _choose_keep(usual_keep) if boundaries["fields"] else IMAGERY
+        options += [f"--keep={keep}"] if keep != usual_keep else []
+        size = _size(project, (project.root, boundaries), len(years), sensors, metres, keep)
     if size and years and sensors:
         _show_size(size)
     if project.season.crosses_new_year:
@@ -63,7 +68,7 @@ def show_fetching(project: Project) -> None:
         project.root,
         source,
         f"--resolution={metres}",
-        *([f"--orbit={orbit}"] if orbit else []),
+        *options,
         "--years",
         *years,
         "--sensors",
@@ -106,11 +111,29 @@ def _choose_catalogue(column: st.delta_generator.DeltaGenerator, used: str | Non
     return f"--stac-url={address.strip()}" if address and address.strip() else None
 
 
+def _choose_keep(usual: str) -> str:
+    kept = state.kept(f"fetch keep, usually {usual}", usual)
+    keep = st.radio(CONTROLS["--keep"], _KEPT, format_func=_KEPT.__getitem__, horizontal=True, **kept)
+    if keep == SERIES:
+        st.caption(
+            "Large projects keep only series, with each field's spread. A field's pictures are fetched when "
+            "it is opened, reviewed or reported. Maps of pixels and the CNN-LSTM on chips need all imagery."
+        )
+    return str(keep)
+
+
 def _show_size(size: Size) -> None:
     st.markdown(f"Up to **{in_units(size.download)}** to download, and **{in_units(size.stored)}** on disk.")
     st.caption("Cloudy scenes, and dates that the project already has, make it less.")
 
 
 @st.cache_data(max_entries=32, show_spinner="Working out the size")
-def _size(_project: Project, boundaries: object, years: int, sensors: list[str], metres: int) -> Size:
-    return fetch_plan.usual_size(_project, years, sensors, metres)
+def _size(
+    _project: Project, boundaries: object, years: int, sensors: list[str], metres: int, keep: str
+) -> Size:
+    return fetch_plan.usual_size(_project, years, sensors, metres, keep)
+
+
+@st.cache_data(max_entries=32, show_spinner=False)
+def _usual_keep(_project: Project, held: object, metres: int) -> str:
+    return fetch_plan.usual_keep(_project, metres)

@@ -1,6 +1,5 @@
 """The way back: list what users supplied or trained, take any of it back, or delete it for good."""
 
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -115,7 +114,7 @@ def forget(project: ProjectLike, id: int) -> Result:
         in_use = _pieces_in_use(project)
         for piece in pieces:
             if piece.name not in in_use:
-                shutil.rmtree(piece.path(project.tiles_folder), ignore_errors=True)
+                piece.delete(project.tiles_folder)
     still_needed = [part for kind, part in own if project.runs.folder(kind, part).exists()]
     notes = (
         ["Results that were made from it keep their copy until they are replaced."] if still_needed else []

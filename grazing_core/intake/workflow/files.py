@@ -107,6 +107,13 @@ def init(
         parts += stored.notice_parts(opened, logs)
         facts["changed"] = history.supply(opened, f"Set {', and '.join(deeds)}", parts).changed
     facts |= {"season": [opened.season.start, opened.season.end], **stored.notice_counts(field_log)}
+    if (
+        boundaries
+        and facts["changed"]
+        and opened.runs.current("fetched")
+        and opened.imagery().series_pieces()
+    ):
+        field_log.note("New and changed boundaries have no series until `grazing update` has fetched them.")
     content = f"has {' and '.join(holds)}" if holds else "is ready"
     summary = f"The project {opened.name!r} {content}. Its season runs from {' to '.join(facts['season'])}."
     return Result(summary, facts, field_log.notes)

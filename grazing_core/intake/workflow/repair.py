@@ -65,7 +65,7 @@ def repair(project: ProjectLike) -> Result:
     project = Project.open(project)
     with project.runs.transaction():
         findings += _repair_runs(project)
-    findings += _withdraw_pieces(project)
+    findings += _withdraw_pieces(project) + _withdraw_pictures(project)
     with project.runs.transaction():
         findings += _clear_leftovers(project)
     _check_records(project)
@@ -210,7 +210,7 @@ def _withdraw_pieces(project: Project) -> list[_Finding]:
         with project.runs.transaction():
             history.add_up(project, "imagery")
     pieces = project.imagery().pieces
-    sound = map_tasks(partial(_is_sound, project.tiles_folder), pieces, "Checking the imagery")
+    sound = map_tasks(partial(Piece.is_sound, folder=project.tiles_folder), pieces, "Checking the imagery")
     damaged = [piece for piece, is_sound in zip(pieces, sound) if not is_sound]
     if not damaged:
         return []
@@ -228,13 +228,18 @@ def _withdraw_pieces(project: Project) -> list[_Finding]:
     ]
 
 
-def _is_sound(folder: Path, piece: Piece) -> bool:
-    try:
-        for variable in piece.variables.split():
-            piece.read(folder, variable)
-    except DamageError:
-        return False
-    return True
+def _withdraw_pictures(project: Project) -> list[_Finding]:
+    if not project.runs.current("pictures"):
+        return []
+    from grazing_core.intake.workflow.fetch.pictures import Pictures
+
+    pictures = Pictures(project.root)
+    if not (damaged := [one for one in pictures.imagery.pieces if not one.is_sound(project.tiles_folder)]):
+        return []
+    for piece in damaged:
+        _set_aside(project, piece.path(project.tiles_folder), follow_links=True)
+    pictures.forget(damaged)
+    return [_Finding("A picture of a field", "It is fetched again when it is wanted.")]
 
 
 def _clear_leftovers(project: Project) -> list[_Finding]:

@@ -125,12 +125,14 @@ def _paddocks(project: Project, settings: UnitSettings) -> _Units:
     table = fields.reindex(fields.index.union(ids, sort=False)).rename_axis("unit_id")
     periods = periods_of(pd.DatetimeIndex(series["date"].unique()), settings.years, settings.paper)
     values = [tabulate(series, table.index, period, bands) for period in periods]
-    return _Units(table.reset_index(), periods, bands, values, clear)
+    notes = [] if settings.units else project.imagery().pixel_notes("Whole fields were typed, not segments.")
+    return _Units(table.reset_index(), periods, bands, values, clear, notes=notes)
 
 
 def _segments(project: Project, imagery: "Imagery", settings: UnitSettings) -> _Units:
     from grazing_core.pastures.method import segments
 
+    imagery.require_pixels("Cutting the land into segments")
     if not _has_ndvi(imagery):
         raise InputError(
             "Segments are cut from imagery with NDVI, or with red and near infrared, and the project has "

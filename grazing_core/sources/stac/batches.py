@@ -9,12 +9,17 @@ from itertools import groupby
 import numpy as np
 import shapely
 
+from grazing_core.execution import cores
 from grazing_core.imagery.ground import PIXEL_METRES
 from grazing_core.sources.stac.scenes import Scene
 from grazing_core.sources.stac.windows import BLOCK_M, Window, block_metres, outlines
 
-# A batch holds this many values, as 32-bit numbers, until it stores them.
+# A batch holds this many values, as 16-bit numbers, until it stores them.
 BATCH_VALUES = 150_000_000
+# Each has threads of its own, and may hold 300 MB.
+BATCHES_AT_ONCE = min(cores(), 4)
+# After this many have given up on the service, the rest are not tried.
+BATCHES_LOST_IN_A_ROW = 2
 # Short batches lose little when a run is killed. With many windows, longer ones make fewer files.
 FEWEST_DAYS = 8
 DAYS_PER_WINDOW = 3
@@ -27,6 +32,8 @@ WantedDays = Callable[[Window, Mapping[date, Sequence[Scene]]], Collection[date]
 # 20 m and two at 60 m, which deflate to about 1.5 bytes a value. Radar's two floats hardly compress.
 DOWNLOAD_BYTES = {"optical": 8.4, "radar": 7.0, "elevation": 0.4}
 STORED_BYTES = {"optical": 12.0, "radar": 3.4, "elevation": 1.2}
+# For a field and date without cloud, as fetched and again in the project's series.
+SERIES_BYTES = {"optical": 130, "radar": 40}
 # Passes in a year, between those of one orbit and of two that overlap.
 USUAL_DAYS = {"optical": 110, "radar": 90}
 

@@ -10,7 +10,7 @@ import shapely
 from grazing_core.sources.stac import network
 from grazing_core.sources.stac.endpoint import NOT_UNDERSTOOD, Endpoint, Item
 from grazing_core.sources.stac.network import NetworkSetupError, ServiceError
-from grazing_core.sources.stac.providers import PROVIDERS, SENSOR_TITLES, find_provider
+from grazing_core.sources.stac.providers import PROVIDERS, SENSOR_TITLES, find_provider, provider_at
 from grazing_core.sources.stac.scenes import Scene, find_layout, parse_scene
 
 Box = tuple[float, float, float, float]
@@ -48,6 +48,11 @@ class Catalogue:
             raise _explained("The catalogue could not be opened", error, fix) from None
         self.url = network.public_form(self._endpoint.url)
         self.title = self.url if stac_url else known.title
+
+    @classmethod
+    def at(cls, url: str) -> "Catalogue":
+        """The one whose `url` this is."""
+        return cls(provider) if (provider := provider_at(url)) else cls(stac_url=url)
 
     def search(self, sensor: str, boxes: Sequence[Box], years: Sequence[int]) -> SearchResult:
         """Each scene once. Filters are applied again here, because not every server heeds them."""

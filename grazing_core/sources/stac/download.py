@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,16 +11,19 @@ import xarray as xr
 from odc.geo.geobox import GeoBox
 from odc.geo.xr import xr_coords
 
-from grazing_core.execution import map_tasks
-from grazing_core.imagery.pieces import Piece, write_pieces
+from grazing_core.execution import map_here
+from grazing_core.imagery.pieces import NO_DATA, Piece, write_pieces
 from grazing_core.sources.stac.batches import Batch, Readings
 from grazing_core.sources.stac.holdings import SceneRead
 from grazing_core.sources.stac.mosaic import Day, Observation, read_day
 from grazing_core.sources.stac.network import ServiceError
 from grazing_core.sources.stac.remote import Traffic
+from grazing_core.sources.stac.windows import DENSE_PIXELS
 
 # Most of the time goes on waiting for answers.
 DAYS_AT_ONCE = 3
+# And for the disk, when a piece's files are flushed.
+WRITES_AT_ONCE = 2
 # After this many days in a row lost to the service, the batch stops asking.
 OUTAGES_IN_A_ROW = 3
 
@@ -43,8 +47,10 @@ class Delivery:
 
 def download_batch(batch: Batch, folder: Path, source: str) -> Delivery:
     delivery = Delivery()
-    for _, cube in read_batch(batch, delivery):
-        delivery.pieces += write_pieces(cube, folder, source)
+    cubes = [cube for _, cube in read_batch(batch, delivery)]
+    write = partial(write_pieces, folder=folder, source=source, side=DENSE_PIXELS)
+    for pieces in map_here(write, cubes, "", threads=WRITES_AT_ONCE):
+        delivery.pieces += pieces
     return delivery
 
 
@@ -61,7 +67,7 @@ def read_batch(batch: Batch, delivery: Delivery) -> Iterator[tuple[int, xr.Datas
             return Day([], error)
 
     outages = 0
-    for day, read in zip(batch.days, map_tasks(attempt, batch.days.values(), "", threads=DAYS_AT_ONCE)):
+    for day, read in zip(batch.days, map_here(attempt, batch.days.values(), "", threads=DAYS_AT_ONCE)):
         if read.loss and read.loss.is_outage:
             delivery.failures[day] = str(read.loss)
             outages += 1
@@ -123,7 +129,7 @@ def _as_cube(sensor: str, geobox: GeoBox, stack: dict[date, Observation]) -> xr.
     coordinates = xr_coords(geobox, always_yx=True)
     if sensor == "elevation":
         return xr.Dataset({sensor: (("y", "x"), observations[0].bands[sensor])}, coords=coordinates)
-    empty = np.full(geobox.shape, np.nan, np.float32)
+    empty = np.full(geobox.shape, NO_DATA, np.int16)
     bands = {band for observation in observations for scene in observation.scenes for band in scene.bands}
     layers = {band: [observation.bands.get(band, empty) for observation in observations] for band in bands}
     if sensor == "optical":

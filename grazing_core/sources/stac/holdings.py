@@ -30,6 +30,14 @@ class SceneRead(NamedTuple):
     def of(cls, scene: Scene, refused: Sequence[str]) -> "SceneRead":
         return cls(scene.layout.name, f"{scene.key}{_WITHOUT}{' '.join(refused)}" if refused else scene.key)
 
+    @classmethod
+    def parse(cls, text: str) -> "SceneRead":
+        return cls(*text.split(" ", 1))
+
+    @property
+    def text(self) -> str:
+        return " ".join(self)
+
 
 class News:
     """Tells whether a scene adds anything to what was read of its day.

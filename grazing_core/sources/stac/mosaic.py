@@ -1,9 +1,10 @@
-"""Reads one day's scenes onto some windows, as one observation in physical units."""
+"""Reads one day's scenes onto some windows, as one observation."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import rasterio
@@ -12,7 +13,9 @@ from odc.geo.geobox import GeoBox
 from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window
 
+from grazing_core.imagery.bands import RADAR
 from grazing_core.imagery.grids import crs_name, grid_under, interpolated, overlap
+from grazing_core.imagery.pieces import NO_DATA, encode
 from grazing_core.sources.stac.batches import Readings
 from grazing_core.sources.stac.network import ServiceError
 from grazing_core.sources.stac.providers import ESSENTIAL_BANDS, REFLECTANCE_SCALE
@@ -26,11 +29,17 @@ POSITION_ERROR = 0.01
 FILES_AT_ONCE = 4
 # Copies of one scene differ a little in their footprints.
 SAME_GROUND = 0.98
+_NONE = np.int16(NO_DATA)
+
+Convert = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass
 class Observation:
-    """One window on one day. It has no bands if cloud hid all of it, and no scenes if none saw it."""
+    """One window on one day. It has no bands if cloud hid all of it, and no scenes if none saw it.
+
+    Bands are as pieces store them, in 16 bits, which halves the memory and the work of a batch.
+    """
 
     geobox: GeoBox
     bands: dict[str, np.ndarray] = field(default_factory=dict)
@@ -41,7 +50,7 @@ class Observation:
 
     def __post_init__(self) -> None:
         self.clear = np.zeros(self.geobox.shape, bool)
-        self.completeness = np.zeros(self.geobox.shape, np.float16)
+        self.completeness = np.zeros(self.geobox.shape, np.float32)
 
     def wants(self, scene: Scene) -> bool:
         # Ascending and descending radar passes see slopes differently, and must not share an image.
@@ -52,8 +61,8 @@ class Observation:
 
     def fill(self, scene: Scene, bands: dict[str, np.ndarray], mask: np.ndarray, expected: int) -> None:
         """Take the pixels that this scene shows better, always a pixel's mask and bands together."""
-        present = sum(np.isfinite(values).view(np.uint8) for values in bands.values()) if bands else expected
-        completeness = np.where(np.isfinite(mask), present / np.float32(expected), 0).astype(np.float16)
+        present = sum((values != NO_DATA).view(np.uint8) for values in bands.values()) if bands else expected
+        completeness = np.where(np.isfinite(mask), present / np.float32(expected), 0)
         taken = (completeness > self.completeness) & ((mask == 1) | ~self.clear)
         if not taken.any():
             return
@@ -61,7 +70,7 @@ class Observation:
             self.bands = bands
         else:
             for band in self.bands.keys() | bands.keys():
-                self.bands[band] = np.where(taken, bands.get(band, np.nan), self.bands.get(band, np.nan))
+                self.bands[band] = np.where(taken, bands.get(band, _NONE), self.bands.get(band, _NONE))
         np.copyto(self.clear, mask == 1, where=taken)
         np.copyto(self.completeness, completeness, where=taken)
         self.scenes.append(scene)
@@ -124,7 +133,7 @@ def _drop_patchy_bands(day: Day) -> None:
     """A pixel counts as clear only with every band of its day, so a band that some lack must go from all."""
     shown = [seen for seen in day.observations if seen.bands]
     for band in list(day.lacking):
-        if any(band not in seen.bands or np.isnan(seen.bands[band][seen.clear]).any() for seen in shown):
+        if any(band not in seen.bands or NO_DATA in seen.bands[band][seen.clear] for seen in shown):
             for seen in shown:
                 seen.bands.pop(band, None)
         else:
@@ -180,11 +189,15 @@ def _read_masks(scene: Scene, geoboxes: list[GeoBox], traffic: Traffic) -> list[
 
 def _read_band(scene: Scene, band: str, geoboxes: list[GeoBox], traffic: Traffic) -> list[np.ndarray]:
     """Reflectance, or decibels of the mean power. Power of zero and below is a fault."""
+
+    def as_stored(values: np.ndarray) -> np.ndarray:
+        if band in RADAR:
+            return encode(band, 10 * np.log10(values))
+        return encode(band, (values - (scene.offset or 0)) / REFLECTANCE_SCALE)
+
     with open_raster(scene.bands[band], traffic, geoboxes[0].resolution.x) as dataset:
-        layers = map(_File(dataset, scene.layout.nodata).points, geoboxes)
-        if scene.layout.sensor == "radar":
-            return [10 * np.log10(_mean(np.where(power > 0, power, np.nan))) for power in layers]
-        return [(_mean(stored) - (scene.offset or 0)) / REFLECTANCE_SCALE for stored in layers]
+        file = _File(dataset, scene.layout.nodata, as_stored, positive=band in RADAR)
+        return [file.mean(geobox) for geobox in geoboxes]
 
 
 def _read_elevation(scenes: Readings, observations: list[Observation], traffic: Traffic) -> None:
@@ -208,47 +221,73 @@ def _read_elevation(scenes: Readings, observations: list[Observation], traffic: 
 class _File:
     """An open raster, read onto any grid.
 
-    Values are NaN beyond it, at its own no-data value, and at `nodata`, which it may not declare.
+    Values are NaN beyond it, at its own no-data value, at `nodata`, which it may not declare, and with
+    `positive` at zero and below. `convert` works value by value, and gives what `mean` returns.
     """
 
-    def __init__(self, dataset: rasterio.DatasetReader, nodata: float) -> None:
-        self._dataset = dataset
+    def __init__(
+        self,
+        dataset: rasterio.DatasetReader,
+        nodata: float,
+        convert: Convert = np.asarray,
+        *,
+        positive: bool = False,
+    ) -> None:
+        self._dataset, self._convert, self._positive = dataset, convert, positive
         self._missing = {nodata, dataset.nodata} - {None}
         self._crs = crs_name(dataset.crs)
         self._metres = dataset.res[0] if dataset.crs.is_projected else math.inf
         self.grid = GeoBox(dataset.shape, dataset.transform, self._crs)
 
+    def mean(self, geobox: GeoBox) -> np.ndarray:
+        """The mean of each pixel's `points`, converted."""
+        if self._points_a_side(geobox) == 1:
+            return self._read(geobox, self._converted)
+        points = self.points(geobox)
+        with np.errstate(invalid="ignore"):
+            return self._convert(
+                np.nansum(points, axis=0) / np.isfinite(points).sum(axis=0, dtype=np.float32)
+            )
+
     def points(self, geobox: GeoBox) -> np.ndarray:
         """The nearest values at a few points in each pixel, as (point, y, x): one, unless ours are larger."""
-        side = min(max(math.ceil(round(geobox.transform.a / self._metres, 2)), 1), MAX_POINTS_A_SIDE)
-        height, width = geobox.shape
+        (height, width), side = geobox.shape, self._points_a_side(geobox)
         values = self.nearest(geobox.zoom_to((height * side, width * side)) if side > 1 else geobox)
         return values.reshape(height, side, width, side).transpose(1, 3, 0, 2).reshape(-1, height, width)
 
     def nearest(self, geobox: GeoBox) -> np.ndarray:
+        return self._read(geobox, self._as_numbers)
+
+    def _read(self, geobox: GeoBox, convert: Convert) -> np.ndarray:
         crs = crs_name(geobox.crs)
         if crs != self._crs or not self.grid.axis_aligned:
             grid = {"crs": crs, "transform": geobox.transform, "width": geobox.width, "height": geobox.height}
             with WarpedVRT(
                 self._dataset, **grid, tolerance=POSITION_ERROR, nodata=np.nan, dtype="float32"
             ) as warped:
-                return self._as_numbers(warped.read(1))
+                return convert(warped.read(1))
         # The usual case. Indexing is several times as fast as GDAL's resampling.
-        values = np.full(geobox.shape, np.nan, np.float32)
+        values = np.full(geobox.shape, convert(np.float32([np.nan]))[0])
         if part := overlap(self.grid, geobox):
             stored = self._dataset.read(1, window=Window.from_slices(*part.source))
-            values[part.target] = part.resample(self._as_numbers(stored), np.nan)
+            values[part.target] = part.resample(convert(stored), np.nan)
         return values
+
+    def _points_a_side(self, geobox: GeoBox) -> int:
+        return min(max(math.ceil(round(geobox.transform.a / self._metres, 2)), 1), MAX_POINTS_A_SIDE)
+
+    def _converted(self, stored: np.ndarray) -> np.ndarray:
+        if stored.dtype == np.uint16:
+            return self._every_count.take(stored)
+        return self._convert(self._as_numbers(stored))
+
+    @cached_property
+    def _every_count(self) -> np.ndarray:
+        """Looking a count up is one pass over the pixels, where working it out is a dozen."""
+        return self._convert(self._as_numbers(np.arange(2**16)))
 
     def _as_numbers(self, stored: np.ndarray) -> np.ndarray:
         values = stored.astype(np.float32, copy=False)
         for missing in self._missing:
             values[stored == missing] = np.nan
-        return values
-
-
-def _mean(points: np.ndarray) -> np.ndarray:
-    if len(points) == 1:
-        return points[0]
-    with np.errstate(invalid="ignore"):
-        return np.nansum(points, axis=0) / np.isfinite(points).sum(axis=0, dtype=np.float32)
+        return np.where(values > 0, values, np.nan) if self._positive else values

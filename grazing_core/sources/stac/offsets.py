@@ -1,5 +1,6 @@
 """Settles ESA's offset from a thumbnail of each scene whose metadata cannot be trusted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -44,7 +45,7 @@ class Settled:
     downloaded: int = 0
 
 
-def settle_offsets(batches: list[Batch]) -> Settled:
+def settle_offsets(batches: Sequence[Batch]) -> Settled:
     scenes = list(dict.fromkeys(scene for batch in batches for scene in batch.scenes))
     judged = {scene: _known(scene) for scene in scenes if scene.offset is not None}
     judged |= _judge_all([scene for scene in scenes if scene.offset is None])

@@ -114,6 +114,11 @@ PLANETARY_COMPUTER_TOKENS = "https://planetarycomputer.microsoft.com/api/sas/v1/
 PLANETARY_COMPUTER_ACCOUNTS = ("sentinel2l2a01", "sentinel1euwestrtc", "elevationeuwest")
 
 
+def provider_at(url: str) -> str | None:
+    """The name of the provider with this address, if any."""
+    return next((name for name, provider in PROVIDERS.items() if provider.url == url), None)
+
+
 def find_provider(name: str | None) -> Provider:
     """The provider of that name, however it is spaced or capitalised."""
     names = {key.replace("-", ""): key for key in PROVIDERS} | SHORT_NAMES

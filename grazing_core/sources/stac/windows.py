@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import geopandas as gpd
 import numpy as np
@@ -18,6 +19,8 @@ from grazing_core.sources.stac.scenes import Scene
 # Image chips show some of a field's surroundings, and slope needs a pixel's neighbours.
 MARGIN_M = 100
 CELL_PIXELS = 256
+# Where all the ground is wanted, larger windows make fewer files and fewer steps, and take a third less time.
+DENSE_PIXELS = 512
 # The catalogues' files have blocks of 512 or 1024 pixels, so both kinds end on multiples of this.
 BLOCK_M = 10_240
 GROUP_PIXELS = 1024**2
@@ -62,6 +65,14 @@ class Window:
         )
 
 
+@dataclass(frozen=True)
+class Projected:
+    """Shapes, each in the projection whose EPSG code `zones` gives."""
+
+    zones: np.ndarray
+    shapes: np.ndarray
+
+
 def search_boxes(shapes: gpd.GeoSeries) -> list[tuple[float, float, float, float]]:
     """A few boxes that hold all the shapes: catalogues ban clients that search once per parcel."""
     edges = shapes.explode(ignore_index=True).bounds
@@ -74,12 +85,38 @@ def search_boxes(shapes: gpd.GeoSeries) -> list[tuple[float, float, float, float
 
 def cover(shapes: gpd.GeoSeries, resolution: int, scenes: Sequence[Scene] = ()) -> list[Window]:
     """Windows that hold the shapes (in EPSG:4326) and a margin, at most one in each cell of a fixed grid."""
-    parts = _within_zones(shapes.explode(ignore_index=True))
-    windows = []
-    for epsg, group in parts.groupby(_zones(parts, scenes)):
-        edges = _cell_extents(group.to_crs(epsg).to_numpy(), resolution)
-        windows += [Window(int(epsg), resolution, *bounds) for bounds in edges.tolist()]
-    return windows
+    return _windows_over(project(_within_zones(shapes.explode(ignore_index=True)), scenes), resolution)
+
+
+def project(shapes: gpd.GeoSeries, scenes: Sequence[Scene]) -> Projected:
+    """Each shape, whole, on the grid that it is best read on."""
+    zones, projected = _zones(shapes, scenes), np.empty(len(shapes), object)
+    for epsg in np.unique(zones).tolist():
+        projected[zones == epsg] = shapes[zones == epsg].to_crs(epsg).to_numpy()
+    return Projected(zones, projected)
+
+
+def cover_each(
+    places: Projected, resolution: int, scenes: Sequence[Scene]
+) -> tuple[list[list[Window]], dict[Window, np.ndarray]]:
+    """Groups of windows as in `group_by_blocks`, and the numbers of the shapes that reach each window."""
+    tree, members = shapely.STRtree(places.shapes), {}
+    groups = group_by_blocks(_windows_over(places, resolution), scenes)
+    for window in chain.from_iterable(groups):
+        reached = tree.query(shapely.box(*window.bounds), predicate="intersects")
+        if len(own := reached[places.zones[reached] == window.epsg]):
+            members[window] = own
+    return [kept for group in groups if (kept := [one for one in group if one in members])], members
+
+
+def _windows_over(places: Projected, resolution: int) -> list[Window]:
+    return [
+        Window(epsg, resolution, *bounds)
+        for epsg in np.unique(places.zones).tolist()
+        for bounds in _cell_extents(
+            shapely.get_parts(places.shapes[places.zones == epsg]), resolution
+        ).tolist()
+    ]
 
 
 def outlines(windows: Sequence[Window]) -> np.ndarray:
@@ -112,7 +149,7 @@ def _retiled(windows: list[Window]) -> list[Window]:
     whole = replace(windows[0], left=left, bottom=bottom, right=right, top=top)
     if sum(window.pixels for window in windows) < NEARLY_FULL * whole.pixels:
         return windows
-    size = CELL_PIXELS * whole.resolution
+    size = DENSE_PIXELS * whole.resolution
     return [
         replace(whole, left=x, bottom=max(y - size, bottom), right=min(x + size, right), top=y)
         for y in range(top, bottom, -size)

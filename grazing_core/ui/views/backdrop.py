@@ -13,6 +13,7 @@ from grazing_core.imagery import indices
 from grazing_core.imagery.archive import Imagery
 from grazing_core.imagery.bands import TRUE_COLOUR
 from grazing_core.imagery.grids import overlap
+from grazing_core.imagery.pieces import TILE_PIXELS
 from grazing_core.project.folder import Project
 from grazing_core.ui.views import pictures
 
@@ -44,7 +45,8 @@ def backdrop(project: Project, bounds: Sequence[float]) -> tuple[np.ndarray, Geo
     geobox = imagery.grid_over(gpd.GeoSeries([around], crs=4326))
     imagery = imagery.within(geobox)
     dates = imagery.dates()
-    if not len(dates) or len(imagery.tiles) > MAX_TILES:
+    tiles = sum(max(tile.width * tile.height // TILE_PIXELS**2, 1) for tile in imagery.tiles)
+    if not len(dates) or tiles > MAX_TILES:
         return None
     geobox = geobox.zoom_out(max(1, -(-max(geobox.shape) // MAX_PIXELS)))
     years = project.season.year_of(dates)

@@ -23,6 +23,7 @@ CONTROLS = {
     "--grass": "Labels that mean grass",
     "--holding-column": "Column of holdings",
     "--id-column": "Id column",
+    "--keep": "Keep",
     "--label-column": "Label column",
     "--layer": "Layer",
     "--model": "Model",
@@ -66,6 +67,7 @@ _PLACES = {
     "repair": "“Check and repair” (the Data page's Projects tab)",
     "rules": "the Rules page",
     "train": "the Model page",
+    "update": "“Bring the season up to date” on the Overview",
     "undo": "the Data page's History tab",
 }
 _OPTION = re.compile(rf"(as in )?({'|'.join(CONTROLS)})(?![\w-])(?: FILE)?( ?)")

@@ -14,6 +14,7 @@ import grazing_core as grazing
 from grazing_core.cli import main
 from grazing_core.intake.page.fetching import last_season_years
 from grazing_core.intake.workflow import files
+from grazing_core.intake.workflow.fetch import plan
 from grazing_core.project.folder import Project
 from grazing_core.project.jobs import Job
 from grazing_core.seasons import Season
@@ -140,6 +141,19 @@ def test_fetch_clear_dates_and_detection(project, server):
     page.click("Run detection")
     assert "up to date" in page.says("success")
     assert Page(project).widget("text_input", "Address of the catalogue").value == server.url
+
+
+def test_a_large_project_is_offered_series_and_may_choose_imagery(project, server, monkeypatch):
+    monkeypatch.setattr(plan, "MANY_FIELDS", 2)
+    planetary(server, "2023-06-01")
+    page = Page(project)
+    assert page.widget("radio", "Keep").value == "series" and "keep only series" in page.says("caption")
+    page.set("multiselect", "Years", [2023])
+    page.set("selectbox", "Catalogue", "other")
+    page.set("text_input", "Address of the catalogue", server.url)
+    page.set("radio", "Keep", "imagery")
+    page.click("Fetch imagery")
+    assert project.imagery()
 
 
 def test_series_alone_make_a_project(tmp_path, project):

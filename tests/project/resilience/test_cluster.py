@@ -4,6 +4,7 @@ import shutil
 import signal
 import socket
 
+import numpy as np
 import pandas as pd
 import pytest
 from support import faults
@@ -12,12 +13,15 @@ from support.faults import grazing_here
 from support.swards import CUTS, points, sward
 from support.workshop import GRASS_MODEL, YEAR, contents, succeed
 
-from grazing_core import InputError, cluster, execution, rules, table
+from grazing_core import InputError, cluster, execution, fetch, rules, table
 from grazing_core.compliance.method.rule_file import EXAMPLES, rules_text
 from grazing_core.detection.workflow import batches
 from grazing_core.execution import map_tasks
 from grazing_core.imagery.pieces import write_pieces
+from grazing_core.sources.stac import windows
 from harness import builders
+from harness.stac_items import planetary
+from harness.stac_server import StacServer
 
 # What is done first on this computer, and then the command that is shared out.
 JOBS = {
@@ -75,6 +79,20 @@ def test_markers_verdicts_and_rules_are_the_same_on_two_workers(dask, tmp_path, 
     monkeypatch.undo()
     for what in ("verdicts", "events", "checks"):
         pd.testing.assert_frame_equal(table(shared, what), table(here, what), check_exact=True)
+
+
+def test_series_fetched_on_two_workers_are_those_of_one_computer(dask, tmp_path, monkeypatch):
+    monkeypatch.setattr(windows, "GROUP_PIXELS", 32**2)
+    monkeypatch.setattr(windows, "BLOCK_M", 640)
+    fields = builders.fields({"across two batches": builders.plot(500, 100, 300, 200)})
+    here, shared = (builders.project_with(tmp_path / name, fields) for name in "12")
+    dask.staff(2)
+    with StacServer() as server:
+        planetary(server, "2023-06-01", red=np.arange(1200, 1320))
+        fetch(here, 2023, stac_url=server.url, keep="series")
+        with cluster(dask.address):
+            fetch(shared, 2023, stac_url=server.url, keep="series")
+            pd.testing.assert_frame_equal(table(shared, "series"), table(here, "series"), check_exact=True)
 
 
 def test_a_tasks_own_refusal_reaches_the_user(dask, folder):

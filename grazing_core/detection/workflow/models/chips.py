@@ -21,7 +21,7 @@ from grazing_core.imagery.bands import OPTICAL
 from grazing_core.imagery.chip_reading import ChipSource, FieldChips, chip_blocks, series_blocks
 from grazing_core.imagery.chips import CHIP_SIZE, Sample
 from grazing_core.project.folder import Project
-from grazing_core.project.series import read_series, series_run
+from grazing_core.project.series import read_series, series_only_fields, series_run
 from grazing_core.seasons import Season
 from grazing_core.torch_threads import one_thread
 
@@ -65,10 +65,11 @@ class EnsembleInputs:
         """By default chips, where most of the labelled fields have them."""
         run = series_run(project)
         has_chips = rows["field_id"].isin(run.table("coverage")["field_id"])
+        has_chips &= ~rows["field_id"].isin(series_only_fields(run))
         if source == "chips" and not has_chips.any():
             raise InputError(
-                "No labelled field has imagery to cut chips from. Add some with `grazing fetch` or "
-                "`grazing import`, or train on the series with `--source series`."
+                "No labelled field has imagery to cut chips from. Add some with `grazing import`, or run "
+                "`grazing fetch` with --keep imagery, or train on the series with `--source series`."
             )
         chips = source == "chips" or (source is None and has_chips.mean() >= 0.5)
         series = read_series(run, rows.loc[has_chips | (not chips), "field_id"].unique().tolist())

@@ -104,6 +104,8 @@ def ensemble_votes(model: EnsembleModel, subject: Subject) -> tuple[pd.DataFrame
     from grazing_core.detection.workflow.models.courses import course_votes
 
     project = subject.project
+    if model.needs_imagery:
+        project.imagery().require_pixels("A CNN-LSTM that was trained on chips")
     model.check(project.imagery().bands() if model.needs_imagery else subject.bands, project.season)
     if isinstance(model.fitted, FittedCourse):
         return course_votes(model.fitted, model.bands, subject)

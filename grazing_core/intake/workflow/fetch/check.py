@@ -10,6 +10,7 @@ import shapely
 from grazing_core import progress
 from grazing_core.errors import InputError
 from grazing_core.imagery.ground import DEGREES, PIXEL_METRES
+from grazing_core.imagery.pieces import decode
 from grazing_core.result import Result
 from grazing_core.sources.stac import windows
 from grazing_core.sources.stac.catalogue import Catalogue
@@ -86,7 +87,9 @@ def _first_value(scenes: list[Scene], spot: gpd.GeoSeries, year: int) -> tuple[S
             scene = judge_offset(scene).scene
         day = read_day([(scene, [0])], [geobox], Traffic())
         (seen,), loss = day.observations, day.loss or loss
-        values = seen.bands.get(EXPECTED[scene.layout.sensor][0], np.full(geobox.shape, np.nan))
+        if (band := EXPECTED[scene.layout.sensor][0]) not in seen.bands:
+            continue
+        values = seen.bands[band] if band == "elevation" else decode(band, seen.bands[band])
         values = values[np.isfinite(values) & (seen.clear | (scene.layout.sensor != "optical"))]
         if values.size > seen.clear.size / 2:
             return scene, float(np.median(values))

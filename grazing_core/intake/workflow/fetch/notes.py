@@ -73,6 +73,18 @@ def coverage_notes(
         yield f"{outside:,} of {len(shapes):,} shapes lie outside every scene found, and get no imagery."
 
 
+def series_only_notes(by_default: bool, with_elevation: bool, has_area: bool) -> Iterator[str]:
+    yield (
+        f"{'This project keeps' if by_default else 'This and later fetches keep'} only the fields' series, "
+        "with their spread. A field's pictures are fetched when it is opened, reviewed or reported. "
+        "To store all of the imagery, give --keep imagery."
+    )
+    if with_elevation:
+        yield "Elevation is left out, since only a grass map of pixels uses it."
+    if has_area:
+        yield "The area is left out. Its pasture types and grass map need --keep imagery."
+
+
 def offset_notes(remarks: dict[str, list[str]]) -> list[str]:
     return [f"{len(ids):,} of the scenes {remark}: {examples(ids)}." for remark, ids in remarks.items()]
 

@@ -1,28 +1,36 @@
 """What a fetch should cover, and which of that the project still lacks."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 import geopandas as gpd
 import pandas as pd
+import shapely
 
 from grazing_core import progress
 from grazing_core.errors import InputError
 from grazing_core.imagery.ground import DEGREES, EQUAL_AREA, PIXEL_METRES
-from grazing_core.intake.workflow.fetch.receipts import holdings
+from grazing_core.intake.workflow.fetch.receipts import IMAGERY, SERIES, holdings, last_settings
 from grazing_core.project.folder import Project
 from grazing_core.sources.stac import batches, windows
 from grazing_core.sources.stac.batches import Batch, plan_batches
 from grazing_core.sources.stac.catalogue import Catalogue, SearchResult
-from grazing_core.sources.stac.holdings import HeldDays, News
+from grazing_core.sources.stac.download import Delivery, download_batch
+from grazing_core.sources.stac.holdings import HeldDays, Holdings, News
 from grazing_core.sources.stac.providers import SENSOR_TITLES
 
 FIRST_YEAR = 2015
 FINEST_M, COARSEST_M = PIXEL_METRES, 200
 # About France, at 10 m. Such an area is more often a wrong file than a wish.
 MAX_PIXELS = 6_000_000_000
+# From this many fields, or this much Sentinel-2 imagery of them in a year, only their series are kept.
+MANY_FIELDS, MANY_BYTES = 5_000, 10e9
+# About the size of a window.
+NEIGHBOURHOOD_DEGREES = 0.04
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,7 @@ class Request:
     sensors: tuple[str, ...]
     resolution: int
     orbit: str | None = None
+    keep: str | None = None
 
     def __post_init__(self) -> None:
         latest = date.today().year
@@ -51,16 +60,44 @@ class Request:
             )
         if self.orbit not in (None, "ascending", "descending"):
             raise InputError(f"{self.orbit!r} is not an orbit direction. Give ascending or descending.")
+        if self.keep not in (None, IMAGERY, SERIES):
+            raise InputError(f"{self.keep!r} is nothing that a fetch keeps. Give {IMAGERY} or {SERIES}.")
 
 
-def places(project: Project, samples: Path | str | None = None) -> gpd.GeoSeries:
-    """The samples if there are any, or else the fields of every year and the area."""
+def what_to_keep(project: Project, request: Request, samples: Path | str | None) -> str:
+    """Samples and elevation have no series."""
+    has_no_series = bool(samples) or request.sensors == ("elevation",) or not project.runs.current("fields")
+    if request.keep == SERIES and has_no_series:
+        raise InputError(
+            "Series are Sentinel means over the project's fields. Samples, elevation and an area without "
+            "fields need --keep imagery."
+        )
+    return IMAGERY if has_no_series else request.keep or usual_keep(project, request.resolution)
+
+
+def usual_keep(project: Project, resolution: int) -> str:
+    """What the user last chose, or else series for a project that has such or is large."""
+    if not project.runs.current("fields"):
+        return IMAGERY
+    if chosen := last_settings(project).keep:
+        return chosen
+    if project.imagery().series_pieces() or len(project.field_boxes()) >= MANY_FIELDS:
+        return SERIES
+    a_year = _usual_imagery(places(project, keep=SERIES), ["optical"], 1, resolution)
+    return SERIES if a_year.stored > MANY_BYTES else IMAGERY
+
+
+def places(project: Project, samples: Path | str | None = None, keep: str = IMAGERY) -> gpd.GeoSeries:
+    """The samples if there are any, or else the fields of every year, and for imagery the area."""
     if samples:
         from grazing_core.sources.vectors.boundaries import read_shapes
 
         tables = [read_shapes(Path(samples))]
     else:
-        runs = {kind: project.runs.current(kind) for kind in ("fields", "area")}
+        runs = {
+            kind: project.runs.current(kind)
+            for kind in (("fields",) if keep == SERIES else ("fields", "area"))
+        }
         tables = [run.table(kind, columns=["geometry"]) for kind, run in runs.items() if run]
     shapes = pd.concat(
         [table.geometry for table in tables] or [gpd.GeoSeries(crs=DEGREES)], ignore_index=True
@@ -96,23 +133,73 @@ def search(catalogue: Catalogue, shapes: gpd.GeoSeries, request: Request) -> dic
     return found
 
 
-def plan_fetch(
-    project: Project, shapes: gpd.GeoSeries, found: dict[str, SearchResult], resolution: int
-) -> list[Batch]:
-    """All sensors share the optical scenes' windows, so that their pixels line up."""
-    progress.report("Working out what to download")
-    optical = found["optical"].scenes if "optical" in found else []
-    groups = windows.group_by_blocks(windows.cover(shapes, resolution, optical), optical)
-    held, news = holdings(project), News()
-    return [
-        batch
-        for sensor, result in found.items()
-        for batch in plan_batches(sensor, groups, result.scenes, HeldDays(held, sensor, news).missing)
-    ]
+class ImageryKeeper:
+    """Plans a fetch of imagery, and publishes the pieces that its batches have stored."""
+
+    most_waiting = math.inf
+    remark = ""
+
+    def __init__(
+        self,
+        project: Project,
+        shapes: gpd.GeoSeries,
+        found: dict[str, SearchResult],
+        resolution: int,
+        source: str,
+    ) -> None:
+        progress.report("Working out what to download")
+        # All sensors share the optical scenes' windows, so that their pixels line up.
+        optical = found["optical"].scenes if "optical" in found else []
+        groups = windows.group_by_blocks(windows.cover(shapes, resolution, optical), optical)
+        held, news = holdings(project), News()
+        self.batches = [
+            batch
+            for sensor, result in found.items()
+            for batch in plan_batches(sensor, groups, result.scenes, HeldDays(held, sensor, news).missing)
+        ]
+        self.size = batches.planned_size(self.batches)
+        self.download = partial(download_batch, folder=project.tiles_folder, source=source)
+        self._project = project
+
+    def keep(self, delivered: Sequence[tuple[Batch, Delivery]], held: Holdings) -> Holdings:
+        if pieces := [piece for _, delivery in delivered for piece in delivery.pieces]:
+            self._project.add_pieces(pieces)
+        return held.with_batches(
+            (batch.sensor, batch.windows, delivery.finished)
+            for batch, delivery in delivered
+            if delivery.finished
+        )
 
 
-def usual_size(project: Project, years: int, sensors: Sequence[str], resolution: int) -> batches.Size:
+def usual_size(
+    project: Project, years: int, sensors: Sequence[str], resolution: int, keep: str
+) -> batches.Size:
     """An estimate that needs no network, and takes no account of what the project already has."""
-    shapes = places(project)
+    boxes, area = project.field_boxes().dropna(), project.area()
+    if len(boxes) < MANY_FIELDS:
+        shapes = places(project, keep=keep)
+    else:
+        shapes = pd.concat(
+            [_joined(boxes), *([area.geometry] if keep == IMAGERY and area is not None else [])]
+        )
+    size = _usual_imagery(shapes, sensors, years, resolution)
+    if keep == IMAGERY:
+        return size
+    a_field = sum(batches.USUAL_DAYS[s] * batches.SERIES_BYTES[s] for s in sensors if s != "elevation")
+    return batches.Size(size.download, len(boxes) * years * a_field)
+
+
+def _usual_imagery(
+    shapes: gpd.GeoSeries, sensors: Sequence[str], years: int, resolution: int
+) -> batches.Size:
     refuse_vast(shapes, resolution)
     return batches.usual_size(windows.cover(shapes, resolution), sensors, years)
+
+
+def _joined(boxes: pd.DataFrame) -> gpd.GeoSeries:
+    """One box around each neighbourhood of fields, since a million shapes would keep a page waiting."""
+    cells = [boxes[side] // NEIGHBOURHOOD_DEGREES for side in ("west", "south")]
+    joined = boxes.groupby(cells, sort=False).agg(
+        {"west": "min", "south": "min", "east": "max", "north": "max"}
+    )
+    return gpd.GeoSeries(shapely.box(*joined.to_numpy().T), crs=DEGREES)

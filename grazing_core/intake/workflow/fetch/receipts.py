@@ -2,33 +2,41 @@
 
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import reduce
+from typing import Any, Protocol
 
 from grazing_core.imagery.ground import PIXEL_METRES
 from grazing_core.imagery.pieces import Piece
 from grazing_core.project.folder import Project
 from grazing_core.project.freshness import MissingDates
-from grazing_core.sources.stac.batches import Batch
+from grazing_core.sources.stac.batches import Batch, Size
 from grazing_core.sources.stac.download import Delivery
 from grazing_core.sources.stac.holdings import Holdings
 from grazing_core.sources.stac.providers import SENSOR_TITLES
 
-# Publishing rewrites the index, so as that grows it is done less often, and never takes much of the time.
-WORK_PER_PUBLISHING = 20
+IMAGERY, SERIES = "imagery", "series"
+# Publishing rewrites the index. It takes at most this share of the time, and grows rarer as a fetch goes on,
+# so that a kill loses about a tenth of the work, or five minutes.
+PUBLISHING_SHARE = 0.05
+UNPUBLISHED_SHARE, UNPUBLISHED_SECONDS = 0.1, 300
 
 
 @dataclass(frozen=True)
 class FetchSettings:
-    """Those of the latest fetch, which the page offers again."""
+    """Those of the latest fetch, which the page offers again.
+
+    `keep` is what the user last chose to keep, if anything. Fetches of release 0.1 kept imagery.
+    """
 
     catalogue: str = ""
     years: tuple[int, ...] = ()
     sensors: tuple[str, ...] = ()
     resolution: int = PIXEL_METRES
     orbit: str | None = None
+    keep: str | None = IMAGERY
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,29 @@ class FetchSummary:
     notes: list[str] = field(default_factory=list)
     offsets: dict[str, list[str]] = field(default_factory=dict)
     losses: list[str] = field(default_factory=list)
+
+
+class Keeper(Protocol):
+    """What a fetch reads, and how it stores that. `download` is the task for one batch.
+
+    `most_waiting` batches may wait to be published, and `remark` goes into the fetch's summary.
+    """
+
+    most_waiting: float
+    remark: str
+
+    @property
+    def batches(self) -> Sequence[Batch]: ...
+    @property
+    def size(self) -> Size: ...
+    @property
+    def download(self) -> Callable[[Any], Delivery]: ...
+    def keep(self, delivered: Sequence[tuple[Batch, Any]], held: Holdings) -> Holdings: ...
+
+
+def last_settings(project: Project) -> FetchSettings:
+    run = project.runs.current("fetched")
+    return run.settings_as(FetchSettings) if run else FetchSettings(keep=None)
 
 
 def holdings(project: Project) -> Holdings:
@@ -51,7 +82,7 @@ def forget_pieces(project: Project, lost: Iterable[Piece]) -> None:
         if run := project.runs.current("fetched"):
             _record(
                 project,
-                reduce(Holdings.without, lost, holdings(project)),
+                reduce(Holdings.without, (piece for piece in lost if not piece.is_series), holdings(project)),
                 run.settings_as(FetchSettings),
                 run.summary_as(FetchSummary),
             )
@@ -78,6 +109,16 @@ def note_missing(project: Project, settings: FetchSettings, waiting: Iterable[tu
                 draft.summary = MissingDates(missing)
 
 
+def note_nothing_new(project: Project, keeper: Keeper, settings: FetchSettings) -> None:
+    """No date is missing any more, and a choice of what to keep holds from now on."""
+    with project.runs.transaction():
+        held = keeper.keep([], holdings(project))
+        note_missing(project, settings, ())
+        run, last = project.runs.current("fetched"), last_settings(project)
+        if run and last.keep != settings.keep:
+            _record(project, held, replace(last, keep=settings.keep), run.summary_as(FetchSummary))
+
+
 @dataclass
 class Receipt:
     """Publishes deliveries as they arrive, so that a killed run keeps what it had finished.
@@ -86,6 +127,7 @@ class Receipt:
     """
 
     project: Project
+    keeper: Keeper
     settings: FetchSettings
     summary: FetchSummary
     unread: Counter[tuple[str, object]]
@@ -98,6 +140,7 @@ class Receipt:
     downloaded: int = 0
     stopped_early: bool = False
     _waiting: list[tuple[Batch, Delivery]] = field(default_factory=list)
+    _started: float = field(default_factory=time.monotonic)
     _next_publishing: float = 0.0
 
     def add(self, batch: Batch, delivery: Delivery) -> None:
@@ -111,7 +154,7 @@ class Receipt:
         self._lost |= {(batch.sensor, day) for day in delivery.losses}
         if delivery.finished or delivery.losses:
             self._waiting.append((batch, delivery))
-        if time.monotonic() >= self._next_publishing:
+        if time.monotonic() >= self._next_publishing or len(self._waiting) >= self.keeper.most_waiting:
             self.publish()
 
     def publish(self) -> None:
@@ -120,12 +163,7 @@ class Receipt:
             return
         started = time.monotonic()
         with self.project.runs.transaction():
-            self.project.add_pieces([piece for _, delivery in waiting for piece in delivery.pieces])
-            held = holdings(self.project).with_batches(
-                (batch.sensor, batch.windows, delivery.finished)
-                for batch, delivery in waiting
-                if delivery.finished
-            )
+            held = self.keeper.keep(waiting, holdings(self.project))
             _record(self.project, held, self.settings, self.summary)
             self.unread -= Counter(
                 (batch.sensor, day)
@@ -133,7 +171,9 @@ class Receipt:
                 for day in (*delivery.finished, *delivery.losses)
             )
             note_missing(self.project, self.settings, self.unread)
-        self._next_publishing = time.monotonic() + WORK_PER_PUBLISHING * (time.monotonic() - started)
+        now = time.monotonic()
+        patience = min(UNPUBLISHED_SHARE * (now - self._started), UNPUBLISHED_SECONDS)
+        self._next_publishing = now + max((now - started) / PUBLISHING_SHARE, patience)
 
     def keep_missing(self, losses: Collection[str]) -> None:
         """Count these days as still to come, and not as lost for good."""
