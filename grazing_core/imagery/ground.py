@@ -1,6 +1,7 @@
 """Measures of the ground that every feature shares."""
 
 DEGREES = "EPSG:4326"
+SIDES = ["west", "south", "east", "north"]
 # EASE-Grid 2.0, in which an area is the same as on the ellipsoid.
 EQUAL_AREA = "EPSG:6933"
 # Along a meridian, on a sphere of the Earth's mean radius.

@@ -1,6 +1,7 @@
 """Series from a project's imagery. What an earlier run extracted is kept, up to the first new day."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -15,7 +16,7 @@ from grazing_core.project import layers
 from grazing_core.project.folder import Project, boundaries_in
 from grazing_core.project.layers import Layer
 from grazing_core.project.run import Run
-from grazing_core.sources.tables.batches import FieldBatches, Shelf
+from grazing_core.sources.tables.batches import FieldBatches, Scratch, Shelf
 
 PIXELS_PER_HECTARE = 100
 _COVERAGE = {
@@ -134,13 +135,13 @@ def _extract_since(
 def _in_order(frames: Iterator[pd.DataFrame], ids: pd.Series, days: int, scratch: Path) -> Run:
     """Fields arrive by place, and are stored by id."""
     positions, columns = pd.Index(ids), dict[str, None]()
-    with Shelf(scratch) as shelf:
-        batches = FieldBatches(ids, np.full(len(ids), days), shelf)
+    with closing(Scratch(scratch)) as file:
+        batches = FieldBatches(ids, np.full(len(ids), days), Shelf(file))
         for rows in frames:
             codes, distinct = pd.factorize(rows["field_id"])
             batches.add(rows.assign(field_id=positions.get_indexer(distinct)[codes]))
             columns |= dict.fromkeys(rows if len(rows) else ())
-        in_order = (merge_series([batches.named(number, batches.rows(number))]) for number in batches.numbers)
+        in_order = (merge_series([batches.named(number, batches.take(number))]) for number in batches.numbers)
         return layers.staged((layers.with_columns(rows, list(columns)) for rows in in_order), scratch)
 
 

@@ -11,8 +11,8 @@ import pandas as pd
 import shapely
 
 from grazing_core.ids import positions
-from grazing_core.imagery.ground import METRES_PER_DEGREE
-from grazing_core.project.folder import SIDES, Project, boundaries_in, fields_of
+from grazing_core.imagery.ground import METRES_PER_DEGREE, SIDES
+from grazing_core.project.folder import Project, boundaries_in, fields_of
 from grazing_core.project.layers import series_ids
 from grazing_core.project.run import Run, reading
 from grazing_core.project.runs import Runs

@@ -18,6 +18,7 @@ from filelock import FileLock
 
 from grazing_core import resources, storage
 from grazing_core.errors import InputError
+from grazing_core.imagery.ground import SIDES
 from grazing_core.project import freshness, history, migration
 from grazing_core.project.closing import closings
 from grazing_core.project.run import FACTS, Run
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
 
 FORMAT = 2
 SETTINGS_FILE = "project.toml"
-SIDES = ["west", "south", "east", "north"]
 
 ProjectLike: TypeAlias = "Project | Path | str"
 
@@ -174,7 +174,8 @@ class Project:
         """For the rows of `fields`: `field_id`, and `west`, `south`, `east` and `north` in degrees."""
         run = self.in_season(year).runs.current("fields")
         if run is None or not run.has("boxes"):
-            return boxes_of(self.fields(year)).filter(["field_id", *SIDES])
+            fields = self.fields(year)
+            return fields[["field_id"]].join(fields.bounds.set_axis(SIDES, axis=1))
         return boundaries_in(run.table("boxes"), year)[["field_id", *SIDES]]
 
     def area(self) -> gpd.GeoDataFrame | None:
@@ -286,10 +287,6 @@ def fields_of(run: Run | None, year: int | None = None, ids: Sequence[str] | Non
         columns = {"field_id": pd.Series(dtype="str"), "area_ha": pd.Series(dtype="float64")}
         return gpd.GeoDataFrame(columns, geometry=[], crs=4326)
     return boundaries_in(run.table("fields", filters=[("field_id", "in", list(ids))] if ids else None), year)
-
-
-def boxes_of(fields: gpd.GeoDataFrame) -> pd.DataFrame:
-    return fields.filter(["field_id", "boundary_year"]).assign(**dict(zip(SIDES, fields.bounds.to_numpy().T)))
 
 
 def boundaries_in(fields: gpd.GeoDataFrame, year: int | None) -> gpd.GeoDataFrame:

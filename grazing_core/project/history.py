@@ -27,13 +27,17 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Part:
-    """Something supplied and not yet stored. With `alone`, the earlier parts of its kind stop counting."""
+    """Something supplied and not yet stored. With `alone`, the earlier parts of its kind stop counting.
+
+    A table whose shapes are packed has their `extent`.
+    """
 
     kind: str
     table: pd.DataFrame
     settings: object = None
     other_tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     alone: bool = False
+    extent: tuple[float, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -240,7 +244,7 @@ def _outcome(project: Project, part: Part | SeriesPart, replaces: list[str]) -> 
 
 def _held(project: Project, kind: str) -> pd.DataFrame | None:
     run = project.runs.current(kind)
-    return run.table(SUPPLIED[kind].table) if run else None
+    return run.packed_table(SUPPLIED[kind].table) if run else None
 
 
 def _same_other_tables(project: Project, part: Part) -> bool:
@@ -287,7 +291,11 @@ def _store(project: Project, part: Part | SeriesPart) -> str:
     if isinstance(part, SeriesPart):
         return imported.store(project.runs, part.staged)
     with project.runs.create(part.kind, settings=part.settings, current=False) as draft:
-        for name, table in {SUPPLIED[part.kind].table: part.table, **part.other_tables}.items():
+        if part.extent:
+            draft.write_packed(SUPPLIED[part.kind].table, part.table, part.extent)
+        else:
+            draft.write_table(SUPPLIED[part.kind].table, part.table)
+        for name, table in part.other_tables.items():
             draft.write_table(name, table)
     return draft.run.id
 

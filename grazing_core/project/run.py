@@ -14,8 +14,11 @@ import msgspec
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyproj import CRS
 
 from grazing_core import jsontext, storage
+from grazing_core.imagery.ground import DEGREES
+from grazing_core.sources.tables.batches import as_arrow
 from grazing_core.storage import damaged
 
 RECORD_FILE = "run.json"
@@ -121,6 +124,15 @@ class Run:
         """A stored table: a GeoDataFrame if it has geometry. `filters` are pyarrow's."""
         return read_table(self._paths(name), columns, filters)
 
+    def packed_table(self, name: str, columns: Sequence[str] | None = None) -> pd.DataFrame:
+        """A stored table with any shapes left as WKB."""
+        with reading(self.path / f"{name}.parquet") as file:
+            return pd.concat(
+                [file.read_row_group(group, columns).to_pandas() for group in range(file.num_row_groups)]
+                or [file.read(columns).to_pandas()],
+                ignore_index=True,
+            )
+
     def _paths(self, name: str) -> list[Path]:
         return [self.path / f"{part}.parquet" for part in self.parts(name) or [name]]
 
@@ -146,6 +158,18 @@ class Draft:
         options = _write_options(frame)
         frame.to_parquet(self.path / f"{name}.parquet", index=False, row_group_size=rows, **options)
 
+    def write_packed(self, name: str, frame: pd.DataFrame, extent: Sequence[float]) -> None:
+        """As GeoParquet, from WKB in degrees. GeoPandas would need every shape unpacked."""
+        shapes = {"encoding": "WKB", "geometry_types": [], "crs": CRS(DEGREES).to_json_dict(), "bbox": extent}
+        geo = {"version": "1.0.0", "primary_column": "geometry", "columns": {"geometry": shapes}}
+        schema = pa.Schema.from_pandas(frame[:1], preserve_index=False)
+        schema = schema.with_metadata({**schema.metadata, "geo": json.dumps(geo)})
+        with pq.ParquetWriter(self.path / f"{name}.parquet", schema, **_write_options(frame)) as writer:
+            for first in range(0, len(frame), SHAPES_PER_GROUP):
+                writer.write_table(
+                    pa.Table.from_pandas(frame[first : first + SHAPES_PER_GROUP], schema, False)
+                )
+
     def table(self, name: str, columns: Sequence[str] | None = None) -> pd.DataFrame:
         return read_table([self.path / f"{name}.parquet"], columns)
 
@@ -161,7 +185,7 @@ class Draft:
 
         def append(frame: pd.DataFrame) -> None:
             nonlocal writer
-            table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
+            table = as_arrow(frame, preserve_index=False)
             if writer is None:
                 path, options = self.path / f"{name}.parquet", _write_options(frame)
                 writer = stack.enter_context(pq.ParquetWriter(path, _widened(table.schema), **options))
@@ -230,7 +254,7 @@ def _write_options(frame: pd.DataFrame) -> dict[str, Any]:
     """Measurements and shapes hardly repeat: packing them takes most of the time, and gains little."""
     packed = [name for name, kind in frame.dtypes.items() if kind != "float32" and name != "geometry"]
     return {
-        "use_dictionary": packed,
+        "use_dictionary": [name for name in packed if frame[name].dtype != "float64"],
         "write_statistics": packed,
         "compression": {name: "snappy" if name in packed else "none" for name in frame},
         "write_page_checksum": True,

@@ -87,8 +87,7 @@ def is_same(one: pd.DataFrame | None, other: pd.DataFrame | None) -> bool:
         return one is other
     if one.shape != other.shape or list(one) != list(other):
         return False
-    if isinstance(one, gpd.GeoDataFrame):
-        one, other = one.to_wkb(), other.to_wkb()
+    one, other = (table.to_wkb() if isinstance(table, gpd.GeoDataFrame) else table for table in (one, other))
     one, other = one.reset_index(drop=True), other.reset_index(drop=True)
     return all(_same_cells(one[name], other[name]) for name in one)
 

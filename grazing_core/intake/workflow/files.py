@@ -82,11 +82,11 @@ def init(
     parts, logs, holds, deeds = [], {}, [], []
     with opened.runs.transaction():
         if boundaries:
-            table = land.placed(opened, boundaries, allow_moved, field_log)
+            boundaries = land.placed(opened, boundaries, allow_moved, field_log)
             parts.append(
-                stored.fields_part(table, stored.BoundaryFile(boundaries.id_columns, field_log.source))
+                stored.fields_part(boundaries, stored.BoundaryFile(boundaries.id_columns, field_log.source))
             )
-            latest = boundaries_in(table, None)
+            latest = boundaries_in(boundaries.table, None)
             facts |= {
                 "fields": len(latest),
                 "area_ha": latest["area_ha"].sum(),

@@ -1,13 +1,17 @@
-"""Keeps data on its land when boundaries are replaced: series, labels and reviews follow a field's id."""
+"""Keeps data on its land when boundaries are replaced: series, labels and reviews follow a field's id.
+
+Shapes are packed here, and unpacked only where they differ.
+"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
 
 from grazing_core.errors import InputError
+from grazing_core.execution import map_here
 from grazing_core.imagery.ground import METRES_PER_DEGREE, PIXEL_METRES
 from grazing_core.project import history, records
 from grazing_core.project.folder import Project
@@ -17,6 +21,7 @@ from grazing_core.project.sums import SUPPLIED
 from grazing_core.sources.notices import Log
 from grazing_core.sources.tables.ids import among
 from grazing_core.sources.vectors.boundaries import Boundaries
+from grazing_core.sources.vectors.features import SHAPES_AT_ONCE, unpacked
 from grazing_core.wording import counted, listed
 
 # Two shapes are the same land if they share more than this. Above a half, no shape can have two matches.
@@ -31,16 +36,16 @@ class MovedLand(InputError):
     """New boundaries would put a field's data on other land."""
 
 
-def placed(project: Project, boundaries: Boundaries, allow_moved: bool, log: Log) -> gpd.GeoDataFrame:
+def placed(project: Project, boundaries: Boundaries, allow_moved: bool, log: Log) -> Boundaries:
     """New boundaries, with ids under which the project's data stays where it was."""
-    fields, with_data = boundaries.fields, _ids_with_data(project)
+    fields, with_data = boundaries.table, _ids_with_data(project)
     if not boundaries.id_columns:
         fields = _with_earlier_ids(project, fields, with_data, log)
     _check_land(project, fields, with_data, allow_moved, log)
-    return fields
+    return replace(boundaries, table=fields)
 
 
-def refuse_other_land(project: Project, fields: gpd.GeoDataFrame) -> None:
+def refuse_other_land(project: Project, fields: pd.DataFrame) -> None:
     """For shapes that came with a series: a known id keeps its boundary, so its rows must be of that land."""
     if len(moved := _moved_ids(project, fields)):
         raise MovedLand(
@@ -49,9 +54,7 @@ def refuse_other_land(project: Project, fields: gpd.GeoDataFrame) -> None:
         )
 
 
-def _with_earlier_ids(
-    project: Project, fields: gpd.GeoDataFrame, with_data: pd.Series, log: Log
-) -> gpd.GeoDataFrame:
+def _with_earlier_ids(project: Project, fields: pd.DataFrame, with_data: pd.Series, log: Log) -> pd.DataFrame:
     """Fields that were numbered by row, with the id that their land already has, or else an unused number.
 
     If none of them lies on known land, the numbers stay.
@@ -80,7 +83,7 @@ def _with_earlier_ids(
 
 
 def _check_land(
-    project: Project, fields: gpd.GeoDataFrame, with_data: pd.Series, allow_moved: bool, log: Log
+    project: Project, fields: pd.DataFrame, with_data: pd.Series, allow_moved: bool, log: Log
 ) -> None:
     """Refuse ids that have data and now lie elsewhere, and name the data that is left without a field."""
     moved = _moved_ids(project, fields)
@@ -102,12 +105,12 @@ def _check_land(
                 )
 
 
-def _earlier_boundaries(project: Project) -> Iterator[gpd.GeoDataFrame]:
+def _earlier_boundaries(project: Project) -> Iterator[pd.DataFrame]:
     """All that the project has had, starting with those in force, newest first."""
     standing = [*history.parts_in_force(project, "fields"), project.runs.ids("fields")["fields"]]
     ever = [part for kind, part in project.runs.manifest().parts() if kind == "fields"]
     for part in dict.fromkeys(filter(None, reversed([*ever, *standing]))):
-        yield project.runs.get("fields", part).table("fields", ["field_id", "geometry"])
+        yield project.runs.get("fields", part).packed_table("fields", ["field_id", "geometry"])
 
 
 def _ids_with_data(project: Project) -> pd.Series:
@@ -132,22 +135,33 @@ def _ids_in(run: Run) -> pd.Series:
     return run.table(table, ["field_id"])["field_id"].drop_duplicates()
 
 
-def _moved_ids(project: Project, fields: gpd.GeoDataFrame) -> pd.Series:
+def _moved_ids(project: Project, fields: pd.DataFrame) -> pd.Series:
     """A field that has grown or shrunk has not moved. With yearly boundaries, any one of them may match."""
-    moved, unseen = [pd.Series(dtype="str")], pd.DataFrame(fields[["field_id", "geometry"]])
+    moved, unseen = [pd.Series(dtype="str")], fields[["field_id", "geometry"]]
     for earlier in _earlier_boundaries(project):
-        pairs = unseen.merge(pd.DataFrame(earlier), on="field_id", suffixes=("", "_earlier"))
-        shares = _shared_area(pairs["geometry"].to_numpy(), pairs["geometry_earlier"].to_numpy(), np.minimum)
-        stayed = pairs.loc[shares > SHARED_AREA, "field_id"]
+        pairs = unseen.merge(earlier, on="field_id", suffixes=("", "_earlier"))
+        stayed = pairs.loc[_is_same_land(pairs["geometry"], pairs["geometry_earlier"]), "field_id"]
         moved.append(pairs.loc[~among(pairs["field_id"], stayed), "field_id"])
         if (unseen := unseen[~among(unseen["field_id"], pairs["field_id"])]).empty:
             break
     return pd.concat(moved).drop_duplicates()
 
 
-def _ids_by_shape(fields: gpd.GeoDataFrame, earlier: gpd.GeoDataFrame) -> pd.Series:
+def _is_same_land(shapes: pd.Series, others: pd.Series) -> np.ndarray:
+    def compare(rows: np.ndarray) -> np.ndarray:
+        return (
+            _shared_area(unpacked(shapes.iloc[rows]), unpacked(others.iloc[rows]), np.minimum) > SHARED_AREA
+        )
+
+    same: np.ndarray = shapes.to_numpy() == others.to_numpy()
+    batches = np.array_split(np.flatnonzero(~same), len(same) // SHAPES_AT_ONCE + 1)
+    same[~same] = np.concatenate(list(map_here(compare, batches, "Comparing with the earlier boundaries")))
+    return same
+
+
+def _ids_by_shape(fields: pd.DataFrame, earlier: pd.DataFrame) -> pd.Series:
     """For each field that has one, the id of the earlier field that it best coincides with."""
-    shapes, earlier_shapes = fields.geometry.to_numpy(), earlier.geometry.to_numpy()
+    shapes, earlier_shapes = unpacked(fields["geometry"]), unpacked(earlier["geometry"])
     inside = shapely.point_on_surface(shapes)
     row, other = shapely.STRtree(earlier_shapes).query(inside, "dwithin", POINT_TOLERANCE)
     pairs = pd.DataFrame(

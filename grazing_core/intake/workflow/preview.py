@@ -39,14 +39,14 @@ def preview_boundaries(path: Path | str, layer: str | None = None) -> BoundaryPr
     with reading(path):
         layers = layer_names(path)
         features = open_vector(path, layer, Log())
-        attributes = features.drop(columns="geometry")
+        attributes = features.attributes
         return BoundaryPreview(
             layers=layers,
             columns=list(attributes),
-            default_id=default_id_columns(features, Path(path)),
+            default_id=default_id_columns(features.table, Path(path)),
             unique_ids=unique_columns(attributes),
-            crs=features.crs.name if is_usable(features.crs) else None,
-            rows=len(features),
+            crs=features.crs.name if features.crs and is_usable(features.crs) else None,
+            rows=len(attributes),
             samples={name: _samples(cells) for name, cells in attributes.items()},
         )
 

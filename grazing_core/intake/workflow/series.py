@@ -20,6 +20,7 @@ from grazing_core.sources.notices import Log
 from grazing_core.sources.tables.ids import among
 from grazing_core.sources.tables.series import SeriesFile, read_series_table
 from grazing_core.sources.units import Hints
+from grazing_core.sources.vectors.boundaries import Boundaries
 from grazing_core.wording import counted
 
 
@@ -61,9 +62,11 @@ def series_parts(project: Project, new: SeriesFile[Run]) -> list[Part | SeriesPa
     if new.fields is not None:
         earlier = [project.fields()] if project.runs.current("fields") else []
         if earlier:
-            land.refuse_other_land(project, new.fields[among(new.fields["field_id"], earlier[0]["field_id"])])
+            land.refuse_other_land(
+                project, new.fields[among(new.fields["field_id"], earlier[0]["field_id"])].to_wkb()
+            )
         fields = pd.concat([*earlier, new.fields]).drop_duplicates("field_id").reset_index(drop=True)
-        parts.append(stored.fields_part(fields, stored.BoundaryFile(source=None)))
+        parts.append(stored.fields_part(Boundaries.of(fields), stored.BoundaryFile(source=None)))
     return parts
 
 

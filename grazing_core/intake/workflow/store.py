@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import geopandas as gpd
 import pandas as pd
 
 from grazing_core import storage
-from grazing_core.project.folder import Project, ProjectLike, boxes_of
+from grazing_core.project.folder import Project, ProjectLike
 from grazing_core.project.history import Effect, Part
 from grazing_core.project.sums import NOTICE_ORDER
 from grazing_core.sources.notices import Log
 from grazing_core.sources.tables.ids import KnownFields
+from grazing_core.sources.vectors.boundaries import Boundaries
 from grazing_core.wording import counted
 
 _ROW_NAMES = {"imported_series": "row", "labels": "label", "events": "event"}
@@ -27,10 +27,14 @@ class BoundaryFile:
     source: str | None = ""
 
 
-def fields_part(fields: gpd.GeoDataFrame, origin: BoundaryFile) -> Part:
-    """`fields` is indexed by place in the boundary file."""
-    places = pd.DataFrame({"place": fields.index, "field_id": fields["field_id"].array})
-    return Part("fields", fields, origin, {"places": places, "boxes": boxes_of(fields)})
+def fields_part(boundaries: Boundaries, origin: BoundaryFile) -> Part:
+    fields, boxes = boundaries.table, boundaries.boxes
+    others = {
+        "places": pd.DataFrame({"place": fields.index, "field_id": fields["field_id"].array}),
+        "boxes": pd.concat([fields.filter(["field_id", "boundary_year"]), boxes], axis=1),
+    }
+    extent = (*boxes[["west", "south"]].min(), *boxes[["east", "north"]].max())
+    return Part("fields", fields, origin, others, extent=extent)
 
 
 def known_fields(project: Project) -> KnownFields:

@@ -1,11 +1,14 @@
 """Tables too long for memory: set down on the disk, and taken up again a batch of fields at a time."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from io import BufferedRandom
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryFile
 from threading import Lock
-from typing import IO, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -14,62 +17,82 @@ import pyarrow as pa
 ROWS_PER_BATCH = 500_000
 # A shelf holds this much in memory, so that small tables never touch the disk.
 HELD_BYTES = 32 * 2**20
+BLOCK_BYTES = 2**17
 # Distinct cells are sought in this much at once. Each round looks at all those of the earlier ones again.
 ROUND_BYTES = 128 * 2**20
 
 
-class Shelf:
-    """Frames in the order in which they were put. Its file in `folder` goes when the process does."""
+class Scratch:
+    """A file in `folder` that goes when the process does. Its blocks are used again, so it stays short."""
 
     def __init__(self, folder: Path | None) -> None:
-        self._folder, self._lock, self._bytes = folder, Lock(), 0
-        self._file: IO[bytes] | None = None
-        self._entries: list[pd.DataFrame | range] = []
+        self._folder, self._lock = folder, Lock()
+        self._file: BufferedRandom | None = None
+        self._free: deque[int] = deque()
+        self._new = count(0, BLOCK_BYTES)
+
+    def write(self, frame: pd.DataFrame) -> list[int]:
+        """Returns where its blocks start."""
+        table, stream = as_arrow(frame), pa.BufferOutputStream()
+        with pa.ipc.new_stream(stream, table.schema) as writer:
+            writer.write_table(table)
+        content, starts = memoryview(stream.getvalue()), []
+        with self._lock:
+            self._file = self._file or TemporaryFile(dir=self._folder)  # noqa: SIM115
+            for first in range(0, len(content), BLOCK_BYTES):
+                starts.append(self._file.seek(self._free.popleft() if self._free else next(self._new)))
+                self._file.write(content[first : first + BLOCK_BYTES])
+        return starts
+
+    def read(self, starts: list[int]) -> pd.DataFrame:
+        assert self._file
+        content = pa.allocate_buffer(len(starts) * BLOCK_BYTES)
+        with self._lock:
+            for number, start in enumerate(starts):
+                self._file.seek(start)
+                self._file.readinto(memoryview(content)[number * BLOCK_BYTES : (number + 1) * BLOCK_BYTES])
+        return pa.ipc.open_stream(content).read_all().to_pandas(split_blocks=True, use_threads=False)
+
+    def release(self, starts: list[int]) -> None:
+        self._free.extend(starts)
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+
+class Shelf:
+    """Frames in the order in which they were put."""
+
+    def __init__(self, scratch: Scratch) -> None:
+        self._scratch, self._bytes = scratch, 0
+        self._entries: list[pd.DataFrame | list[int]] = []
 
     def put(self, frame: pd.DataFrame) -> int:
         """Returns its number."""
         self._bytes += _size(frame)
         is_held = not self._entries or self._bytes <= HELD_BYTES
         # A slice would keep alive all that it was cut from.
-        self._entries.append(frame.copy() if is_held else self._write(frame))
+        self._entries.append(frame.copy() if is_held else self._scratch.write(frame))
         return len(self._entries) - 1
+
+    def take(self, number: int) -> pd.DataFrame:
+        """A frame for the last time."""
+        frame, entry = self[number], self._entries[number]
+        self._entries[number] = []
+        if isinstance(entry, list):
+            self._scratch.release(entry)
+        return frame
+
+    def __getitem__(self, number: int) -> pd.DataFrame:
+        entry = self._entries[number]
+        return self._scratch.read(entry) if isinstance(entry, list) else entry.copy(deep=False)
 
     def __len__(self) -> int:
         return len(self._entries)
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
         return map(self.__getitem__, range(len(self)))
-
-    def __getitem__(self, number: int) -> pd.DataFrame:
-        entry = self._entries[number]
-        if isinstance(entry, pd.DataFrame):
-            return entry.copy(deep=False)
-        assert self._file
-        content = pa.allocate_buffer(len(entry))
-        with self._lock:
-            self._file.seek(entry.start)
-            self._file.readinto(content)  # type: ignore[attr-defined]
-        return pa.ipc.open_stream(content).read_all().to_pandas(split_blocks=True, use_threads=False)
-
-    def close(self) -> None:
-        self._entries = []
-        if self._file:
-            self._file.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def _write(self, frame: pd.DataFrame) -> range:
-        self._file = self._file or TemporaryFile(dir=self._folder)  # noqa: SIM115
-        table = pa.Table.from_pandas(frame, nthreads=1)
-        with self._lock:
-            start = self._file.seek(0, 2)
-            with pa.ipc.new_stream(self._file, table.schema) as writer:
-                writer.write_table(table)
-            return range(start, self._file.tell())
 
 
 class FieldBatches:
@@ -100,8 +123,8 @@ class FieldBatches:
         """Of the batches that have rows."""
         return [number for number, pieces in enumerate(self._pieces) if pieces]
 
-    def rows(self, number: int) -> pd.DataFrame:
-        return pd.concat([self._shelf[piece] for piece in self._pieces[number]])
+    def take(self, number: int) -> pd.DataFrame:
+        return pd.concat([self._shelf.take(piece) for piece in self._pieces[number]])
 
     def named(self, number: int, rows: pd.DataFrame) -> pd.DataFrame:
         """A batch's rows with their ids, as categories, which are far quicker to sort and group than text."""
@@ -137,6 +160,18 @@ class Distinct:
     def codes(self, chunk: int) -> np.ndarray:
         """For each row of a chunk, the position of its value among `firsts`."""
         return self._codes[chunk]["code"].to_numpy()
+
+
+def as_arrow(frame: pd.DataFrame, preserve_index: bool | None = None) -> pa.Table:
+    """Measurements keep their NaN, which spares a search for them and a copy on the way back."""
+    measures = {at: name for at, (name, kind) in enumerate(frame.dtypes.items()) if kind == "float32"}
+    # Arrow cannot count rows without a column, so the first goes the usual way.
+    measures.pop(0, None)
+    others = frame.drop(columns=list(measures.values()))
+    table = pa.Table.from_pandas(others, preserve_index=preserve_index, nthreads=1)
+    for at, name in measures.items():
+        table = table.add_column(at, name, pa.array(frame[name].to_numpy()))
+    return table
 
 
 def _rounds(chunks: Iterator[pd.DataFrame]) -> Iterator[list[pd.DataFrame]]:

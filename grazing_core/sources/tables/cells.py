@@ -31,7 +31,7 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 _COMMA_GROUPS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
 _COMMA, _SECOND_MARK, _ODD_GROUP, _POINT = "comma", "second mark", "odd group", "point"
 
-# Gives the `comma_signs` of a whole file. It is asked only where a number has a comma.
+# Gives what `add_comma_signs` found in a whole file. Asked only where a number has a comma.
 Commas = Callable[[], Mapping[str, set[str]]]
 
 
@@ -138,9 +138,8 @@ def plain_form(cell: object) -> str | None:
     return None if text in MISSING_WORDS or _SPREADSHEET_ERROR.fullmatch(text) else text
 
 
-def comma_signs(tables: Iterable[pd.DataFrame]) -> dict[str, set[str]]:
-    """What the pieces of a table show of the commas in each column of text."""
-    signs: dict[str, set[str]] = {}
+def add_comma_signs(signs: dict[str, set[str]], tables: Iterable[pd.DataFrame]) -> dict[str, set[str]]:
+    """`signs` with what these pieces of a table show of the commas in each column of text."""
     for table in tables:
         for name in table.select_dtypes("str"):
             signs.setdefault(name, set()).update(_comma_signs(table[name]))

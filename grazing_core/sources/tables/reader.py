@@ -17,7 +17,7 @@ from grazing_core.sources import encodings, limits
 from grazing_core.sources.archives import existing
 from grazing_core.sources.notices import IGNORED, Log, reading
 from grazing_core.sources.tables import layout
-from grazing_core.sources.tables.cells import Commas, as_measurements, comma_signs
+from grazing_core.sources.tables.cells import Commas, add_comma_signs, as_measurements
 from grazing_core.sources.tables.layout import sheet_rows
 from grazing_core.wording import listed
 
@@ -102,7 +102,10 @@ def _chunks(path: Path, sheet: str | None, choose: Chooser, log: Log) -> Iterato
     def as_text(names: list[str]) -> Mapping[str, type]:
         return every_column(list(choose(names)))
 
-    suffix, commas = path.suffix.lower(), cache(lambda: comma_signs(_chunks(path, sheet, as_text, Log())))
+    suffix, commas = (
+        path.suffix.lower(),
+        cache(lambda: add_comma_signs({}, _chunks(path, sheet, as_text, Log()))),
+    )
     if suffix in PARQUET_SUFFIXES:
         yield from _parquet_chunks(path, choose, commas)
     elif suffix in WORKBOOK_SUFFIXES:

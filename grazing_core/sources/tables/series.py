@@ -5,9 +5,8 @@ cells, and the rows regrouped into batches of whole fields. So a long file is re
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import closing
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -23,8 +22,8 @@ from grazing_core.sources.bands import band_in, named_bands
 from grazing_core.sources.notices import REJECTED, Log, reading
 from grazing_core.sources.products import refuse_landsat
 from grazing_core.sources.tables import series_layouts as layouts
-from grazing_core.sources.tables.batches import Distinct, FieldBatches, Shelf
-from grazing_core.sources.tables.cells import comma_signs
+from grazing_core.sources.tables.batches import Distinct, FieldBatches, Scratch, Shelf
+from grazing_core.sources.tables.cells import add_comma_signs
 from grazing_core.sources.tables.ids import (
     KnownFields,
     column_of_known_ids,
@@ -39,6 +38,7 @@ from grazing_core.sources.tables.service_exports import export_table, is_statist
 from grazing_core.sources.tables.shapes import shape_columns, table_shapes
 from grazing_core.sources.units import Hints
 from grazing_core.sources.vectors.boundaries import as_fields
+from grazing_core.sources.vectors.features import Features
 from grazing_core.sources.vectors.files import geoparquet_geometry
 from grazing_core.wording import listed
 
@@ -71,18 +71,13 @@ def read_series_table(
 
     With `with_shapes`, a table that has shapes brings its own fields. `scratch` holds the shelves.
     """
-    with reading(path, "--sheet"), ExitStack() as stack:
-        source = _Source(path, hints, log, lambda: stack.enter_context(Shelf(scratch)))
+    with reading(path, "--sheet"), closing(Scratch(scratch)) as file:
+        source = _Source(path, hints, log, file)
         table = _read(source, known, with_shapes)
         owners = (
             _by_column(table, known, log) if table.layout.field_columns else _by_row(source, table, known)
         )
-        pieces = source.shelf()
-        batches, bands = _regrouped(source, table, owners, pieces)
-        table.keys.close()
-        table.values.close()
-        measured, seen = _measured(source, table.layout, batches, bands)
-        pieces.close()
+        measured, seen = _measured(source, table.layout, _regrouped(source, table, owners))
         return SeriesFile(store(standard_series(measured, seen, hints.units, log)), owners.fields)
 
 
@@ -91,7 +86,10 @@ class _Source:
     path: Path
     hints: Hints
     log: Log
-    shelf: Callable[[], Shelf]
+    scratch: Scratch
+
+    def shelf(self) -> Shelf:
+        return Shelf(self.scratch)
 
 
 @dataclass
@@ -121,6 +119,22 @@ class _Owners:
     positions: Callable[[int], np.ndarray]
     columns: Mapping[str, int] = field(default_factory=dict)
     fields: gpd.GeoDataFrame | None = None
+
+
+@dataclass(frozen=True)
+class _LongRows:
+    """`bands` are those that the rows name, if each has a row of its own. See `cells.Commas` for `commas`."""
+
+    batches: FieldBatches
+    bands: list[str]
+    commas: dict[str, set[str]] = field(default_factory=dict)
+
+    def add(self, rows: pd.DataFrame) -> None:
+        self.batches.add(rows)
+        text = [rows]
+        if self.bands:
+            text += [cells.to_frame(band) for band, cells in rows.groupby("band")[UNNAMED]]
+        add_comma_signs(self.commas, text)
 
 
 def _read(source: _Source, known: KnownFields, with_shapes: bool) -> _Table:
@@ -182,10 +196,7 @@ def _by_column(table: _Table, known: KnownFields, log: Log) -> _Owners:
     return _Owners(pd.Series(in_order), rows, lambda chunk: np.zeros(lengths[chunk], np.int32), columns)
 
 
-def _regrouped(
-    source: _Source, table: _Table, owners: _Owners, shelf: Shelf
-) -> tuple[FieldBatches, list[str]]:
-    """The rows in the long form. Also the bands that they name, if each has a row of its own."""
+def _regrouped(source: _Source, table: _Table, owners: _Owners) -> _LongRows:
     layout, order, log = table.layout, source.hints.date_order, source.log
 
     def distinct(columns: list[str]) -> Distinct:
@@ -201,12 +212,13 @@ def _regrouped(
     if layout.band_column:
         names = distinct([layout.band_column])
         keys["band"] = names, layouts.bands_named(names.firsts[layout.band_column], log)
-    batches = FieldBatches(owners.ids, owners.rows * max(len(set(layout.dates.values())), 1), shelf)
-    undated = []
-    for number, values in enumerate(table.values):
+    counts = owners.rows * max(len(set(layout.dates.values())), 1)
+    bands = sorted(keys["band"][1].dropna().unique()) if "band" in keys else []
+    long, undated = _LongRows(FieldBatches(owners.ids, counts, source.shelf()), bands), []
+    for number in range(len(table.values)):
         progress.report("Sorting the series", number, len(table.values))
         positions = owners.positions(number)
-        rows = values.assign(field_id=positions)[positions >= 0]
+        rows = table.values.take(number).assign(field_id=positions)[positions >= 0]
         rows = rows.assign(**{name: cells.array.take(of.codes(number)) for name, (of, cells) in keys.items()})
         if "band" in keys:
             rows = rows[rows["band"].notna()]
@@ -214,12 +226,10 @@ def _regrouped(
             ids = owners.ids.array.take(rows.loc[is_undated, "field_id"].to_numpy())
             undated.append(pd.Series(None if owners.columns else ids, rows.index[is_undated], "str"))
             rows = rows[~is_undated]
-        batches.add(
-            _stacked(rows, owners.columns) if owners.columns else layouts.long_rows(rows, layout, order)
-        )
+        long.add(_stacked(rows, owners.columns) if owners.columns else layouts.long_rows(rows, layout, order))
     if undated:
         log.rows(pd.concat(undated), REJECTED, "the date is empty")
-    return batches, sorted(keys["band"][1].dropna().unique()) if "band" in keys else []
+    return long
 
 
 def _stacked(table: pd.DataFrame, columns: Mapping[str, int]) -> pd.DataFrame:
@@ -229,24 +239,20 @@ def _stacked(table: pd.DataFrame, columns: Mapping[str, int]) -> pd.DataFrame:
     return rows.assign(field_id=fields, **{UNNAMED: table[list(columns)].to_numpy().ravel()})
 
 
-def _measured(
-    source: _Source, layout: TableLayout, batches: FieldBatches, bands: list[str]
-) -> tuple[Shelf, pd.DataFrame]:
+def _measured(source: _Source, layout: TableLayout, long: _LongRows) -> tuple[Shelf, pd.DataFrame]:
     """The batches as numbers, and the witnesses of them all."""
+    batches, bands = long.batches, long.bands
     is_unnamed = not bands and bool(layout.field_columns or UNNAMED in layout.bands.values())
     stated, numbers = _stated_band(source) if is_unnamed else None, batches.numbers
     if not numbers:
         raise InputError("Its band columns hold no values. Export it again.")
 
-    def with_bands(number: int) -> pd.DataFrame:
-        rows = layouts.spread_bands(batches.rows(number), bands) if bands else batches.rows(number)
-        return with_cloud_from_counts(batches.named(number, rows.rename(columns={UNNAMED: stated or "NDVI"})))
-
     def measure(number: int) -> tuple[pd.DataFrame, pd.DataFrame, Log]:
-        rows = as_measured(with_bands(number), commas, log := Log())
+        rows = layouts.spread_bands(batches.take(number), bands) if bands else batches.take(number)
+        rows = batches.named(number, rows.rename(columns={UNNAMED: stated or "NDVI"}))
+        rows = as_measured(with_cloud_from_counts(rows), lambda: long.commas, log := Log())
         return rows, witnesses(rows, len(numbers)).drop(columns="field_id"), log
 
-    commas = cache(lambda: comma_signs(map(with_bands, numbers)))
     shelf, seen, logs = source.shelf(), [], []
     for rows, sample, log in map_here(measure, numbers, "Checking the series"):
         shelf.put(rows)
@@ -278,4 +284,4 @@ def _own_fields(table: pd.DataFrame, ids: pd.Series, source: _Source) -> gpd.Geo
     firsts = ids.dropna().drop_duplicates()
     places = table.loc[firsts.index, shape_columns(table)].assign(field_id=firsts)
     shapes = table_shapes(places, *geoparquet_geometry(source.path))
-    return as_fields(shapes, ["field_id"], source.hints.crs, source.log)
+    return as_fields(Features.of(shapes), ["field_id"], source.hints.crs, source.log).fields

@@ -75,7 +75,7 @@ def export_table(path: Path, layer: str | None, log: Log) -> pd.DataFrame:
     if path.suffix.lower() in NETCDF_SUFFIXES:
         table = _feature_cube(path)
     elif path.suffix.lower() != ".json" or (table := _openeo_json(path)) is None:
-        features = open_vector(path, layer, log)
+        features = open_vector(path, layer, log).unpacked()
         table = (features.to_crs(DEGREES) if is_usable(features.crs) else features).to_wkb()
     return table.set_axis(range(1, len(table) + 1))
 

@@ -34,7 +34,7 @@ def read_visit_sheet(
 ) -> pd.DataFrame:
     """The rows that have an outcome, as text, with `year` and the columns of a plan's sheet."""
     is_table = Path(path).suffix.lower() in TABLE_SUFFIXES
-    table = read_table(path, log=log) if is_table else pd.DataFrame(open_vector(path, None, log))
+    table = read_table(path, log=log) if is_table else open_vector(path, None, log).table
 
     def cells(*names: str) -> pd.Series:
         column = find_column(table, *names)

@@ -23,6 +23,7 @@ from grazing_core.sources.tables.reader import (
     text_encoding,
 )
 from grazing_core.sources.tables.shapes import table_shapes
+from grazing_core.sources.vectors.features import Features
 from grazing_core.sources.vectors.geometry import parse_crs
 from grazing_core.sources.vectors.layers import names_of_layers, read_features
 
@@ -33,9 +34,7 @@ GDAL_SUFFIXES = (
 VECTOR_SUFFIXES = (*GDAL_SUFFIXES, *ARCHIVE_SUFFIXES, *TABLE_SUFFIXES)
 
 
-def open_vector(
-    path: Path | str, layer: str | None, log: Log, id_columns: Sequence[str] = ()
-) -> gpd.GeoDataFrame:
+def open_vector(path: Path | str, layer: str | None, log: Log, id_columns: Sequence[str] = ()) -> Features:
     """The features, indexed by row number, in the CRS that the file declares, if any."""
     with _data_files(path) as files:
         if files[0].suffix.lower() in TABLE_SUFFIXES:
@@ -47,7 +46,7 @@ def read_attributes(path: Path | str, layer: str | None, log: Log) -> pd.DataFra
     """A table, or the columns of a vector file."""
     if Path(path).suffix.lower() in TABLE_SUFFIXES:
         return read_table(path, sheet=layer, log=log)
-    return pd.DataFrame(open_vector(path, layer, log)).drop(columns="geometry")
+    return open_vector(path, layer, log).attributes
 
 
 def layer_names(path: Path | str) -> list[str]:
@@ -55,16 +54,19 @@ def layer_names(path: Path | str) -> list[str]:
         return [] if files[0].suffix.lower() in TABLE_SUFFIXES else names_of_layers(files)
 
 
-def _open_table(path: Path, sheet: str | None, id_columns: Sequence[str], log: Log) -> gpd.GeoDataFrame:
+def _open_table(path: Path, sheet: str | None, id_columns: Sequence[str], log: Log) -> Features:
     table = read_table(path, sheet=sheet, log=log)
     if path.suffix.lower() in TEXT_SUFFIXES and text_encoding(path) == WESTERN:
         require_certain_ids(table, id_columns, 'Save it as "CSV UTF-8" or as an Excel workbook.')
     limits.check(len(table), limits.SHAPES, "It holds {} shapes", "Split it by region.")
     column, crs = geoparquet_geometry(path)
+    if column is None or table.empty:
+        return Features.of(table_shapes(table))
+    shapes = table.pop(column)
     # GeoArrow keeps shapes as nested lists.
-    if column and pd.api.types.infer_dtype(table[column]) not in ("bytes", "empty"):
-        table[column] = gpd.read_parquet(path, columns=[column]).geometry.to_wkb().to_numpy()[table.index - 1]
-    return table_shapes(table, column, crs)
+    if pd.api.types.infer_dtype(shapes) not in ("bytes", "empty"):
+        shapes = gpd.read_parquet(path, columns=[column]).geometry.to_wkb().to_numpy()[table.index - 1]
+    return Features(table.rename(columns={"geometry": "geometry (2)"}).assign(geometry=shapes), crs)
 
 
 def geoparquet_geometry(path: Path) -> tuple[str | None, Any]:

@@ -1,5 +1,7 @@
 """Users' shapes made valid, two-dimensional and measurable, in a reference system that fits them."""
 
+from functools import partial
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
@@ -9,9 +11,11 @@ from pyproj.exceptions import CRSError, ProjError
 from shapely import GeometryType
 
 from grazing_core.errors import InputError
-from grazing_core.imagery.ground import DEGREES, EQUAL_AREA, KM_PER_DEGREE, SQUARE_METRES_PER_HECTARE
+from grazing_core.execution import map_here
+from grazing_core.imagery.ground import DEGREES, EQUAL_AREA, KM_PER_DEGREE, SIDES, SQUARE_METRES_PER_HECTARE
 from grazing_core.sources import limits
 from grazing_core.sources.notices import REJECTED, REPAIRED, Log
+from grazing_core.sources.vectors.features import SHAPES_AT_ONCE, unpacked
 from grazing_core.wording import quoted
 
 # Countries stretch one UTM zone over their whole width, well past its official area of use.
@@ -21,6 +25,14 @@ POLYGONS = (GeometryType.POLYGON, GeometryType.MULTIPOLYGON)
 POINTS = (GeometryType.POINT, GeometryType.MULTIPOINT)
 # An invalid outline this many times longer than its extent is a scribble, and repairing it could take hours.
 TANGLED = 200
+
+_SOUND, _MISSING, _OFF_EARTH, _TANGLED, _NO_AREA = range(5)
+_FAULTS = {
+    _MISSING: "the shape is missing",
+    _OFF_EARTH: "the coordinates lie off the Earth",
+    _TANGLED: "the outline is too tangled to repair",
+    _NO_AREA: "the shape encloses no area",
+}
 
 
 def parse_crs(text: object) -> CRS:
@@ -84,30 +96,70 @@ def _described(crs: CRS) -> str:
     return f"{crs.name} (EPSG:{code})" if (code := crs.to_epsg()) else crs.name
 
 
-def clean_shapes(shapes: gpd.GeoSeries, crs: CRS | None, ids: pd.Series, log: Log) -> gpd.GeoSeries:
-    """Valid polygons and points in degrees. Rows that hold neither are left out and logged."""
+def clean_shapes(shapes: pd.Series, crs: CRS | None, ids: pd.Series, log: Log) -> pd.DataFrame:
+    """From packed shapes, valid polygons and points in degrees: `geometry`, `area_ha` and the `SIDES`.
 
-    def without(rejected: np.ndarray, reason: str) -> gpd.GeoSeries:
-        if rejected.all():
-            raise InputError(f"No row has a usable shape: {reason}. Fields need polygons or points.")
-        log.rows(ids[shapes.index[rejected]], REJECTED, reason)
-        return shapes[~rejected]
+    Rows that hold neither are left out and logged.
+    """
+    _require_fitting_crs(shapes, crs)
+    batches = (shapes.iloc[first : first + SHAPES_AT_ONCE] for first in range(0, len(shapes), SHAPES_AT_ONCE))
+    table = pd.concat(map_here(partial(_cleaned, crs, ids), batches, "Checking the shapes"))
+    fix = "Simplify the shapes, or split the file."
+    limits.check(table["vertices"].sum(), limits.VERTICES, "It has {} vertices", fix)
+    faults = table["fault"].to_numpy()
+    if (faults != _SOUND).all():
+        raise InputError(
+            f"No row has a usable shape: {_FAULTS[faults.max()]}. Fields need polygons or points."
+        )
+    for fault, reason in _FAULTS.items():
+        log.rows(ids[table.index[faults == fault]], REJECTED, reason)
+    for _, _, reason in _REPAIRS:
+        log.rows(ids[table.index[table[reason] & (faults == _SOUND)]], REPAIRED, reason)
+    return table.loc[faults == _SOUND, ["geometry", "area_ha", *SIDES]]
 
-    _check_vertices(shapes, ids)
-    shapes = without(~np.isfinite(shapely.bounds(shapes.to_numpy())).all(axis=1), "the shape is missing")
-    shapes = to_degrees(shapes.force_2d() if shapes.has_z.any() else shapes, crs)
-    west, south, east, north = shapely.bounds(shapes.to_numpy()).T
-    on_earth = (west >= -180) & (east <= 360) & (south >= -90) & (north <= 90)
-    shapes = without(~on_earth, "the coordinates lie off the Earth")
-    shapes = without(_is_tangled(shapes.to_numpy()), "the outline is too tangled to repair")
 
-    repaired = shapes.to_numpy().copy()
+def _require_fitting_crs(shapes: pd.Series, crs: CRS | None) -> None:
+    """Judged on one batch's worth of shapes, spread evenly over the file."""
+    step = len(shapes) // SHAPES_AT_ONCE + 1
+    for first in range(step):
+        sample = unpacked(shapes.iloc[first::step])
+        if (present := _is_present(sample)).any():
+            to_degrees(gpd.GeoSeries(shapely.force_2d(sample[present])), crs)
+            return
+    raise InputError(f"No row has a usable shape: {_FAULTS[_MISSING]}. Fields need polygons or points.")
+
+
+def _cleaned(crs: CRS | None, ids: pd.Series, packed: pd.Series) -> pd.DataFrame:
+    """With each shape's `vertices` and first `fault`, and for each repair whether it had that."""
+    shapes = unpacked(packed)
+    vertices = _counted_vertices(shapes, packed.index, ids)
+    faults = np.full(len(shapes), _SOUND)
+
+    def reject(rows: np.ndarray, fault: int) -> None:
+        faults[rows & (faults == _SOUND)] = fault
+        shapes[rows] = None
+
+    reject(~_is_present(shapes), _MISSING)
+    flat = shapely.force_2d(shapes) if shapely.has_z(shapes).any() else shapes
+    shapes = gpd.GeoSeries(flat, crs=crs).to_crs(DEGREES).to_numpy().copy()
+    west, south, east, north = shapely.bounds(shapes).T
+    reject(~((west >= -180) & (east <= 360) & (south >= -90) & (north <= 90)), _OFF_EARTH)
+    reject(_is_tangled(shapes), _TANGLED)
+    repairs = {}
     for needs_repair, repair, reason in _REPAIRS:
-        rows = np.flatnonzero(needs_repair(repaired))
-        repaired[rows] = [repair(shape) for shape in repaired[rows]]
-        log.rows(ids[shapes.index[rows[~shapely.is_empty(repaired[rows])]]], REPAIRED, reason)
-    shapes = gpd.GeoSeries(repaired, index=shapes.index, crs=DEGREES)
-    return without(shapely.is_empty(repaired), "the shape encloses no area")
+        repairs[reason] = rows = needs_repair(shapes) & (faults == _SOUND)
+        shapes[np.flatnonzero(rows)] = [repair(shape) for shape in shapes[rows]]
+    reject(shapely.is_empty(shapes), _NO_AREA)
+    areas, sides = (
+        hectares(gpd.GeoSeries(shapes, crs=DEGREES)).to_numpy(),
+        dict(zip(SIDES, shapely.bounds(shapes).T)),
+    )
+    columns = {"geometry": shapely.to_wkb(shapes), "area_ha": areas, "vertices": vertices, "fault": faults}
+    return pd.DataFrame(columns | sides | repairs, packed.index)
+
+
+def _is_present(shapes: np.ndarray) -> np.ndarray:
+    return np.asarray(np.isfinite(shapely.bounds(shapes)).all(axis=1))
 
 
 def hectares(shapes: gpd.GeoSeries) -> pd.Series:
@@ -115,30 +167,29 @@ def hectares(shapes: gpd.GeoSeries) -> pd.Series:
     return shapes.to_crs(EQUAL_AREA).area / SQUARE_METRES_PER_HECTARE
 
 
-def check_field_sizes(fields: gpd.GeoDataFrame) -> None:
-    west, south, east, north = fields.bounds.to_numpy().T
+def check_field_sizes(shapes: pd.DataFrame, ids: pd.Series) -> None:
+    """`shapes` is as `clean_shapes` gives them."""
+    west, south, east, north = shapes[SIDES].to_numpy().T
     # A field split at the date line spans the globe only in its coordinates.
     width = np.where(east - west > 359, 0, east - west) * np.cos(np.radians(south))
     span = np.maximum(width, north - south) * KM_PER_DEGREE
     for sizes, limit, what in (
-        (fields["area_ha"].to_numpy(), limits.FIELD_HECTARES, "covers {} ha"),
+        (shapes["area_ha"].to_numpy(), limits.FIELD_HECTARES, "covers {} ha"),
         (span, limits.FIELD_SPAN_KM, "spans {} km"),
     ):
-        name = quoted(fields["field_id"].iloc[sizes.argmax()])
+        name = quoted(ids[shapes.index[sizes.argmax()]])
         fix = "Check the CRS and look for a stray vertex, or give a whole region as --area."
         limits.check(sizes.max(), limit, f"The field {name} {what}", fix)
 
 
-def _check_vertices(shapes: gpd.GeoSeries, ids: pd.Series) -> None:
-    vertices = shapely.get_num_coordinates(shapes.to_numpy())
-    largest = shapes.index[vertices.argmax()]
+def _counted_vertices(shapes: np.ndarray, rows: pd.Index, ids: pd.Series) -> np.ndarray:
+    vertices: np.ndarray = shapely.get_num_coordinates(shapes)
+    largest = rows[vertices.argmax()]
     name = f"in row {largest}" if pd.isna(ids[largest]) else quoted(ids[largest])
     limits.check(
         vertices.max(), limits.VERTICES_PER_SHAPE, f"The shape {name} has {{}} vertices", "Simplify it."
     )
-    limits.check(
-        vertices.sum(), limits.VERTICES, "It has {} vertices", "Simplify the shapes, or split the file."
-    )
+    return vertices
 
 
 def _is_tangled(shapes: np.ndarray) -> np.ndarray:

@@ -11,11 +11,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import geopandas as gpd
 import pandas as pd
 import pyarrow as pa
 import pyogrio
-import shapely
 from pyogrio.errors import CRSError, DataLayerError, DataSourceError
 
 from grazing_core.errors import InputError
@@ -25,6 +23,7 @@ from grazing_core.sources.notices import Log, SeveralTables
 from grazing_core.sources.tables.cells import LARGEST_EXACT_FLOAT
 from grazing_core.sources.tables.columns import ID_NAMES, find_column
 from grazing_core.sources.tables.layout import column_names
+from grazing_core.sources.vectors.features import Features
 from grazing_core.sources.vectors.geometry import parse_crs
 from grazing_core.wording import listed
 
@@ -77,19 +76,17 @@ class _Layer:
         return not any(kind in self.info["geometry_type"] for kind in ("Point", "LineString"))
 
 
-def read_features(
-    files: list[Path], layer: str | None, id_columns: Sequence[str], log: Log
-) -> gpd.GeoDataFrame:
+def read_features(files: list[Path], layer: str | None, id_columns: Sequence[str], log: Log) -> Features:
     """The named layer, or the layers of polygons as one table, indexed from 1."""
     with _confined_gdal():
         chosen = _choose(_layers(files), layer, log)
         shapes = sum(max(each.info["features"], 0) for each in chosen)
         limits.check(shapes, limits.SHAPES, "It holds {} shapes", "Split it by region.")
-        frames = _with_years([_read_layer(each, id_columns, log) for each in chosen], chosen)
-    if len({frame.crs for frame in frames}) > 1:
+        read = [_read_layer(each, id_columns, log) for each in chosen]
+    if len({features.crs for features in read}) > 1:
         raise SeveralTables("Its layers differ in coordinate reference system (CRS).")
-    features = pd.concat(frames, ignore_index=True)
-    return features.set_axis(range(1, len(features) + 1))
+    table = pd.concat(_with_years([features.table for features in read], chosen), ignore_index=True)
+    return Features(table.set_axis(range(1, len(table) + 1)), read[0].crs)
 
 
 def names_of_layers(files: list[Path]) -> list[str]:
@@ -103,7 +100,7 @@ def _layers(files: list[Path]) -> list[_Layer]:
     return layers
 
 
-def _with_years(frames: list[gpd.GeoDataFrame], layers: list[_Layer]) -> list[gpd.GeoDataFrame]:
+def _with_years(frames: list[pd.DataFrame], layers: list[_Layer]) -> list[pd.DataFrame]:
     """Layers named after different years hold each year's boundaries."""
     years = [re.findall(r"(?<!\d)20\d\d(?!\d)", layer.name) for layer in layers]
     if any(len(found) != 1 for found in years) or len({found[0] for found in years}) == 1:
@@ -176,7 +173,7 @@ def _choose(layers: list[_Layer], wanted: str | None, log: Log) -> list[_Layer]:
     return chosen
 
 
-def _read_layer(layer: _Layer, id_columns: Sequence[str], log: Log) -> gpd.GeoDataFrame:
+def _read_layer(layer: _Layer, id_columns: Sequence[str], log: Log) -> Features:
     options = {"layer": layer.name, **DRIVER_OPTIONS[layer.info["driver"]]}
     # dBase cuts long text by bytes, even inside a letter, which would make the whole file unreadable.
     # And GDAL gives UTF-8 only where it knows the code page.
@@ -201,8 +198,7 @@ def _read_layer(layer: _Layer, id_columns: Sequence[str], log: Log) -> gpd.GeoDa
         table = table.drop(columns=list(KML_STYLING), errors="ignore").dropna(axis=1, how="all")
         table = _with_described_columns(table)
     table = table.rename(columns={"geometry": "geometry (2)"})
-    geometry = shapely.from_wkb(shapes, on_invalid="fix")
-    return gpd.GeoDataFrame(table, geometry=geometry, crs=meta["crs"] and parse_crs(meta["crs"]))
+    return Features(table.assign(geometry=shapes), parse_crs(meta["crs"]) if meta["crs"] else None)
 
 
 def _decoded(table: pd.DataFrame, shapefile: Path, id_columns: Sequence[str], log: Log) -> pd.DataFrame:
