@@ -16,7 +16,7 @@ from grazing_core.project import layers
 from grazing_core.project.folder import Project, boundaries_in
 from grazing_core.project.layers import Layer
 from grazing_core.project.run import Run
-from grazing_core.sources.tables.batches import FieldBatches, Scratch, Shelf
+from grazing_core.sources.tables.batches import FieldBatches, Scratch
 
 PIXELS_PER_HECTARE = 100
 _COVERAGE = {
@@ -136,13 +136,14 @@ def _in_order(frames: Iterator[pd.DataFrame], ids: pd.Series, days: int, scratch
     """Fields arrive by place, and are stored by id."""
     positions, columns = pd.Index(ids), dict[str, None]()
     with closing(Scratch(scratch)) as file:
-        batches = FieldBatches(ids, np.full(len(ids), days), Shelf(file))
+        batches = FieldBatches(np.full(len(ids), days), file)
         for rows in frames:
             codes, distinct = pd.factorize(rows["field_id"])
             batches.add(rows.assign(field_id=positions.get_indexer(distinct)[codes]))
             columns |= dict.fromkeys(rows if len(rows) else ())
-        in_order = (merge_series([batches.named(number, batches.take(number))]) for number in batches.numbers)
-        return layers.staged((layers.with_columns(rows, list(columns)) for rows in in_order), scratch)
+        in_order = (merge_series([batches.take(number)]) for number in batches.numbers)
+        named = (rows.assign(field_id=ids.array.take(rows["field_id"].to_numpy())) for rows in in_order)
+        return layers.staged((layers.with_columns(rows, list(columns)) for rows in named), scratch)
 
 
 def _largest(seen: list[pd.DataFrame]) -> pd.DataFrame:

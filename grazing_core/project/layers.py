@@ -199,8 +199,8 @@ def staged(series: Iterable[pd.DataFrame], scratch: Path) -> Run:
     appends = {}
     with ExitStack() as stack:
         for batch in series:
-            ids.append(batch["field_id"].drop_duplicates().astype("str"))
             rows, dates = batch.astype(KEY_TYPES), _iso_days(batch["date"])
+            ids.append(rows["field_id"].drop_duplicates())
             years = {day[:4] for day in dates}
             for year in years:
                 days.setdefault(year, set()).update(day for day in dates if day.startswith(year))

@@ -37,21 +37,21 @@ class Log:
         """Record rows, given as their field ids indexed by row number."""
         if ids.empty:
             return
-        part = pd.DataFrame({"row": ids.index, "field_id": ids.astype("str").array})
+        part = pd.DataFrame({"row": ids.index, "field_id": ids.array})
         self.parts.append(part.assign(source=self.source, action=action, reason=reason))
-        named = f" ({listed(part['field_id'].dropna().unique())})" if ids.notna().any() else ""
+        named = f" ({listed(ids.dropna().unique())})" if ids.notna().any() else ""
         self.note(f"{counted(len(ids), 'row')} {action}{named}: {reason}.")
 
     def unnamed_rows(self, numbers: Iterable[int], action: str, reason: str) -> None:
         """Record rows whose field is not known."""
         self.rows(pd.Series(None, index=list(numbers), dtype="str"), action, reason)
 
-    def join(self, logs: Iterable["Log"]) -> None:
-        """Take over the rows that the batches of one file recorded, with one note for each reason."""
+    def join(self, logs: Iterable["Log"], ids: pd.Series) -> None:
+        """Take over what the batches of one file recorded, with their fields as positions among `ids`."""
         if parts := [part for log in logs for part in log.parts]:
             notices = pd.concat(parts).sort_values(["row", "field_id"]).set_index("row")
             for (action, reason), alike in notices.groupby(["action", "reason"]):
-                self.rows(alike["field_id"], action, reason)
+                self.rows(ids.take(alike["field_id"]).set_axis(alike.index), action, reason)
 
     def table(self) -> pd.DataFrame:
         notices = pd.concat(self.parts, ignore_index=True) if self.parts else pd.DataFrame()

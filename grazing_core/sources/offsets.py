@@ -159,7 +159,7 @@ def _in_long_spells(days: np.ndarray, is_dark: np.ndarray, is_lifted: np.ndarray
 class OddFields:
     """Of a batch's field-years: how many are `lush`, and how many of them `lifted` where none was removed.
 
-    `ids` has the fields of those, by their first row. They have `rows` rows, up to `last_row`.
+    `ids` has the numbers of their fields, by their first row. They have `rows` rows, up to `last_row`.
     """
 
     lush: int
@@ -177,11 +177,11 @@ class OddFields:
         evidence = replace(signs, lifted=signs.lifted & ~removed).by_group(group, group.max() + 1)
         odd = evidence.is_lifted & (evidence.lifted >= LIFTED_DATES)
         named = rows.loc[odd[group] & ~removed, "field_id"].sort_index()
-        ids, last_row = named.drop_duplicates().astype("str"), named.index.to_numpy().max(initial=0)
+        ids, last_row = named.drop_duplicates(), named.index.to_numpy().max(initial=0)
         return cls((evidence.lush >= LIFTED_DATES).sum(), odd.sum(), ids, len(named), last_row)
 
 
-def require_one_offset(batches: Sequence[OddFields], log: Log) -> None:
+def require_one_offset(batches: Sequence[OddFields], names: pd.Series, log: Log) -> None:
     """Refuse a table in which some fields carry the offset on dates on which others do not.
 
     It cannot be removed field by field, since a field that is never green does not show it.
@@ -189,10 +189,11 @@ def require_one_offset(batches: Sequence[OddFields], log: Log) -> None:
     ids = pd.concat([batch.ids for batch in batches]).sort_values().sort_index(kind="stable")
     if ids.empty:
         return
+    rows, last_row = sum(batch.rows for batch in batches), max(batch.last_row for batch in batches)
     finding = (
-        f"{counted(sum(batch.rows for batch in batches), 'row')} of {counted(len(ids), 'field')} "
-        f"({listed(ids)}), from row {ids.index[0]} to row {max(batch.last_row for batch in batches)}, are as "
-        "bright as if ESA's offset of 1000 were in them, and other fields on the same dates are not."
+        f"{counted(rows, 'row')} of {counted(len(ids), 'field')} ({listed(names.take(ids))}), from row "
+        f"{ids.index[0]} to row {last_row}, are as bright as if ESA's offset of 1000 were in them, and other "
+        "fields on the same dates are not."
     )
     if sum(batch.lifted for batch in batches) < ODD_SHARE * sum(batch.lush for batch in batches):
         log.note(f"{finding} Nothing was removed from them.")

@@ -83,5 +83,5 @@ def test_a_long_table_gives_the_rows_and_messages_of_a_short_one(name, tmp_path,
     pd.testing.assert_frame_equal(log.table(), whole_log.table())
     if whole:
         assert len(whole) == 1 < len(pieces)
-        joined = (pd.concat(some, ignore_index=True).astype({"field_id": "str"}) for some in (pieces, whole))
+        joined = (pd.concat(some, ignore_index=True) for some in (pieces, whole))
         pd.testing.assert_frame_equal(*joined)

@@ -22,9 +22,7 @@ NDVI = (ROWS.B08 - ROWS.B04) / (ROWS.B08 + ROWS.B04)
 
 def read(path, log=None, **hints):
     known = KnownFields(pd.Series(list(PLOTS)))
-    series = read_series_table(path, known, Hints(**hints), log or Log(), pd.concat).series.astype(
-        {"field_id": "str"}
-    )
+    series = read_series_table(path, known, Hints(**hints), log or Log(), pd.concat).series
     return series.set_index(["field_id", "date"])
 
 

@@ -1,14 +1,12 @@
 """Tables too long for memory: set down on the disk, and taken up again a batch of fields at a time."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from io import BufferedRandom
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
 from tempfile import TemporaryFile
 from threading import Lock
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -19,7 +17,7 @@ ROWS_PER_BATCH = 500_000
 HELD_BYTES = 32 * 2**20
 BLOCK_BYTES = 2**17
 # Distinct cells are sought in this much at once. Each round looks at all those of the earlier ones again.
-ROUND_BYTES = 128 * 2**20
+ROUND_BYTES = 64 * 2**20
 
 
 class Scratch:
@@ -33,10 +31,11 @@ class Scratch:
 
     def write(self, frame: pd.DataFrame) -> list[int]:
         """Returns where its blocks start."""
-        table, stream = as_arrow(frame), pa.BufferOutputStream()
-        with pa.ipc.new_stream(stream, table.schema) as writer:
-            writer.write_table(table)
-        content, starts = memoryview(stream.getvalue()), []
+        table, starts = as_arrow(frame), []
+        # Sized first, since a buffer that grows is copied again and again.
+        buffer = pa.allocate_buffer(_stream(table, pa.MockOutputStream()))
+        _stream(table, pa.FixedSizeBufferWriter(buffer))
+        content = memoryview(buffer)
         with self._lock:
             self._file = self._file or TemporaryFile(dir=self._folder)  # noqa: SIM115
             for first in range(0, len(content), BLOCK_BYTES):
@@ -98,20 +97,17 @@ class Shelf:
 class FieldBatches:
     """Rows that arrive in any order, regrouped into batches of whole fields in the order of their ids.
 
-    `ids` are sorted, and `rows` says how many rows to expect of each. In the rows that are added and given
-    back, `field_id` is a position among the ids.
+    Here `field_id` is a position among the sorted ids, and `rows` says how many rows to expect of each.
     """
 
-    def __init__(self, ids: pd.Series, rows: np.ndarray, shelf: Shelf) -> None:
-        self._ids, self._shelf = ids, shelf
-        _, self._firsts, self._batch_of = np.unique(
-            (np.cumsum(rows) - rows) // ROWS_PER_BATCH, return_index=True, return_inverse=True
-        )
-        self._pieces: list[list[int]] = [[] for _ in self._firsts]
+    def __init__(self, rows: np.ndarray, scratch: Scratch) -> None:
+        self._shelf = Shelf(scratch)
+        starts, self._batch_of = np.unique((np.cumsum(rows) - rows) // ROWS_PER_BATCH, return_inverse=True)
+        self._pieces: list[list[int]] = [[] for _ in starts]
 
     def add(self, rows: pd.DataFrame) -> None:
         batch = self._batch_of[rows["field_id"].to_numpy()]
-        if (np.diff(batch) < 0).any():
+        if (batch[1:] < batch[:-1]).any():
             order = np.argsort(batch, kind="stable")
             rows, batch = rows.take(order), batch[order]
         edges = np.searchsorted(batch, np.arange(len(self._pieces) + 1))
@@ -126,40 +122,53 @@ class FieldBatches:
     def take(self, number: int) -> pd.DataFrame:
         return pd.concat([self._shelf.take(piece) for piece in self._pieces[number]])
 
-    def named(self, number: int, rows: pd.DataFrame) -> pd.DataFrame:
-        """A batch's rows with their ids, as categories, which are far quicker to sort and group than text."""
-        first, end = [*self._firsts, len(self._ids)][number : number + 2]
-        ids = pd.Index(self._ids.iloc[first:end])
-        return rows.assign(field_id=pd.Categorical.from_codes(rows["field_id"].to_numpy() - first, ids))
 
-
-@dataclass(frozen=True)
 class Distinct:
-    """The first row with each distinct value, and how many rows have it."""
+    """The distinct values of some columns, in a table that comes chunk by chunk."""
 
-    firsts: pd.DataFrame
-    counts: np.ndarray
-    _codes: Shelf
+    def __init__(self, columns: Sequence[str], scratch: Scratch) -> None:
+        self.columns = list(columns)
+        # Each row's number among its chunk's values, and for each of those its number among the table's.
+        self._in_chunk, self._in_table = Shelf(scratch), Shelf(scratch)
+        self._firsts, self._waiting = pd.DataFrame(), list[pd.DataFrame]()
 
-    @classmethod
-    def among(cls, chunks: Iterator[pd.DataFrame], columns: Sequence[str], codes: Shelf) -> Self:
-        firsts, counts = pd.DataFrame(), np.zeros(0, np.int64)
-        for some in _rounds(chunks):
-            rows = pd.concat([firsts, *some] if len(firsts) else some)
-            numbers = _numbered(rows[list(columns)])
-            found = numbers[len(firsts) :]
-            # Values are numbered as they first appear, so earlier numbers stay and each new one is a record.
-            firsts = rows[np.diff(np.maximum.accumulate(numbers), prepend=-1) > 0]
-            counts = np.bincount(found, minlength=len(firsts)) + np.pad(
-                counts, (0, len(firsts) - len(counts))
-            )
-            for part in np.split(found, np.cumsum([len(chunk) for chunk in some])[:-1]):
-                codes.put(pd.DataFrame({"code": part.astype(np.int32)}))
-        return cls(firsts, counts, codes)
+    def add(self, chunk: pd.DataFrame) -> None:
+        codes, firsts = _numbered(chunk, self.columns)
+        self._in_chunk.put(pd.DataFrame({"code": codes}, chunk.index))
+        self._waiting.append(firsts)
+        if _size(firsts) * len(self._waiting) > ROUND_BYTES:
+            self._merge()
 
-    def codes(self, chunk: int) -> np.ndarray:
+    @property
+    def firsts(self) -> pd.DataFrame:
+        """The first row with each value."""
+        self._merge()
+        return self._firsts
+
+    def codes(self, chunk: int) -> pd.Series:
         """For each row of a chunk, the position of its value among `firsts`."""
-        return self._codes[chunk]["code"].to_numpy()
+        self._merge()
+        own = self._in_chunk[chunk]["code"]
+        return pd.Series(self._in_table[chunk]["code"].to_numpy()[own.to_numpy()], own.index)
+
+    def tally(self, counts: Callable[[int], np.ndarray] | None = None) -> pd.DataFrame:
+        """For each value, its number of `rows` and the `first`. `counts` says which rows of a chunk do."""
+        rows, first = np.zeros(len(self.firsts), np.int64), np.full(len(self.firsts), np.iinfo(np.int64).max)
+        for chunk in range(len(self._in_chunk)):
+            codes = self.codes(chunk)[counts(chunk)] if counts else self.codes(chunk)
+            np.add.at(rows, codes.to_numpy(), 1)
+            np.minimum.at(first, codes.to_numpy(), codes.index.to_numpy())
+        return pd.DataFrame({"rows": rows, "first": first})
+
+    def _merge(self) -> None:
+        if not self._waiting:
+            return
+        known = [self._firsts] if len(self._firsts) else []
+        ends = np.cumsum([len(self._firsts), *map(len, self._waiting)])
+        codes, self._firsts = _numbered(pd.concat([*known, *self._waiting]), self.columns)
+        for start, end in pairwise(ends):
+            self._in_table.put(pd.DataFrame({"code": codes[start:end]}))
+        self._waiting = []
 
 
 def as_arrow(frame: pd.DataFrame, preserve_index: bool | None = None) -> pa.Table:
@@ -174,26 +183,21 @@ def as_arrow(frame: pd.DataFrame, preserve_index: bool | None = None) -> pa.Tabl
     return table
 
 
-def _rounds(chunks: Iterator[pd.DataFrame]) -> Iterator[list[pd.DataFrame]]:
-    some, size = [], 0
-    for chunk in chunks:
-        some.append(chunk)
-        size += _size(chunk)
-        if size > ROUND_BYTES:
-            yield some
-            some, size = [], 0
-    if some:
-        yield some
+def _stream(table: pa.Table, sink: pa.NativeFile) -> int:
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return int(sink.tell())
 
 
-def _numbered(rows: pd.DataFrame) -> np.ndarray:
-    """Equal rows get one number, in the order in which they first appear. Empty cells are equal."""
+def _numbered(rows: pd.DataFrame, columns: Sequence[str]) -> tuple[np.ndarray, pd.DataFrame]:
+    """A number for each row's values, in the order in which they appear, and the first row with each."""
     numbers = np.zeros(len(rows), np.int64)
-    for position, name in enumerate(rows):
+    for position, name in enumerate(columns):
         codes, distinct = pd.factorize(rows[name], use_na_sentinel=False)
         numbers = pd.factorize(numbers * len(distinct) + codes)[0] if position else codes
-    return numbers
+    firsts = np.searchsorted(np.maximum.accumulate(numbers), np.arange(numbers.max() + 1))
+    return numbers.astype(np.int32), rows.take(firsts)
 
 
 def _size(frame: pd.DataFrame) -> int:
-    return sum(column.nbytes for _, column in frame.items()) + 8 * len(frame)
+    return int(frame.memory_usage().sum())

@@ -7,6 +7,7 @@ cells, and the rows regrouped into batches of whole fields. So a long file is re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -74,11 +75,12 @@ def read_series_table(
     with reading(path, "--sheet"), closing(Scratch(scratch)) as file:
         source = _Source(path, hints, log, file)
         table = _read(source, known, with_shapes)
-        owners = (
-            _by_column(table, known, log) if table.layout.field_columns else _by_row(source, table, known)
-        )
-        measured, seen = _measured(source, table.layout, _regrouped(source, table, owners))
-        return SeriesFile(store(standard_series(measured, seen, hints.units, log)), owners.fields)
+        if table.layout.field_columns:
+            owners = _by_column(table, known, log)
+        else:
+            owners = _by_row(source, table, known, with_shapes)
+        measured, seen = _measured(source, table.layout, _regrouped(source, table, owners), owners.ids)
+        return SeriesFile(store(standard_series(measured, seen, owners.ids, hints.units, log)), owners.fields)
 
 
 @dataclass(frozen=True)
@@ -92,18 +94,19 @@ class _Source:
         return Shelf(self.scratch)
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Table:
-    """A file's chunks: the columns of `values`, and as `keys` the others that are read.
+    """A file's chunks: the columns of `values`, and the distinct `ids`, `dates` and names of `bands`.
 
-    `unread` names the columns that are neither values, dates nor shapes.
+    The first rows of the ids have its shapes too. `unread` names the columns of no known use.
     """
 
-    keys: Shelf
+    layout: TableLayout
     values: Shelf
-    with_shapes: bool
-    layout: TableLayout = field(init=False)
-    unread: list[str] = field(init=False)
+    ids: Distinct
+    dates: Distinct
+    bands: Distinct
+    unread: list[str]
 
 
 @dataclass(frozen=True)
@@ -138,51 +141,66 @@ class _LongRows:
 
 
 def _read(source: _Source, known: KnownFields, with_shapes: bool) -> _Table:
-    path, hints, table = source.path, source.hints, _Table(source.shelf(), source.shelf(), with_shapes)
+    layout, names, unread, chunks = _chunks(source, known, with_shapes)
+    others = [name for name in names if name not in layout.kinds()]
+    id_columns = named_id_columns(others, source.hints.id_columns, known)
+    keys = (id_columns, layouts.date_columns(layout, names), list(filter(None, [layout.band_column])))
+    ids, dates, bands = (Distinct(columns, source.scratch) for columns in keys)
+    values, unnamed = source.shelf(), source.shelf()
+    for chunk in chunks:
+        progress.report("Reading the series")
+        values.put(chunk[[*layout.bands, *layout.field_columns]])
+        (ids.add if id_columns else unnamed.put)(chunk[others])
+        for distinct in (dates, bands):
+            if distinct.columns:
+                distinct.add(chunk[distinct.columns])
+    if not id_columns:
+        candidates = (pd.concat(chunk[name].drop_duplicates() for chunk in unnamed) for name in others)
+        ids = Distinct(column_of_known_ids(candidates, known), source.scratch)
+        for chunk in unnamed:
+            ids.add(chunk)
+    return _Table(layout, values, ids, dates, bands, unread)
+
+
+def _chunks(
+    source: _Source, known: KnownFields, with_shapes: bool
+) -> tuple[TableLayout, list[str], list[str], Iterator[pd.DataFrame]]:
+    """The layout, the columns that are read, those of no known use, and the chunks that have rows."""
+    path, hints, found = source.path, source.hints, list[tuple[TableLayout, list[str]]]()
 
     def choose(names: list[str]) -> Mapping[str, type]:
         refuse_landsat(path.name, names)
-        table.layout = layouts.find_layout(names, hints.bands, known)
-        others = [*(shape_columns(names) if with_shapes else []), *layouts.date_columns(table.layout, names)]
-        used = {*others, *table.layout.kinds()}
-        table.unread = [name for name in names if name not in used]
+        layout = layouts.find_layout(names, hints.bands, known)
+        others = [*(shape_columns(names) if with_shapes else []), *layouts.date_columns(layout, names)]
+        used = {*others, *layout.kinds()}
+        found.append((layout, [name for name in names if name not in used]))
         ids = named_id_columns(names, hints.id_columns, known) or names
-        return dict.fromkeys([*ids, *others], str) | table.layout.kinds()
+        return dict.fromkeys([*ids, *others], str) | layout.kinds()
 
     if path.suffix.lower() in TABLE_SUFFIXES:
-        chunks = table_chunks(path, hints.sheet, choose, source.log)
+        chunks = filter(len, table_chunks(path, hints.sheet, choose, source.log))
     else:
         whole = export_table(path, hints.sheet, source.log)
-        chunks = iter([tidy_table(whole, choose(list(whole)))])
-    for chunk in filter(len, chunks):
-        progress.report("Reading the series")
-        values = [*table.layout.bands, *table.layout.field_columns]
-        table.keys.put(chunk.drop(columns=values))
-        table.values.put(chunk[values])
-    if not len(table.keys):
+        chunks = filter(len, [tidy_table(whole, choose(list(whole)))])
+    if (first := next(chunks, None)) is None:
         raise InputError("It has column names but no rows. Export it again.")
-    return table
+    layout, unread = found[0]
+    return layout, list(first), unread, chain([first], chunks)
 
 
-def _by_row(source: _Source, table: _Table, known: KnownFields) -> _Owners:
-    log, names = source.log, [name for name in table.keys[0] if name not in table.layout.kinds()]
-    candidates = (pd.concat(chunk[name].drop_duplicates() for chunk in table.keys) for name in names)
-    columns = named_id_columns(names, source.hints.id_columns, known) or column_of_known_ids(
-        candidates, known
-    )
-    distinct = Distinct.among(iter(table.keys), columns, source.shelf())
-    firsts, fields = distinct.firsts[names], None
-    ids = ids_in(firsts, columns, known, log)
-    if unread := [name for name in table.unread if name not in columns and not is_statistic(name)]:
+def _by_row(source: _Source, table: _Table, known: KnownFields, with_shapes: bool) -> _Owners:
+    log, distinct, fields = source.log, table.ids, None
+    ids = ids_in(distinct.firsts, distinct.columns, known, log)
+    if unread := [name for name in table.unread if name not in distinct.columns and not is_statistic(name)]:
         log.note(f"These columns are not used: {listed(unread, COLUMNS_NAMED)}.")
-    if table.with_shapes and shape_columns(firsts):
-        fields = _own_fields(firsts, ids, source)
+    if with_shapes and shape_columns(distinct.firsts):
+        fields = _own_fields(distinct.firsts, ids, source)
         known = KnownFields(fields["field_id"])
     if (is_empty := ids.isna().to_numpy()).any():  # Unlike the rows of an unknown id, each is named.
-        rows = [chunk.index[is_empty[distinct.codes(number)]] for number, chunk in enumerate(table.keys)]
+        rows = [codes.index[is_empty[codes]] for codes in map(distinct.codes, range(len(table.values)))]
         ids = pd.concat([ids.dropna(), pd.Series(None, np.concatenate(rows), "str")])
-    positions, in_order = pd.factorize(matched_ids(ids, known, log).reindex(firsts.index), sort=True)
-    counts = np.bincount(positions[positions >= 0], distinct.counts[positions >= 0]).astype(np.int64)
+    positions, in_order = pd.factorize(matched_ids(ids, known, log).reindex(distinct.firsts.index), sort=True)
+    counts = np.bincount(positions[positions >= 0], distinct.tally()["rows"][positions >= 0]).astype(np.int64)
     positions = positions.astype(np.int32)
     return _Owners(pd.Series(in_order), counts, lambda chunk: positions[distinct.codes(chunk)], fields=fields)
 
@@ -191,37 +209,27 @@ def _by_column(table: _Table, known: KnownFields, log: Log) -> _Owners:
     names = pd.Series(table.layout.field_columns, dtype="str")
     ids = matched_ids(names, known, log)
     positions, in_order = pd.factorize(ids, sort=True)
-    lengths = [len(chunk) for chunk in table.keys]
-    rows, columns = np.full(len(in_order), sum(lengths)), dict(zip(names[ids.index], positions))
-    return _Owners(pd.Series(in_order), rows, lambda chunk: np.zeros(lengths[chunk], np.int32), columns)
+    rows, columns = (
+        np.full(len(in_order), table.ids.tally()["rows"].sum()),
+        dict(zip(names[ids.index], positions)),
+    )
+    return _Owners(pd.Series(in_order), rows, lambda chunk: table.ids.codes(chunk).to_numpy(), columns)
 
 
 def _regrouped(source: _Source, table: _Table, owners: _Owners) -> _LongRows:
     layout, order, log = table.layout, source.hints.date_order, source.log
-
-    def distinct(columns: list[str]) -> Distinct:
-        owned = (chunk.loc[owners.positions(number) >= 0, columns] for number, chunk in enumerate(table.keys))
-        return Distinct.among(owned, columns, source.shelf())
-
-    keys: dict[str, tuple[Distinct, pd.Series]] = {}
-    if columns := layouts.date_columns(layout, list(table.keys[0])):
-        days = distinct(columns)
-        keys["date"] = days, layouts.row_dates(days.firsts, layout, order, days.counts)
-        if keys["date"][1].isna().all():
-            raise InputError("No row has a date. Fill in that column.")
-    if layout.band_column:
-        names = distinct([layout.band_column])
-        keys["band"] = names, layouts.bands_named(names.firsts[layout.band_column], log)
+    keys = _dates_and_bands(source, table, owners)
     counts = owners.rows * max(len(set(layout.dates.values())), 1)
     bands = sorted(keys["band"][1].dropna().unique()) if "band" in keys else []
-    long, undated = _LongRows(FieldBatches(owners.ids, counts, source.shelf()), bands), []
-    for number in range(len(table.values)):
-        progress.report("Sorting the series", number, len(table.values))
-        positions = owners.positions(number)
-        rows = table.values.take(number).assign(field_id=positions)[positions >= 0]
-        rows = rows.assign(**{name: cells.array.take(of.codes(number)) for name, (of, cells) in keys.items()})
-        if "band" in keys:
-            rows = rows[rows["band"].notna()]
+    long, undated = _LongRows(FieldBatches(counts, source.scratch), bands), []
+
+    def rows_of(number: int) -> pd.DataFrame:
+        meanings = {name: cells.array.take(of.codes(number).to_numpy()) for name, (of, cells) in keys.items()}
+        rows = table.values.take(number).assign(field_id=owners.positions(number), **meanings)
+        rows = rows[rows["field_id"] >= 0]
+        return rows[rows["band"].notna()] if bands else rows
+
+    for rows in map_here(rows_of, range(len(table.values)), "Sorting the series"):
         if "date" in keys and (is_undated := rows["date"].isna()).any():
             ids = owners.ids.array.take(rows.loc[is_undated, "field_id"].to_numpy())
             undated.append(pd.Series(None if owners.columns else ids, rows.index[is_undated], "str"))
@@ -232,6 +240,29 @@ def _regrouped(source: _Source, table: _Table, owners: _Owners) -> _LongRows:
     return long
 
 
+def _dates_and_bands(
+    source: _Source, table: _Table, owners: _Owners
+) -> dict[str, tuple[Distinct, pd.Series]]:
+    """What each distinct cell means. Only the rows of fields count, so those of others may hold anything."""
+    found = {}
+    for name, distinct in {"date": table.dates, "band": table.bands}.items():
+        if not distinct.columns:
+            continue
+        tally = distinct.tally(lambda chunk: owners.positions(chunk) >= 0)
+        used = tally[tally["rows"] > 0].sort_values("first")
+        cells = distinct.firsts.take(used.index).set_axis(used["first"].to_numpy())
+        if name == "band":
+            meanings = layouts.bands_named(cells.iloc[:, 0], source.log)
+        else:
+            meanings = layouts.row_dates(
+                cells, table.layout, source.hints.date_order, used["rows"].to_numpy()
+            )
+            if meanings.isna().all():
+                raise InputError("No row has a date. Fill in that column.")
+        found[name] = distinct, meanings.set_axis(used.index).reindex(tally.index)
+    return found
+
+
 def _stacked(table: pd.DataFrame, columns: Mapping[str, int]) -> pd.DataFrame:
     """From a column per field."""
     rows = table[["date"]].iloc[np.repeat(np.arange(len(table)), len(columns))]
@@ -239,7 +270,9 @@ def _stacked(table: pd.DataFrame, columns: Mapping[str, int]) -> pd.DataFrame:
     return rows.assign(field_id=fields, **{UNNAMED: table[list(columns)].to_numpy().ravel()})
 
 
-def _measured(source: _Source, layout: TableLayout, long: _LongRows) -> tuple[Shelf, pd.DataFrame]:
+def _measured(
+    source: _Source, layout: TableLayout, long: _LongRows, ids: pd.Series
+) -> tuple[Shelf, pd.DataFrame]:
     """The batches as numbers, and the witnesses of them all."""
     batches, bands = long.batches, long.bands
     is_unnamed = not bands and bool(layout.field_columns or UNNAMED in layout.bands.values())
@@ -249,16 +282,16 @@ def _measured(source: _Source, layout: TableLayout, long: _LongRows) -> tuple[Sh
 
     def measure(number: int) -> tuple[pd.DataFrame, pd.DataFrame, Log]:
         rows = layouts.spread_bands(batches.take(number), bands) if bands else batches.take(number)
-        rows = batches.named(number, rows.rename(columns={UNNAMED: stated or "NDVI"}))
+        rows = rows.rename(columns={UNNAMED: stated or "NDVI"})
         rows = as_measured(with_cloud_from_counts(rows), lambda: long.commas, log := Log())
-        return rows, witnesses(rows, len(numbers)).drop(columns="field_id"), log
+        return rows, witnesses(rows, len(numbers)), log
 
     shelf, seen, logs = source.shelf(), [], []
     for rows, sample, log in map_here(measure, numbers, "Checking the series"):
         shelf.put(rows)
         seen.append(sample)
         logs.append(log)
-    source.log.join(logs)
+    source.log.join(logs, ids)
     sample = pd.concat(seen)
     if is_unnamed and not stated:
         _require_ndvi(sample["NDVI"], source.log)

@@ -73,17 +73,24 @@ def witnesses(rows: pd.DataFrame, batches: int) -> pd.DataFrame:
             chosen |= ~pd.Index(np.floor(values) + np.ceil(values)).duplicated()
     if ORBIT in rows:
         chosen |= ~pd.DataFrame({"gaps": gaps, ORBIT: rows[ORBIT].array}).duplicated().to_numpy()
-    return rows[chosen | ~pd.Index(gaps).duplicated() | ~rows["date"].duplicated().to_numpy()]
+    if gaps.any():
+        chosen |= ~pd.Index(gaps).duplicated()
+    return rows[chosen | ~rows["date"].duplicated().to_numpy()]
 
 
-def standard_series(batches: Shelf, seen: pd.DataFrame, units: Units, log: Log) -> Iterator[pd.DataFrame]:
-    """The series form of each batch that `as_measured` gave. `seen` has the witnesses of them all."""
+def standard_series(
+    batches: Shelf, seen: pd.DataFrame, ids: pd.Series, units: Units, log: Log
+) -> Iterator[pd.DataFrame]:
+    """The series form of each batch that `as_measured` gave. `seen` has the witnesses of them all.
+
+    In both, `field_id` is a position among the `ids`.
+    """
     meaning = _Meaning.of(seen, units, log)
     days = np.unique(seen["date"].to_numpy())
     offset = _Offset(units.reflectance_offset or 0, days if units.offset else days[:0])
     if units.offset is None and meaning.optical:
-        offset = _find_offset(batches, meaning, days, log)
-    finish = partial(_finished, batches, meaning, offset)
+        offset = _find_offset(batches, meaning, days, ids, log)
+    finish = partial(_finished, batches, meaning, offset, ids)
     logs, snowy, fractions = [], 0, 0
     for batch in map_here(finish, range(len(batches)), "Saving the series"):
         logs.append(batch.log)
@@ -93,7 +100,7 @@ def standard_series(batches: Shelf, seen: pd.DataFrame, units: Units, log: Log) 
         log.note(f"It mixes reflectance from 0 to 10,000 with {counted(fractions, 'row')} from 0 to 1.")
     if snowy:
         log.note(f"Snow shows in {counted(snowy, 'row')}, now marked as not clear.")
-    log.join(logs)
+    log.join(logs, ids)
 
 
 @dataclass(frozen=True)
@@ -219,7 +226,7 @@ class _Finished:
     fractions: int
 
 
-def _find_offset(batches: Shelf, meaning: _Meaning, days: np.ndarray, log: Log) -> _Offset:
+def _find_offset(batches: Shelf, meaning: _Meaning, days: np.ndarray, ids: pd.Series, log: Log) -> _Offset:
     def by_day(number: int) -> SceneEvidence:
         rows = batches[number]
         return meaning.signs(rows).by_scene(np.searchsorted(days, rows["date"].to_numpy()), len(days))
@@ -235,11 +242,11 @@ def _find_offset(batches: Shelf, meaning: _Meaning, days: np.ndarray, log: Log) 
     )
     offset = _Offset(offsets.OFFSET, days[carries])
     if evidence.counts.lifted[~carries].sum() >= offsets.LIFTED_DATES:
-        offsets.require_one_offset(list(map_here(odd_fields, numbers, stage)), log)
+        offsets.require_one_offset(list(map_here(odd_fields, numbers, stage)), ids, log)
     return offset
 
 
-def _finished(batches: Shelf, meaning: _Meaning, offset: _Offset, number: int) -> _Finished:
+def _finished(batches: Shelf, meaning: _Meaning, offset: _Offset, ids: pd.Series, number: int) -> _Finished:
     rows, log = batches[number], Log()
     (bands, fractions), clear, shifted = meaning.values(rows), meaning.clear(rows), offset.is_in(rows)
     if "NDVI" in bands:
@@ -261,7 +268,10 @@ def _finished(batches: Shelf, meaning: _Meaning, offset: _Offset, number: int) -
     before_snow = series["clear"].sum()
     series = corrections.completed(series)
     snowy = int(before_snow - series["clear"].sum())
-    return _Finished(corrections.one_row_a_day(series, log), log, snowy, fractions)
+    series = corrections.one_row_a_day(series, log)
+    return _Finished(
+        series.assign(field_id=ids.array.take(series["field_id"].to_numpy())), log, snowy, fractions
+    )
 
 
 def _masks_in(rows: pd.DataFrame) -> list[str]:

@@ -6,13 +6,13 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
-from pyproj import CRS
+from pyproj import CRS, Geod
 from pyproj.exceptions import CRSError, ProjError
 from shapely import GeometryType
 
 from grazing_core.errors import InputError
 from grazing_core.execution import map_here
-from grazing_core.imagery.ground import DEGREES, EQUAL_AREA, KM_PER_DEGREE, SIDES, SQUARE_METRES_PER_HECTARE
+from grazing_core.imagery.ground import DEGREES, KM_PER_DEGREE, SIDES, SQUARE_METRES_PER_HECTARE
 from grazing_core.sources import limits
 from grazing_core.sources.notices import REJECTED, REPAIRED, Log
 from grazing_core.sources.vectors.features import SHAPES_AT_ONCE, unpacked
@@ -26,6 +26,7 @@ POINTS = (GeometryType.POINT, GeometryType.MULTIPOINT)
 # An invalid outline this many times longer than its extent is a scribble, and repairing it could take hours.
 TANGLED = 200
 
+_EARTH = Geod(ellps="WGS84")
 _SOUND, _MISSING, _OFF_EARTH, _TANGLED, _NO_AREA = range(5)
 _FAULTS = {
     _MISSING: "the shape is missing",
@@ -163,8 +164,15 @@ def _is_present(shapes: np.ndarray) -> np.ndarray:
 
 
 def hectares(shapes: gpd.GeoSeries) -> pd.Series:
-    """Area on the ellipsoid, whatever the projection of the file."""
-    return shapes.to_crs(EQUAL_AREA).area / SQUARE_METRES_PER_HECTARE
+    """Area on the ellipsoid: in square degrees, times the size of one at the centroid's latitude φ.
+
+    That size is M N cos φ, with the radii of curvature M and N. Over 150 km, the error is 2 parts in 100,000.
+    """
+    outlines = shapes.to_crs(DEGREES).to_numpy()
+    latitude = np.radians(shapely.bounds(shapely.centroid(outlines))[:, 1])
+    radii = _EARTH.b**2 / (1 - _EARTH.es * np.sin(latitude) ** 2) ** 2
+    square_metres = shapely.area(outlines) * np.radians(1) ** 2 * radii * np.cos(latitude)
+    return pd.Series(np.nan_to_num(square_metres) / SQUARE_METRES_PER_HECTARE, shapes.index)
 
 
 def check_field_sizes(shapes: pd.DataFrame, ids: pd.Series) -> None:
