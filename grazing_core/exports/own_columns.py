@@ -5,8 +5,6 @@ import pandas as pd
 from grazing_core.project.field_index import field_index
 from grazing_core.project.folder import Project
 
-_NOT_THE_USERS = ["field_id", "boundary_year", "geometry"]
-
 
 def with_own_columns(project: Project, frame: pd.DataFrame) -> pd.DataFrame:
     """They follow the result's columns. One whose name is taken, in any letter case, gains "_original"."""
@@ -30,8 +28,10 @@ def _attributes(project: Project, frame: pd.DataFrame) -> pd.DataFrame:
     parts = []
     for year, rows in seasons:
         index = field_index(project, None if year is None else int(year))
-        own = pd.DataFrame(index.fields).drop(columns=_NOT_THE_USERS, errors="ignore").reset_index(drop=True)
-        parts.append(own.reindex(index.positions(rows["field_id"])).set_axis(rows.index))
+        own = index.attributes.drop(columns=["field_id", "boundary_year"], errors="ignore")
+        parts.append(
+            own.reset_index(drop=True).reindex(index.positions(rows["field_id"])).set_axis(rows.index)
+        )
     joined = pd.concat(parts).reindex(frame.index)
     # Codes of mixed types, as when a closed season's differ from today's, fit no file format.
     mixed = [name for name in joined if len({part[name].dtype.kind for part in parts if name in part}) > 1]

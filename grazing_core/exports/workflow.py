@@ -18,8 +18,8 @@ from grazing_core.project.exportable import Exportable
 from grazing_core.project.folder import Project, ProjectLike
 from grazing_core.project.series import load_series
 from grazing_core.result import Result
+from grazing_core.sources.inventory import GEOTIFF_SUFFIXES
 
-RASTER_SUFFIXES = (".tif", ".tiff")
 # These can be imported again, and a column of the fields might then be taken for one of theirs.
 _AS_IMPORTED = ("fields", "series", "labels", "recorded-events", "notices")
 # Loaded in turn, since each brings its analysis with it.
@@ -99,7 +99,7 @@ def export(
     """
     project, path = _view(project, what, year, plan_id), Path(path).expanduser()
     raster, suffix = _exportable(what, threshold).raster, path.suffix.lower()
-    suffixes = [*SUFFIXES, *(RASTER_SUFFIXES if raster else ())]
+    suffixes = [*SUFFIXES, *(GEOTIFF_SUFFIXES if raster else ())]
     if suffix not in suffixes:
         raise InputError(
             f"Cannot write {what} as {path.name!r}. End the name in one of {', '.join(suffixes)}."
@@ -107,7 +107,7 @@ def export(
     facts: dict[str, object] = {"path": str(path)}
     notes = ["These results come from simulated data."] if project.simulated else []
     with outputs.writing(project, path, notes) as draft:
-        if raster and suffix in RASTER_SUFFIXES:
+        if raster and suffix in GEOTIFF_SUFFIXES:
             raster(project, draft)
         else:
             frame = table(project, what, year=year, threshold=threshold)

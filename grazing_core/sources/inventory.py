@@ -15,7 +15,8 @@ from grazing_core.sources.tables.series_layouts import names_values
 from grazing_core.sources.tables.service_exports import NETCDF_SUFFIXES, holds_features
 from grazing_core.wording import listed
 
-IMAGE_SUFFIXES = (".tif", ".tiff", ".jp2")
+GEOTIFF_SUFFIXES = (".tif", ".tiff")
+IMAGE_SUFFIXES = (*GEOTIFF_SUFFIXES, ".jp2")
 # Inside a folder these are more likely boundaries or metadata, so they are read only when named.
 EXPORT_SUFFIXES = (".json", ".geojson", ".gpkg", ".shp")
 # GDAL finds these beside their image.

@@ -2,6 +2,9 @@ import pytest
 
 from grazing_core import InputError, outcomes, plan, plans, table
 from grazing_core.detection.workflow.browse import field_verdict, season_table
+from grazing_core.detection.workflow.detect import verdicts_run
+from grazing_core.inspection.workflow.candidates import Scope
+from grazing_core.inspection.workflow.outlook import outlook
 
 
 def ids(project, **options):
@@ -47,3 +50,12 @@ def test_a_budget_by_holding_gives_its_fields_and_hectares_before_it_is_issued(p
     result = plan(project, visits=3, holding_column="farm", dry_run=True)
     assert "covering 12 of 100 eligible fields" in result.summary and "3.0 hectares" in result.summary
     assert plans(project)["plans"] == []
+
+
+def test_the_budget_beside_a_plan_is_what_a_second_plan_expects(project):
+    plan(project, visits=10)
+    budget = outlook(project, verdicts_run(project), Scope()).beside_plans(project)
+    expected = plan(project, visits=5, dry_run=True)["expected_finds"]["expected"]
+    assert budget.forecaster.forecast_plan(budget.usual_plan(5)).expected == pytest.approx(expected)
+    assert len(budget.unvisited) == 90
+    assert any(note.startswith("10 fields already on an earlier plan") for note in budget.notes)

@@ -86,12 +86,25 @@ def test_the_wording_can_be_translated_and_runs_nothing(project):
     assert "Satellite check" in words(project, holding="A/1")
 
 
+def test_the_reasons_are_offered_for_translation_and_any_left_in_english_are_named(project):
+    grazing.table(project, "checks")
+    set_wording(
+        project, 'language = "de"\ndate = "$day. $month $year"\nmonths = "1 2 3 4 5 Juni 7 8 9 10 11 12"'
+    )
+    offered, english = grazing.report_wording(project)["wording"], "Cut between $day1 and $day2."
+    assert "still in English" in grazing.report(project, holding="A/1").notes[-1]
+    set_wording(project, offered.replace(f'= "{english}"', '= "Gemäht vom $day1. bis $day2."'))
+    assert "Gemäht vom 7. bis 12. Juni 2023." in words(project, holding="A/1")
+    assert grazing.report_wording(project)["wording"].count(english) == 1
+
+
 @pytest.mark.parametrize(
     ("text", "problem"),
     [
         ('titel = "x"', "The nearest is 'title'"),
         ('title = "$seed"', "cannot fill in 'seed'"),
         ('title = "${holding.__class__}"', r"has a \$ without a name"),
+        ('[reasons]\n"Cut on $day1." = "Am $tag."', "cannot fill in 'tag'"),
         ("title = 3", "must be text"),
         ('months = "Jan"', "twelve names"),
         ("title = ", "not valid TOML"),

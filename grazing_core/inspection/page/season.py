@@ -162,7 +162,7 @@ def _eligible(_season: Season, key: tuple) -> Candidates:
 @st.cache_resource(max_entries=4, show_spinner="Ranking the fields")
 def _outlook(_season: Season, key: tuple) -> Outlook:
     stated = parse_prevalence(_season.prevalence) if _season.prevalence else None
-    return outlook(_season.project, _season.verdicts, _season.scope, stated)
+    return outlook(_season.project, _season.verdicts, _season.scope, stated).beside_plans(_season.project)
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)

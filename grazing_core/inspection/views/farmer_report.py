@@ -49,6 +49,7 @@ class FarmerReport:
     fields: pd.DataFrame
     map: str
     pages: Iterable[FieldPage]
+    untranslated: list[str]
 
 
 def demand_words(say: Wording, rule: Rule, season: Season, year: int) -> str:

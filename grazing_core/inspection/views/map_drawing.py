@@ -24,16 +24,16 @@ def map_drawing(
     numbers: Sequence[int],
     backdrop: tuple[np.ndarray, GeoBox] | None,
 ) -> str:
-    """All `fields` faintly, and the `marked` ones in colour, with their numbers above 0 if they fit."""
+    """All `fields` faintly, and the `marked` ones in colour, with their numbers above 0 if they fit.
+
+    Very many fields are given as points.
+    """
     fields = fields[fields.notna() & ~fields.is_empty]
     if fields.empty:
         return ""
     crs = crs_name(backdrop[1].crs) if backdrop else fields.estimate_utm_crs()
     outlined = len(fields) <= maps.MAX_OUTLINES
-    # Corners of bounding boxes are near enough for dots, and far quicker to project.
-    shapes = (
-        fields if outlined else gpd.GeoSeries.from_xy(*fields.bounds.to_numpy().T[:2], crs=4326)
-    ).to_crs(crs)
+    shapes = fields.to_crs(crs)
     left, bottom, right, top = shapes.total_bounds
     metres = 1.08 * max((right - left) / svg.WIDTH, (top - bottom) / _HEIGHT, 0.5)
     corner = np.array([left + right - svg.WIDTH * metres, bottom + top + _HEIGHT * metres]) / 2

@@ -76,7 +76,9 @@ def mostly_unassessable(plan: PlanSummary) -> bool:
     return plan.not_assessable > plan.eligible_fields / 2 and plan.parts[RISK] > 0
 
 
-def field_notes(census: Census, visited_earlier: int = 0, provisional: bool = False) -> list[str]:
+def field_notes(
+    census: Census, visited_earlier: int = 0, provisional: bool = False, planned_earlier: int = 0
+) -> list[str]:
     """What holds for the season's fields, whatever the budget."""
     notes = []
     if census.not_as_declared:
@@ -91,12 +93,23 @@ def field_notes(census: Census, visited_earlier: int = 0, provisional: bool = Fa
         )
     if census.not_grassland:
         notes.append(f"{counted(census.not_grassland, 'field')} neither grassland nor declared so: left out.")
+    if census.not_grassland and not census.declared_grass:
+        notes.append(
+            "Nothing says which fields should be grass, so one that was ploughed is taken for a crop and "
+            "gets no visit. If that is wrong, add a column named 'declared_use' to the fields, choose the "
+            "eligible fields by a column, or set a rule of no ploughing."
+        )
     if census.no_data:
         notes.append(f"{counted(census.no_data, 'field')} with no data for this season: left out.")
     if visited_earlier:
         notes.append(
             f"{counted(visited_earlier, 'field')} visited earlier this season: not visited again, but "
             "counted in the rates."
+        )
+    if planned_earlier:
+        notes.append(
+            f"{counted(planned_earlier, 'field')} already on an earlier plan, and not yet visited: left "
+            "out. To plan as if those visits were called off, use --afresh."
         )
     if provisional:
         notes.append("The season is not over, so the ranking is provisional and may find fewer.")
@@ -107,13 +120,8 @@ def plan_notes(plan: PlanSummary) -> list[str]:
     notes = [
         plan.provenance,
         *plan.warnings,
-        *field_notes(plan.census, plan.visited_earlier, plan.provisional),
+        *field_notes(plan.census, plan.visited_earlier, plan.provisional, plan.planned_earlier),
     ]
-    if plan.planned_earlier:
-        notes.append(
-            f"{counted(plan.planned_earlier, 'field')} already on an earlier plan, and not yet visited: left "
-            "out. To plan as if those visits were called off, use --afresh."
-        )
     if mostly_unassessable(plan):
         notes.append(
             f"{plan.not_assessable:,} of {plan.eligible_fields:,} fields cannot be assessed. A wholly random "

@@ -1,20 +1,22 @@
 """The fields that a season's visits are chosen from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
 
-import geopandas as gpd
 import pandas as pd
 
 from grazing_core.compliance.method.rules import Kind
-from grazing_core.compliance.workflow.checks import any_broken, checks_run, read_checks
+from grazing_core.compliance.workflow.checks import any_broken, check_batches, checks_run, read_checks
 from grazing_core.compliance.workflow.scheme import rules_of
 from grazing_core.detection.workflow.review import apply_overrides
 from grazing_core.detection.workflow.verdicts import VerdictsSummary, read_verdicts, season_source
 from grazing_core.errors import InputError
+from grazing_core.ids import positions
 from grazing_core.inspection.workflow.declarations import grass_declarations
 from grazing_core.labels import NO_DATA, NOT_ASSESSABLE, NOT_GRASSLAND
-from grazing_core.project.field_index import field_index
+from grazing_core.project.field_index import FieldIndex, field_index
 from grazing_core.project.folder import Project
 from grazing_core.project.run import Run
 from grazing_core.sources.tables.cells import column_text
@@ -37,16 +39,23 @@ class Scope:
 
 @dataclass(frozen=True)
 class Candidates:
-    """The eligible `fields`, and a `table` of their verdicts after review, with any `declaration` of grass.
+    """The eligible `fields` without their shapes, and a `table` of their verdicts after review, with any
+    `declaration` of grass.
 
-    Both are indexed by each field's position in the project's field index. With rules, `checks` has the
-    season's, and the table has the columns of `_with_rules`.
+    Both are indexed by each field's position in `index`. With rules, the table has the columns of
+    `_with_rules`.
     """
 
     year: int
-    fields: gpd.GeoDataFrame
+    index: FieldIndex
+    fields: pd.DataFrame
     table: pd.DataFrame
-    checks: pd.DataFrame = field(default_factory=pd.DataFrame)
+    _read_checks: Callable[[], pd.DataFrame] = pd.DataFrame
+
+    @cached_property
+    def checks(self) -> pd.DataFrame:
+        """The season's, on every rule."""
+        return self._read_checks()
 
     @property
     def by_rules(self) -> bool:
@@ -65,10 +74,12 @@ class Candidates:
 def candidates(project: Project, verdicts: Run, scope: Scope) -> Candidates:
     year = season_year(project, verdicts, scope.year)
     project, verdicts = season_source(project, verdicts, year)
-    fields = _eligible(field_index(project, year).fields, scope)
-    judged = apply_overrides(project, read_verdicts(verdicts, year))
-    table = pd.DataFrame(fields[["field_id", "area_ha"]]).merge(judged, how="left", on="field_id")
-    table.index = fields.index
+    index = field_index(project, year)
+    fields, judged = (
+        _eligible(index.attributes, scope),
+        apply_overrides(project, read_verdicts(verdicts, year)),
+    )
+    table = fields[["field_id", "area_ha"]].join(_in_order_of(fields, judged))
     declaration = grass_declarations(fields, scope.column, table["status"] == NOT_GRASSLAND)
     table = table.assign(
         risk=table["risk"].mask(table["model_status"] == NOT_ASSESSABLE),
@@ -76,28 +87,45 @@ def candidates(project: Project, verdicts: Run, scope: Scope) -> Candidates:
         declared_grass=declaration != "",
     )
     if not rules_of(project):
-        return Candidates(year, fields, table)
-    checks = read_checks(project, checks_run(project, verdicts), year)
-    return Candidates(year, fields, _with_rules(table, checks), checks)
+        return Candidates(year, index, fields, table)
+    run = checks_run(project, verdicts)
+    table = _with_rules(table, check_batches(project, run, year))
+    return Candidates(year, index, fields, table, partial(read_checks, project, run, year))
 
 
-def _with_rules(table: pd.DataFrame, checks: pd.DataFrame) -> pd.DataFrame:
+def _in_order_of(fields: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """The other columns of each field's row, which are empty where it has none."""
+    others = rows.drop(columns="field_id").reset_index(drop=True)
+    return others.reindex(positions(fields["field_id"], rows["field_id"])).set_axis(fields.index)
+
+
+def _with_rules(table: pd.DataFrame, batches: Iterable[pd.DataFrame]) -> pd.DataFrame:
     """Each field's worst check as `rule`, `rule_result`, `rule_reason` and `rule_settled_by`, and the chance
     that any is broken as `risk`. That is its `probability` too, unless it rests on the verdict's ranking."""
-    rows = pd.Index(table["field_id"]).get_indexer(checks["field_id"])
-    checks, ranking = checks[rows >= 0], table["risk"].to_numpy()[rows[rows >= 0]]
-    ranked = checks["chance"].isna() & checks["kind"].isin([kind for kind in Kind if kind.is_duty])
-    worst = any_broken(checks.assign(chance=checks["chance"].mask(ranked, ranking), ranked=ranked))
-    worst = worst.set_index("field_id").reindex(table["field_id"]).set_axis(table.index)
-    # A rule on its cover declares a field as grass.
-    must_be_grass = checks.loc[checks["kind"].isin([Kind.NO_PLOUGHING, Kind.GRASS_COVER]), "field_id"]
+    ranking = table[["field_id", "risk"]].dropna().sort_values("field_id")
+    worst = _in_order_of(table, pd.concat(_worst(checks, ranking) for checks in batches))
     return table.assign(
         **{f"rule_{name}": worst[name].fillna("") for name in ("result", "reason", "settled_by")},
         rule=worst["rule"].fillna(""),
         risk=worst["chance"],
         probability=worst["chance"].where(worst["ranked"].ne(True)),
-        declared_grass=table["declared_grass"] | table["field_id"].isin(must_be_grass),
+        declared_grass=table["declared_grass"] | worst["must_be_grass"].eq(True),
     )
+
+
+def _worst(checks: pd.DataFrame, ranking: pd.DataFrame) -> pd.DataFrame:
+    """A duty without a chance takes the field's `risk` from `ranking`, which is sorted by id."""
+    ranked = checks["chance"].isna() & checks["kind"].isin([kind for kind in Kind if kind.is_duty])
+    chance = checks["chance"].copy()
+    if len(ids := checks.loc[ranked, "field_id"]):
+        known = ranking["field_id"].array
+        nearby = ranking[bisect_left(known, ids.min()) : bisect_right(known, ids.max())]
+        chance[ranked] = _in_order_of(ids.to_frame(), nearby)["risk"]
+    worst = any_broken(checks.assign(chance=chance, ranked=ranked))
+    # A rule on its cover declares a field as grass.
+    on_cover = checks.loc[checks["kind"].isin([Kind.NO_PLOUGHING, Kind.GRASS_COVER]), "field_id"]
+    worst = worst.assign(must_be_grass=positions(worst["field_id"], on_cover) >= 0)
+    return worst[["field_id", "rule", "result", "reason", "settled_by", "chance", "ranked", "must_be_grass"]]
 
 
 def begun_seasons(project: Project, verdicts: Run) -> list[int]:
@@ -129,7 +157,7 @@ def season_year(project: Project, verdicts: Run, year: int | None) -> int:
     raise InputError(f"{problem} Choose one of {', '.join(map(str, years))}.")
 
 
-def _eligible(fields: gpd.GeoDataFrame, scope: Scope) -> gpd.GeoDataFrame:
+def _eligible(fields: pd.DataFrame, scope: Scope) -> pd.DataFrame:
     if not scope.column:
         return fields
     values = column_text(fields, scope.column)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import pandas as pd
@@ -12,13 +13,14 @@ from grazing_core.detection.views.series_chart import Span
 from grazing_core.errors import InputError
 from grazing_core.inspection.views import farmer_report as words
 from grazing_core.inspection.views.farmer_report import FarmerReport, FieldPage, Finding
-from grazing_core.inspection.views.farmer_wording import Wording, usual_wording
+from grazing_core.inspection.views.farmer_wording import Wording, usual_wording, with_reasons
 from grazing_core.inspection.workflow.archive import latest_plan
 from grazing_core.inspection.workflow.declarations import use_columns
 from grazing_core.inspection.workflow.findings import COLOURS, Findings, evidence_used, field_map
 from grazing_core.inspection.workflow.plan import Population
 from grazing_core.project import history, outputs
 from grazing_core.project.folder import Project, ProjectLike
+from grazing_core.project.run import Run
 from grazing_core.result import Result
 from grazing_core.sources.encodings import read_text
 from grazing_core.sources.tables.cells import column_text
@@ -47,16 +49,30 @@ def report_wording(
         set_wording(project, read_text(path), f"from {path.name}")
     whose = "the project's own" if project.runs.ids("wording")["wording"] else "the usual"
     sentence = f"The farmer's report has {whose} wording."
+    text = wording_text(project)
     if output is None:
-        return Result(sentence, {"wording": wording_text(project)})
+        return Result(sentence, {"wording": text})
     with outputs.writing(project, Path(output).expanduser(), notes) as draft:
-        draft.write_text(wording_text(project), encoding="utf-8")
-    return Result(f"{sentence} Wrote it to {output}.", {"wording": wording_text(project)}, notes)
+        draft.write_text(text, encoding="utf-8")
+    return Result(f"{sentence} Wrote it to {output}.", {"wording": text}, notes)
 
 
 def wording_text(project: Project) -> str:
+    """The wording to edit, with the sentences of the latest results' reasons."""
+    run = project.runs.current("checks" if rules_of(project) else "verdicts")
+    return with_reasons(_stored_wording(project), _reasons_in(run.path) if run else ())
+
+
+def _stored_wording(project: Project) -> str:
     run = project.runs.current("wording")
     return str(run.table("wording")["text"].iloc[0]) if run else usual_wording()
+
+
+@lru_cache(maxsize=2)
+def _reasons_in(folder: Path) -> frozenset[str]:
+    run = Run.read(folder)
+    batches = run.batches(run.kind, ["reason"])
+    return frozenset(reason for rows in batches for reason in rows["reason"].dropna().unique())
 
 
 def set_wording(project: Project, text: str, source: str) -> None:
@@ -97,12 +113,15 @@ def farmer_report(project: Project, found: Findings, holding: str) -> FarmerRepo
             f"No field with a result in {found.name} belongs to the holding {quoted(holding)}. "
             f"The holdings are {listed(table.loc[table['holding'] != '', 'holding'].unique(), 10)}."
         )
-    own, say = own.assign(rank=range(1, len(own) + 1)), Wording.parse(wording_text(project))
+    own, say = own.assign(rank=range(1, len(own) + 1)), Wording.parse(_stored_wording(project))
     say = replace(
         say, common={"holding": holding, "season": found.name, "today": say.date(pd.Timestamp.now())}
     )
     drawing = field_map(found.source, found.season.year, own["field_id"], own, own["result"].map(COLOURS))
-    return FarmerReport(say, project.simulated, found.calendar_years, own, drawing, _pages(say, found, own))
+    results = found.season.checks if found.season.by_rules else own
+    english = say.untranslated(results.loc[results["field_id"].isin(own["field_id"]), "reason"])
+    pages = _pages(say, found, own)
+    return FarmerReport(say, project.simulated, found.calendar_years, own, drawing, pages, english)
 
 
 def _pages(say: Wording, found: Findings, own: pd.DataFrame) -> Iterator[FieldPage]:

@@ -3,18 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import geopandas as gpd
 import pandas as pd
 
 from grazing_core.detection.views.evidence import Evidence
 from grazing_core.detection.workflow.evidence import fields_evidence
 from grazing_core.detection.workflow.verdicts import VerdictsSummary, season_source
+from grazing_core.imagery.ground import DEGREES
 from grazing_core.inspection.views.map_drawing import map_drawing
 from grazing_core.inspection.workflow.candidates import Candidates, Scope, candidates
 from grazing_core.project.field_index import field_index
 from grazing_core.project.folder import Project
 from grazing_core.project.records import with_visits
 from grazing_core.project.run import Run
-from grazing_core.ui.views import palette
+from grazing_core.ui.views import maps, palette
 from grazing_core.ui.views.backdrop import backdrop
 
 COLOURS = palette.RESULT | palette.STATUS
@@ -56,11 +58,15 @@ def field_map(project: Project, year: int, drawn: pd.Series, marked: pd.DataFram
     positions = index.positions(drawn)
     if not len(located := positions[index.located[positions]]):
         return ""
-    shapes = (index.fields.geometry.iloc[rows] for rows in (located, index.positions(marked["field_id"])))
+    if len(located) <= maps.MAX_OUTLINES:
+        shapes = index.at(located).geometry
+    else:  # Corners of boxes are near enough for dots, and far quicker to read and project.
+        shapes = gpd.GeoSeries.from_xy(*index.boxes[located, :2].T, crs=DEGREES)
+    picks = index.at(index.positions(marked["field_id"])).geometry
     # A holding is numbered once, at its first field.
     numbers = marked["rank"].astype(int).mask(marked.duplicated("visit" if "visit" in marked else "rank"), 0)
     picture = backdrop(project, index.bounds(located))
-    return map_drawing(next(shapes), next(shapes), colours.tolist(), numbers.tolist(), picture)
+    return map_drawing(shapes, picks, colours.tolist(), numbers.tolist(), picture)
 
 
 def last_day_used(project: Project) -> str | None:

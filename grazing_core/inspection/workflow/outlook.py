@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from grazing_core.detection.workflow.verdicts import VerdictsSummary, read_scores, season_source, warnings
 from grazing_core.errors import InputError
+from grazing_core.ids import positions
 from grazing_core.inspection.method import design
 from grazing_core.inspection.method.chances import (
     POLICIES,
@@ -22,6 +25,7 @@ from grazing_core.inspection.method.estimates import is_find
 from grazing_core.inspection.method.forecast import Calibration, Forecast, Forecaster
 from grazing_core.inspection.method.summary import Census
 from grazing_core.inspection.views.text import field_notes
+from grazing_core.inspection.workflow.archive import open_visits
 from grazing_core.inspection.workflow.candidates import Candidates, Scope, candidates
 from grazing_core.inspection.workflow.outcomes import training_labels
 from grazing_core.labels import NOT_GRASSLAND, Find
@@ -31,6 +35,11 @@ from grazing_core.project.run import Run
 
 # With fewer fields of either kind, a project's labels say next to nothing about the model's chances.
 FEWEST_OF_A_KIND = 10
+ALL_PLANNED = "Every field that is left is on an earlier plan. To call those visits off, use --afresh."
+_RANKED_BY = [
+    *("field_id", "status", "risk", "p_grazed", "p_no_activity", "provisional", "reviewed_by"),
+    *("declared_grass", "rule", "rule_result", "probability"),
+]
 _RULE_CHANCES = (
     "Not validated here: the chances of a broken rule on mowing were calibrated on Swiss and Slovak meadows, "
     "and those for ploughing and grass cover are assumed."
@@ -48,7 +57,8 @@ class Check:
 @dataclass(frozen=True)
 class Outlook:
     """`sites` has the eligible fields that share the budget, with any `earlier_outcome` of this season.
-    `unvisited` has those that are left, with their chances; the forecaster follows its order."""
+    `unvisited` has those that are left, with their chances; the forecaster follows its order. Both have
+    only the columns that ranking needs. `prevalence` is the chance that a visit at random is a find."""
 
     eligible: Candidates
     verdicts: VerdictsSummary
@@ -58,11 +68,19 @@ class Outlook:
     check: Check
     census: Census
     warnings: tuple[str, ...]
+    prevalence: float
+    planned_earlier: int = 0
 
-    @property
-    def prevalence(self) -> float:
-        """The chance that a visit at random is a find."""
-        return float(self.unvisited["chance"].mean())
+    def beside_plans(self, project: Project) -> Self:
+        """Without the fields that the season's plans still wait for, as a further plan would be."""
+        waiting = open_visits(project, project.runs.kept("plan"), self.eligible.year)
+        left = ~self.unvisited["field_id"].isin(waiting).to_numpy()
+        if not left.any():
+            raise InputError(ALL_PLANNED)
+        chance, classes = self.forecaster.chance[left], self.forecaster.classes[left]
+        forecaster = replace(self.forecaster, chance=chance, classes=classes)
+        planned = int((~left).sum())
+        return replace(self, unvisited=self.unvisited[left], forecaster=forecaster, planned_earlier=planned)
 
     @property
     def provisional(self) -> bool:
@@ -83,8 +101,9 @@ class Outlook:
 
     @property
     def notes(self) -> list[str]:
-        visited = len(self.sites) - len(self.unvisited)
-        notes = [self.check.provenance, *self.warnings, *field_notes(self.census, visited, self.provisional)]
+        visited = int(self.sites["earlier_outcome"].count())
+        notes = [self.check.provenance, *self.warnings]
+        notes += field_notes(self.census, visited, self.provisional, self.planned_earlier)
         if self.unassessable:
             notes.append(
                 f"{self.unassessable:,} of {len(self.sites):,} fields cannot be assessed, and come last."
@@ -127,8 +146,9 @@ def outlook(
     no_data, not_grass = eligible.without_data & ~is_forced, eligible.rightly_not_grass & ~is_forced
     visited = visits_made(project)
     earlier = visited[visited["year"] == eligible.year].set_index("field_id")["outcome"]
-    outcome = eligible.table["field_id"].map(earlier).astype("str").mask(is_forced)
-    sites = eligible.table.assign(forced=is_forced, earlier_outcome=outcome)[~no_data & ~not_grass]
+    outcome = _looked_up(eligible.table["field_id"], earlier).mask(is_forced)
+    sites = eligible.table.filter(_RANKED_BY).assign(forced=is_forced, earlier_outcome=outcome)
+    sites = sites[~no_data & ~not_grass]
     if sites["earlier_outcome"].notna().all():
         raise InputError(
             "No eligible field is left to visit: each has been visited, has no data for this season, or is "
@@ -155,7 +175,8 @@ def outlook(
     )
     forecaster = Forecaster.of(unvisited, check.calibration, other_shares)
     doubts = tuple(warnings(project, verdicts))
-    return Outlook(eligible, summary, sites, unvisited, forecaster, check, census, doubts)
+    share = float(unvisited["chance"].mean())
+    return Outlook(eligible, summary, sites, unvisited, forecaster, check, census, doubts, share)
 
 
 def known_finds(project: Project, season: Outlook) -> np.ndarray:
@@ -168,6 +189,12 @@ def known_finds(project: Project, season: Outlook) -> np.ndarray:
     label = labels[labels["year"] == season.eligible.year].set_index("field_id")["label"]
     fields = season.unvisited
     return is_find(fields["field_id"].map(label), season.verdicts.target, fields["declared_grass"]).to_numpy()
+
+
+def _looked_up(ids: pd.Series, values: pd.Series) -> pd.Series:
+    """For each id its text in `values`, which is indexed by id."""
+    found = values.astype("str").array.take(positions(ids, values.index), allow_fill=True)
+    return pd.Series(found, ids.index)
 
 
 def _assumed_share(fields: pd.DataFrame, summary: VerdictsSummary) -> float:
@@ -203,7 +230,8 @@ def _check(project: Project, verdicts: Run, summary: VerdictsSummary) -> Check:
 
 def _own_scores(project: Project, verdicts: Run, find: Find) -> pd.DataFrame:
     labels = training_labels(project)
-    judged = verdicts.table("verdicts", ["field_id", "year", "p_grazed", "p_no_activity"])
+    labelled = [("field_id", "in", pa.array(labels["field_id"].unique(), pa.large_string()))]
+    judged = verdicts.table("verdicts", ["field_id", "year", "p_grazed", "p_no_activity"], labelled)
     known = labels.merge(judged, on=["field_id", "year"])
     scores = known.assign(risk=find.chance(known), found=find.among(known["label"]), group=known["field_id"])
     return scores.dropna(subset="risk")

@@ -29,7 +29,7 @@ from grazing_core.inspection.workflow.archive import (
 )
 from grazing_core.inspection.workflow.candidates import Scope, missing, season_year, texts
 from grazing_core.inspection.workflow.outcomes import outcomes_table
-from grazing_core.inspection.workflow.outlook import Outlook, outlook
+from grazing_core.inspection.workflow.outlook import ALL_PLANNED, Outlook, outlook
 from grazing_core.labels import MET, OK
 from grazing_core.project.exportable import Exportable
 from grazing_core.project.field_index import field_index
@@ -191,7 +191,7 @@ def _inputs(project: Project, verdicts: Run, year: int) -> dict[str, str | None]
 def draft_plan(project: Project, verdicts: Run, settings: PlanSettings) -> PlanDraft:
     year = season_year(project, verdicts, settings.scope.year)
     source, judged = season_source(project, verdicts, year)
-    known = field_index(source).fields["field_id"]
+    known = field_index(source).attributes["field_id"]
     if unknown := missing((*settings.include, *settings.exclude), known):
         raise InputError(f"No field has the id {listed(unknown)}. Check the fields forced in or out.")
     stated = None if settings.prevalence is None else parse_prevalence(settings.prevalence)
@@ -220,21 +220,17 @@ def _drawn(season: Outlook, name: str, settings: PlanSettings, waiting: set[str]
     in_draw = is_free & ~table["planned_earlier"]
     if not in_draw.any():
         problem = "Every eligible field is forced out or already visited, so none is left to plan for."
-        if is_free.any():
-            problem = (
-                "Every field that is left is on an earlier plan. To call those visits off, use --afresh."
-            )
-        raise InputError(problem)
+        raise InputError(ALL_PLANNED if is_free.any() else problem)
 
-    seed = (
-        design.default_seed(table[in_draw], season.eligible.year) if settings.seed is None else settings.seed
-    )
-    budget = settings.budget(table["site"].nunique())
+    drawn = table.loc[in_draw, ["field_id", "site", "forced", "priority"]]
+    seed = design.default_seed(drawn, season.eligible.year) if settings.seed is None else settings.seed
+    budget = settings.budget(int(table["site"].max()) + 1)
     draw = design.Design(budget, parse_share(settings.random_share, "The random share"), seed)
+    chosen = design.select(drawn, draw)[_DESIGN_COLUMNS].reindex(table.index)
     # A field visited or planned earlier this season is known for certain; one forced out has no chance.
-    outside = table[~in_draw].assign(selected_by="", visit=0)
-    outside["probability_of_selection"] = (~outside["forced_out"]).astype(float)
-    table = pd.concat([design.select(table[in_draw], draw), outside])
+    certainty = (~table["forced_out"]).astype(float)
+    chosen = chosen.fillna({"selected_by": "", "visit": 0, "probability_of_selection": certainty})
+    table = table.join(chosen.astype({"visit": int}))
     return PlanDraft(
         table[_SELECTION_COLUMNS],
         _visit_list(table, season, by_holding=bool(settings.holding_column)),
@@ -260,12 +256,13 @@ def _with_choices(season: Outlook, settings: PlanSettings) -> pd.DataFrame:
 
 
 def _visit_list(table: pd.DataFrame, season: Outlook, *, by_holding: bool) -> pd.DataFrame:
-    table = table.assign(
-        risk_rank=table["priority"].where(table["risk"].notna()).rank(ascending=False, method="min")
-    )
     order = {"visit": True, "forced": False, "priority": False, "field_id": True}
     picks = table[table["visit"] > 0].sort_values(list(order), ascending=list(order.values()))
-    geometry = season.eligible.fields.geometry[picks.index]
+    verdicts = season.eligible.table.loc[picks.index]
+    ranked = np.sort(-table["priority"][table["risk"].notna()].dropna().to_numpy())
+    picks = picks.join(verdicts[verdicts.columns.difference(picks.columns)])
+    picks["risk_rank"] = np.searchsorted(ranked, -picks["priority"]) + 1
+    geometry = season.eligible.index.at(picks.index.to_numpy()).geometry.set_axis(picks.index)
     inside = geometry.representative_point()
     picks = picks.assign(
         rank=np.arange(1, len(picks) + 1),
@@ -275,17 +272,8 @@ def _visit_list(table: pd.DataFrame, season: Outlook, *, by_holding: bool) -> pd
         longitude=inside.x.round(_DEGREE_DECIMALS),
     )
     columns = [
-        *(
-            "rank",
-            "field_id",
-            *_DESIGN_COLUMNS,
-            "holding",
-            "why",
-            "chance",
-            "year",
-            "area_ha",
-            "declared_grass",
-        ),
+        *("rank", "field_id", *_DESIGN_COLUMNS, "holding", "why", "chance", "year", "area_ha"),
+        "declared_grass",
         *(*_VERDICT_COLUMNS, "model_status", *REVIEW_COLUMNS.values(), "latitude", "longitude"),
     ]
     if season.census.by_rules:
@@ -317,7 +305,7 @@ def _summary(
         validated_here=season.check.calibration.checked_here,
         provenance=season.check.provenance,
         seed=draw.seed,
-        sites=table["site"].nunique(),
+        sites=int(table["site"].max()) + 1,
         budget=draw.visits,
         visits=len(leading),
         parts={one: int((part == one).sum()) for one in design.PARTS},
@@ -335,6 +323,6 @@ def _summary(
         else CostPerFind.of(finds, cost_per_visit * len(leading)),
         census=season.census,
         warnings=season.warnings,
-        hectares=round(float(picks["area_ha"].sum()), 2),
+        hectares=round(float(season.eligible.table["area_ha"][picks.index].sum()), 2),
         planned_earlier=int(table["planned_earlier"].sum()),
     )

@@ -154,6 +154,11 @@ def _for_one_reader(
         facts |= {"fields": len(content.fields), "replies": int(content.fields["needs_reply"].sum())}
         what = f"the report for holding {holding} ({found.name}, {counted(len(content.fields), 'field')})"
         notes += warnings(found.source, found.verdicts)
+        if content.untranslated:
+            notes.append(
+                f"Some reasons are still in English, such as {content.untranslated[0]!r} Translate them "
+                "under [reasons] in the farmer's wording."
+            )
     path = Path(output).expanduser() if output else project.root / "reports" / f"{name}-{year}.html"
     with outputs.writing(project, path, notes) as draft:
         write_report(content, draft)

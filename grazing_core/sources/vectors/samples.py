@@ -14,6 +14,7 @@ from rasterio.windows import Window
 
 from grazing_core.errors import InputError
 from grazing_core.imagery.ground import DEGREES
+from grazing_core.sources.inventory import GEOTIFF_SUFFIXES
 from grazing_core.sources.notices import IGNORED, Log, reading
 from grazing_core.sources.rasters.images import open_image
 from grazing_core.sources.tables.cells import NO_WORDS, YES_WORDS, as_text, convert_cells, plain_form
@@ -24,7 +25,6 @@ from grazing_core.sources.vectors.boundaries import read_shapes
 from grazing_core.sources.vectors.geometry import parse_crs
 from grazing_core.wording import listed
 
-RASTER_SUFFIXES = (".tif", ".tiff")
 COVER_NAMES = ("cover", "land_cover", *LABEL_NAMES)
 # Neighbouring pixels repeat each other, so more than this adds time and no accuracy.
 RASTER_SAMPLES = 5000
@@ -54,7 +54,7 @@ def read_samples(
     """
     with reading(path):
         log = log or Log()
-        if Path(path).suffix.lower() in RASTER_SUFFIXES:
+        if Path(path).suffix.lower() in GEOTIFF_SUFFIXES:
             rows, label_column = _raster_points(path, crs, bounds, ignore, seed, log), "label"
         else:
             rows = read_rows(path, crs, log)
@@ -124,7 +124,7 @@ def read_rows(path: Path | str, crs: str | None = None, log: Log | None = None) 
 def label_choices(path: Path | str, crs: str | None = None) -> dict[str, list[str]]:
     """The columns that could hold labels, the likeliest first, each with its values by frequency."""
     with reading(path):
-        is_raster = Path(path).suffix.lower() in RASTER_SUFFIXES
+        is_raster = Path(path).suffix.lower() in GEOTIFF_SUFFIXES
         rows = _raster_points(path, crs, None, (), 0, Log()) if is_raster else read_rows(path, crs)
         if not (columns := _class_columns(rows)):
             raise InputError("No column holds labels. Add one that says grass or other for each row.")
