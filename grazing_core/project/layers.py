@@ -158,9 +158,11 @@ def days_of(layers: Iterable[Layer]) -> set[str]:
 
 def columns_of(layers: Iterable[Layer]) -> list[str]:
     """Those that the layers have between them. Red in one and near infrared in another give NDVI."""
-    names = dict.fromkeys(name for layer in layers for name in layer.columns) | {"clear": None}
-    measures = [name for name in MEASURES if name in names or (name == "NDVI" and {"B04", "B08"} <= {*names})]
-    return list(dict.fromkeys([*KEY_TYPES, *measures, *names]))
+    kinds = dict.fromkeys(layer.columns for layer in layers)
+    names = dict.fromkeys(name for columns in kinds for name in columns) | {"clear": None}
+    if {"B04", "B08"} <= set(names) and not any({"B04", "B08"} <= set(columns) for columns in kinds):
+        names["NDVI"] = None
+    return list(dict.fromkeys([*KEY_TYPES, *(name for name in MEASURES if name in names), *names]))
 
 
 def read_layers(

@@ -11,6 +11,7 @@ from grazing_core.cli import main
 from grazing_core.detection.workflow.verdicts import VerdictsSummary
 from grazing_core.inspection.views.text import plan_figures
 from grazing_core.inspection.workflow.archive import issued_plan, latest_plan, plan_summary
+from harness import builders
 
 IDS = field_ids(100)
 
@@ -189,3 +190,11 @@ def test_the_parts_under_the_number_of_visits_add_up_to_it(project):
     plan(project, visits=20, include=["f095"])
     visits = plan_figures(plan_summary(latest_plan(project)))[0]
     assert (visits.value, visits.detail) == ("20", "15 by risk, 4 at random, 1 forced in")
+
+
+def test_a_plan_says_how_to_have_ploughed_fields_visited_where_nothing_declares_grass(project):
+    write_verdicts(project, np.linspace(0.4, 0.01, 100), not_grass=[4])
+    assert not any("taken for a crop" in note for note in plan(project, visits=2, dry_run=True).notes)
+    builders.supply(project, "fields", project.fields()[["field_id", "area_ha", "geometry"]])
+    write_verdicts(project, np.linspace(0.4, 0.01, 100), not_grass=[4])
+    assert any("taken for a crop" in note for note in plan(project, visits=2, dry_run=True).notes)
