@@ -100,6 +100,13 @@ def test_grass_that_is_thin_for_half_the_year_is_not_even_doubted(peak, latitude
     assert (cover["cover"], cover["cover_doubt"]) == ("unknown", False)
 
 
+@pytest.mark.parametrize(("peak", "fall", "fell"), [(0.88, 0.2, True), (0.75, 0.2, False), (0.75, 0.3, True)])
+def test_by_a_hazy_ndvi_only_a_deep_fall_is_a_swards(peak, fall, fell):
+    rows = series(MEADOW, ["NDVI"])
+    rows["NDVI"] = peak - fall * rows["date"].between("2023-06-10", "2023-06-25")
+    assert read(rows)[0]["sward_fell"] == fell
+
+
 def test_one_low_date_by_ndvi_alone_is_a_doubt_until_the_next_confirms_it():
     rows = series(ploughed("08-15"), ["NDVI"])
     before, first, second = (read(rows, as_of=f"2023-08-{day}")[0] for day in (18, 19, 24))

@@ -7,7 +7,7 @@ from grazing_core.evaluation.metrics import auc
 from grazing_core.labels import NO_ACTIVITY, OK, UNCERTAIN
 from harness import cover_sets
 from harness.cover_folds import Training, out_of_fold
-from harness.cover_sets import ARABLE, GRASS
+from harness.cover_sets import ARABLE, GRASS, WOODY
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +62,11 @@ def test_ploughings_spliced_into_meadows_are_found_with_any_bands(day, folds):
 
 def test_detect_seldom_calls_arable_ok(shared_data):
     verdicts = cover_sets.dutch_parcels().of_kind(ARABLE).detected()[0]
+    assert (verdicts["status"] == OK).mean() <= 0.02
+
+
+def test_detect_seldom_calls_forest_ok_by_ndvi_alone(shared_data):
+    verdicts = cover_sets.slovenia().of_kind(WOODY).detected()[0]
     assert (verdicts["status"] == OK).mean() <= 0.02
 
 

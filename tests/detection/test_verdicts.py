@@ -79,3 +79,13 @@ def test_a_ploughed_field_is_not_grassland_though_it_was_cut_before():
     row = verdict(0.01, **SURE_CUT, cover="arable", cover_reason="Ploughed.")
     assert row[["status", "reason"]].tolist() == ["not grassland", "Ploughed."]
     assert row[["p_no_activity", "risk"]].isna().all()
+
+
+def test_a_faint_cut_does_not_show_a_thin_canopy_to_be_grass():
+    thin = {"cover": "unknown", "thin_canopy": True, "sward_fell": True}
+    assert [verdict(0.001, **thin, **cut)["status"] for cut in (CUT, SURE_CUT)] == ["uncertain", "ok"]
+
+
+def test_a_season_that_says_nothing_is_no_sign_of_use():
+    usual = load_starter().scores["label"].eq("no activity").mean()
+    assert [verdict(share * usual)["status"] for share in (0.9, 0.4)] == ["uncertain", "ok"]

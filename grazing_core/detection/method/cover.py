@@ -10,6 +10,7 @@ import pandas as pd
 from grazing_core.detection.method.cover_scores import FITTED, Scores, Summer, cover_features
 from grazing_core.detection.method.ground_series import Ground, Spans, dates_of
 from grazing_core.detection.method.ploughing import BareSpells
+from grazing_core.detection.method.sentences import picked, worded
 from grazing_core.labels import PLOUGHING
 from grazing_core.seasons import Season
 
@@ -21,14 +22,17 @@ OPEN_SWARD = 0.55
 # By NDVI alone, a field that stayed above the first may only be parched, and scores at most the second.
 DEAD_GRASS_NDVI, MAYBE_DROUGHT = 0.29, 0.45
 # From this crop score a field may not be ok, though it is not accused.
-DOUBTFUL_CROP, DOUBTFUL_CROP_BY_NDVI = 0.1, 0.3
-# From the first thin-canopy score only a cut shows grass; from the second, only a fall in NDVI does.
+DOUBTFUL_CROP = 0.15
+# From the first thin-canopy score only a sure cut shows grass. From the second it is in doubt.
 MAYBE_THIN_CANOPY, THIN_CANOPY = 0.15, 0.5
 # Crowns shade each other. The geometric mean of red and near infrared is about 0.14 on green grass.
 FOREST_BRIGHTNESS, SHADED_BRIGHTNESS = 0.08, 0.105
 SHADED_SWIR = 0.19
 FEWEST_CANOPY_DATES = 4
-SWARD_FALL = 0.1
+# A closed canopy that never reaches this NDVI is seen through haze, as in top-of-atmosphere data. With no
+# band to tell that haze, it can lower NDVI for two dates running, so a sward's fall has to be deeper.
+CLEAN_NDVI = 0.82
+SWARD_FALL, HAZY_SWARD_FALL = 0.1, 0.22
 # Given to what the unfitted rules find. It is not calibrated.
 RULE_CONFIDENCE = 0.95
 
@@ -40,6 +44,7 @@ class Cover:
     - `cover`: grass, arable, woody, or unknown where only a cut would tell grass from trees;
     - `cover_doubt`: not accused, but too like a crop or trees to be ok;
     - `cover_reason`: a sentence, or "" for grass;
+    - `thin_canopy`: like vines or an orchard, whose mown alleys pass for a faint cut;
     - `sward_fell`: NDVI fell and stayed down, as it does after a cut and not under haze over trees;
     - `bare_from`: the first date of bare soil. A drop that ends on or after it is no cut.
 
@@ -54,7 +59,7 @@ class Cover:
 class Evidence:
     """What was seen of each field-season, before any fitted score is applied.
 
-    `ploughed` and `barest` are rows of the ground, or -1. `just_bare` marks a drop that no date confirms yet.
+    `just_bare` marks a drop that no date confirms yet. The two dates lie on either side of the barest ground.
     """
 
     features: pd.DataFrame
@@ -87,6 +92,7 @@ class Case:
     reason: Callable[[pd.Timestamp, pd.Timestamp], str] | str = ""
     doubt: bool = False
     bare: bool = False
+    thin: bool = False
 
 
 def read_cover(
@@ -108,10 +114,11 @@ def judge_cover(evidence: Evidence, keys: pd.DataFrame, scores: Scores = FITTED)
     chosen = np.argmax([case.applies for case in cases], axis=0)
     seasons = pd.DataFrame(
         {
-            "cover": np.array([case.cover for case in cases], object)[chosen],
+            "cover": picked(chosen, [case.cover for case in cases]),
             "cover_doubt": np.array([case.doubt for case in cases])[chosen],
             "cover_reason": _reasons(cases, chosen, evidence),
-            "sward_fell": evidence.features["lasting fall"] >= SWARD_FALL,
+            "thin_canopy": np.array([case.thin for case in cases])[chosen],
+            "sward_fell": _sward_fell(evidence.features),
             "bare_from": pd.Series(evidence.latest).where(np.array([case.bare for case in cases])[chosen]),
         }
     )
@@ -143,8 +150,7 @@ def _cases(evidence: Evidence, crop: np.ndarray, scores: Scores) -> list[Case]:
     features = evidence.features
     short_wave = features["has short-wave"].to_numpy()
     arable = crop >= np.where(short_wave, scores.arable_from, scores.arable_by_ndvi_from)
-    doubtful = crop >= np.where(short_wave, DOUBTFUL_CROP, DOUBTFUL_CROP_BY_NDVI)
-    fell = features["lasting fall"].to_numpy() >= SWARD_FALL
+    fell = _sward_fell(features)
     # Some meadows are as dark as trees in the red and near infrared, but not in the short-wave.
     shaded = (features["canopy dates"] >= FEWEST_CANOPY_DATES) & (features["canopy short-wave"] < SHADED_SWIR)
     brightness = features["canopy brightness"].where(shaded & ~fell).to_numpy()
@@ -158,7 +164,7 @@ def _cases(evidence: Evidence, crop: np.ndarray, scores: Scores) -> list[Case]:
         Case(arable, ARABLE, _cropped, bare=True),
         Case(brightness < FOREST_BRIGHTNESS, WOODY, f"Wooded. {dark}"),
         Case(evidence.just_bare, UNKNOWN, _just_bare, doubt=True, bare=True),
-        Case(doubtful, UNKNOWN, _nearly_bare, doubt=True),
+        Case(crop >= DOUBTFUL_CROP, UNKNOWN, _nearly_bare, doubt=True),
         Case(brightness < SHADED_BRIGHTNESS, UNKNOWN, f"It may not be grass. {dark}", doubt=True),
         Case(
             fitting & ~fell & (thin >= THIN_CANOPY),
@@ -166,7 +172,7 @@ def _cases(evidence: Evidence, crop: np.ndarray, scores: Scores) -> list[Case]:
             f"It may not be grass. {rows_of_trees}",
             doubt=True,
         ),
-        Case(thin >= MAYBE_THIN_CANOPY, UNKNOWN, f"It may not be grass. {rows_of_trees}"),
+        Case(thin >= MAYBE_THIN_CANOPY, UNKNOWN, f"It may not be grass. {rows_of_trees}", thin=True),
         Case(
             ~short_wave, UNKNOWN, "Without the short-wave bands, only a cut tells grass from trees or vines."
         ),
@@ -174,19 +180,18 @@ def _cases(evidence: Evidence, crop: np.ndarray, scores: Scores) -> list[Case]:
     ]
 
 
-def _reasons(cases: list[Case], chosen: np.ndarray, evidence: Evidence) -> np.ndarray:
-    """Fields share their dates, so each sentence is written once."""
-    reasons = np.empty(len(chosen), object)
-    for number, case in enumerate(cases):
-        here = chosen == number
-        if isinstance(case.reason, str):
-            reasons[here] = case.reason
-        elif here.any():
-            which, dates = pd.MultiIndex.from_arrays(
-                [evidence.earliest[here], evidence.latest[here]]
-            ).factorize()
-            reasons[here] = np.array([case.reason(*pair) for pair in dates], object)[which]
-    return reasons
+def _reasons(cases: list[Case], chosen: np.ndarray, evidence: Evidence) -> pd.Series:
+    dates = pd.DataFrame({"earliest": evidence.earliest, "latest": evidence.latest})
+    reasons = [
+        case.reason if isinstance(case.reason, str) else worded(dates[chosen == number], case.reason)
+        for number, case in enumerate(cases)
+    ]
+    return picked(chosen, reasons)
+
+
+def _sward_fell(features: pd.DataFrame) -> np.ndarray:
+    hazy = (features["highest near infrared"] == 0) & (features["highest NDVI"] < CLEAN_NDVI)
+    return np.asarray(features["lasting fall"] >= np.where(hazy, HAZY_SWARD_FALL, SWARD_FALL))
 
 
 def _day(date: pd.Timestamp) -> str:

@@ -27,6 +27,8 @@ from grazing_core.imagery.green_up import TEMPERATE_LATITUDE
 GROWING_DAYS = 213
 # Days into those months. Mountain grass is still dead before the first; crops ripen from the second.
 SPRING_ENDS, HARVEST_BEGINS = 40, 91
+# From September, grass grows back while vines and fruit trees thin out.
+AUTUMN_BEGINS = 153
 # In these days a tree keeps its leaves, so a fall that lasts two dates is a sward's.
 FALLS_FROM, FALLS_UNTIL = 30, 170
 # The September to December before, when winter crops are sown.
@@ -96,11 +98,12 @@ FITTED = Scores(
     ),
     arable_by_ndvi_from=0.64,
     thin_canopy=Score(
-        -3.31,
+        -3.44,
         (
-            Term("highest near infrared", 0.552, -8.71),
-            Term("highest NDTI", 0.376, -19.39),
-            Term("highest short-wave", 0.341, -14.62),
+            Term("highest near infrared", 0.552, -5.95),
+            Term("autumn near infrared", 0.423, -6.13),
+            Term("highest NDTI", 0.376, -17.8),
+            Term("highest short-wave", 0.341, -13.44),
         ),
     ),
 )
@@ -141,6 +144,7 @@ def cover_features(spells: BareSpells, summer: Summer) -> pd.DataFrame:
     before = ground.between(spring + SOWING_BEGINS, start - 1)
     grown = ground.between(np.maximum(start, spring + SPRING_ENDS), end)
     ripe = ground.between(np.maximum(start, spring + HARVEST_BEGINS), horizon)
+    autumn = ground.between(spring + AUTUMN_BEGINS, end)
 
     sward = np.where(ground.thawing, np.nan, ground.sward)
     fallen = np.where(ground.fall > CLEAR_CHANGE, sward, np.nan)
@@ -169,6 +173,8 @@ def cover_features(spells: BareSpells, summer: Summer) -> pd.DataFrame:
         "highest short-wave": season.highest(ground.swir, 0),
         "mean near infrared": season.mean(ground.near_infrared),
         "highest near infrared": season.highest(ground.near_infrared, 0),
+        "autumn near infrared": np.where(autumn.counts > 0, autumn.highest(ground.near_infrared, 0), np.nan),
+        "highest NDVI": season.highest(ground.ndvi, 0),
         "highest NDTI": season.highest(ground.ndti, 0),
     }
     return pd.DataFrame(features)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from grazing_core.detection.method.observations import Observations
+from grazing_core.detection.method.sentences import picked
 from grazing_core.seasons import Season
 
 SUMMER = (0.27, 0.83)
@@ -70,16 +71,15 @@ class Familiarity:
         widening = (_SMALL_SAMPLE * measures.std() / measures.count()).to_numpy()
         return cls(low - widening, high + widening)
 
-    def problems(self, observations: Observations, elapsed: np.ndarray) -> np.ndarray:
+    def problems(self, observations: Observations, elapsed: np.ndarray) -> pd.Series:
         """For each field-season, why it is unfamiliar, or ""."""
-        problem = np.full(len(observations), "", object)
-        measures = _measures(observations, elapsed).to_numpy().T
+        failed, measures = [], _measures(observations, elapsed).to_numpy().T
         for check, values, low, high in zip(CHECKS, measures, self.low, self.high, strict=True):
             outside = values < low + check.margin if check.margin < 0 else values > high + check.margin
-            problem[outside & (elapsed >= check.after) & (problem == "")] = (
-                f"{UNLIKE}: {check.cause}. {LABELS_HELP}"
-            )
-        return problem
+            failed.append(outside & (elapsed >= check.after))
+        chosen = np.argmax([*failed, np.ones(len(observations), bool)], axis=0)
+        reasons = [f"{UNLIKE}: {check.cause}. {LABELS_HELP}" for check in CHECKS]
+        return picked(chosen, [*reasons, ""]).set_axis(observations.keys.index)
 
 
 def other_season(season: Season, trained: Season) -> str:

@@ -168,7 +168,7 @@ class SeasonModel:
         if offset_of(self.season, season) is None:
             return checked.assign(unfamiliar=other_season(season, self.season))
         unfamiliar = self.familiarity.problems(observations, elapsed)
-        return checked.assign(unfamiliar=np.where(checked["problem"] == "", unfamiliar, ""))
+        return checked.assign(unfamiliar=unfamiliar.where(checked["problem"] == "", ""))
 
 
 def is_typical(seasons: pd.DataFrame) -> pd.Series:

@@ -1,6 +1,5 @@
 """The second step of detection: from markers and probabilities to a status, and a reason that cites them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,6 +11,7 @@ from grazing_core.detection.method.classifier import PROBABILITIES
 from grazing_core.detection.method.cover import GRASS, NOT_GRASS, UNKNOWN
 from grazing_core.detection.method.coverage import NEARLY_ALL
 from grazing_core.detection.method.markers import OPTICAL
+from grazing_core.detection.method.sentences import picked, worded
 from grazing_core.errors import InputError
 from grazing_core.evaluation.calibration import shift_prevalence
 from grazing_core.evaluation.metrics import auc
@@ -22,8 +22,9 @@ DEFAULT_PREVALENCE = 0.05
 TELLS_APART_AUC = 0.9
 FEWEST_TO_TELL = 20
 LIKELY = 0.75
-# While a season runs, its signs of use must be this many times stronger, so that an ok lasts.
-EARLY_CAUTION = 2.5
+# Without a cut, an ok needs a chance of no activity below this share of the prevalence: a season that says
+# nothing is no sign of use. While the season runs it needs the second, so that the ok lasts.
+IN_USE, IN_USE_EARLY = 0.6, 0.4
 # Before this share of the season, mid-July in April to October, only a sure cut gives an ok.
 SIGNS_FROM = 0.48
 _LEAST_CHANCE, _LEAST_PREVALENCE = 1e-6, 1e-3
@@ -36,6 +37,7 @@ _NO_MARKERS = {
     "cover": GRASS,
     "cover_reason": "",
     "cover_doubt": False,
+    "thin_canopy": False,
     "sward_fell": False,
     "cuts": 0,
     "cut_is_sure": False,
@@ -66,6 +68,9 @@ class Case:
     applies: pd.Series | bool
     status: str
     reason: pd.Series | str
+
+    def reason_where(self, here: np.ndarray) -> pd.Series | str:
+        return self.reason if isinstance(self.reason, str) else self.reason[here]
 
 
 @dataclass(frozen=True)
@@ -132,22 +137,19 @@ class VerdictRule:
         rows = self.restate(_completed(seasons))
         cases = self._cases(rows)
         chosen = np.argmax([np.broadcast_to(case.applies, len(rows)) for case in cases], axis=0)
-        status, reason = (
-            np.array([case.status for case in cases], object)[chosen],
-            np.empty(len(rows), object),
-        )
-        for number, case in enumerate(cases):
-            here = chosen == number
-            reason[here] = case.reason if isinstance(case.reason, str) else case.reason[here]
+        status = picked(chosen, [case.status for case in cases]).set_axis(rows.index)
+        reasons = [case.reason_where(chosen == number) for number, case in enumerate(cases)]
+        reason = picked(chosen, reasons).set_axis(rows.index)
 
-        rated = ~np.isin(status, (NOT_ASSESSABLE, NOT_GRASSLAND))
+        rated = ~status.isin((NOT_ASSESSABLE, NOT_GRASSLAND))
         ranked = rated & rows["standing_grass"].notna()
         scale = min(2 * self.policy.prevalence, 1)
         # A field that was seen to be cut has no standing grass to look for, however well it grew back.
         rank = scale * rows["standing_grass"].where(status != OK, 0)
-        reason[ranked & (status != OK)] += _RANKED
+        reason += picked((ranked & (status != OK)).to_numpy(), ["", _RANKED]).array
         early = (rows["provisional"] & (status != NOT_ASSESSABLE)).to_numpy()
-        reason[early] += _worded(rows.loc[early, ["seen_to"]], "Provisional, as of {:%Y-%m-%d}.".format, " ")
+        as_of = worded(rows.loc[early, ["seen_to"]], " Provisional, as of {:%Y-%m-%d}.".format)
+        reason += picked(early, ["", as_of]).array
         return seasons.drop(columns="problem").assign(
             **{name: rows[name].where(rated) for name in PROBABILITIES},
             risk=rows["risk"].where(rated).mask(ranked, rank),
@@ -162,13 +164,16 @@ class VerdictRule:
         chance, cut = rows["p_no_activity"], rows["cuts"] > 0
         sure, early = cut & rows["cut_is_sure"], rows["provisional"] & (rows["seen"] < NEARLY_ALL)
         flagged = chance >= self.threshold
-        used = chance < min(self.policy.prevalence, self.threshold / 2) / np.where(early, EARLY_CAUTION, 1)
+        used = chance < min(self.policy.prevalence, self.threshold / 2) * np.where(
+            early, IN_USE_EARLY, IN_USE
+        )
         used &= ~early | (rows["seen"] >= SIGNS_FROM)
         # A fainter cut counts once the season is over, unless the season as a whole speaks against it.
         agreed = used | ((chance < self.threshold) & ~rows["provisional"] & (rows["cut_sensor"] == OPTICAL))
         cleared, cited = sure | (cut & agreed), _cited_cut(rows)
         # Haze over a forest can pass for a cut, but its fall in NDVI does not last.
         shown_grass = cleared & (rows["sward_fell"] | (rows["cut_sensor"] != OPTICAL))
+        shown_grass &= sure | ~rows["thin_canopy"]
         may_be_trees = (rows["cover"] == UNKNOWN) & ~shown_grass & (not self.trained_here)
         return [
             Case(rows["problem"] != "", NOT_ASSESSABLE, rows["problem"]),
@@ -186,7 +191,7 @@ class VerdictRule:
     def _cases_in_use(self, rows: pd.DataFrame, cut: pd.Series, cited: pd.Series) -> list[Case]:
         # Hard grazing takes a sward down as fast as a mower, so only the season as a whole tells them apart.
         mown = rows["p_mown"] >= LIKELY * (1 - rows["p_no_activity"])
-        taken = pd.Series(np.where(mown, "Cut", "Cut or grazed down"), rows.index) + cited
+        taken = picked(mown.to_numpy(), ["Cut or grazed down", "Cut"]).set_axis(rows.index) + cited
         if self.policy.find is Find.NO_ACTIVITY:
             signs = "The season shows the signs of grazing or mowing, though no single cut stands out."
             return [Case(cut, OK, taken + "."), Case(True, OK, signs)]
@@ -219,35 +224,27 @@ def _odds(chance: float) -> str:
 
 
 def _completed(seasons: pd.DataFrame) -> pd.DataFrame:
-    rows = seasons.reindex(columns=[*_OPTIONAL, *_NO_MARKERS])
-    for name, absent in _NO_MARKERS.items():
-        rows[name] = rows[name].astype(object).where(rows[name].notna(), absent).astype(type(absent))
-    return rows
+    markers = {
+        name: seasons[name].fillna(absent).astype(type(absent)) if name in seasons else absent
+        for name, absent in _NO_MARKERS.items()
+    }
+    return seasons.reindex(columns=_OPTIONAL).assign(**markers)
 
 
 def _cited_cut(rows: pd.DataFrame) -> pd.Series:
     """Such as " between 12 and 17 June (2 times in all)", or "" without a dated cut."""
     cuts = rows.loc[rows["cuts"] > 0, ["cut_earliest", "cut_latest", "cut_sensor", "cuts"]].dropna()
-    cited = pd.Series(_worded(cuts, _cut_words, " "), cuts.index, "str")
-    return cited.reindex(rows.index, fill_value="")
+    return worded(cuts, _cut_words).reindex(rows.index, fill_value="")
 
 
 def _cut_words(earliest: pd.Timestamp, latest: pd.Timestamp, sensor: str, count: int) -> str:
     first = f"{earliest.day}" if earliest.month == latest.month else f"{earliest.day} {earliest.month_name()}"
-    words = f"between {first} and {latest.day} {latest.month_name()}"
+    words = f" between {first} and {latest.day} {latest.month_name()}"
     if sensor != OPTICAL:
         words += ", by radar"
     if count > 1:
         words += f" ({count} times in all)"
     return words
-
-
-def _worded(rows: pd.DataFrame, words: Callable[..., str], lead: str) -> np.ndarray:
-    """Fields share their dates, so each phrase is written once."""
-    if rows.empty:
-        return np.empty(0, object)
-    which, distinct = pd.MultiIndex.from_frame(rows).factorize()
-    return np.array([lead + words(*one) for one in distinct], object)[which]
 
 
 def _threshold(risk: np.ndarray, find: np.ndarray, weight: np.ndarray, prevalence: float) -> float:
