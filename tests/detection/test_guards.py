@@ -41,9 +41,9 @@ SNOW = dict(zip(BANDS, (0.8, 0.8, 0.8, 0.8, 0.78, 0.76, 0.75, 0.08, 0.07)))
 NOT_JUDGED = {
     "few dates": (FALLOW[::8], "not assessable", "too few clear dates"),
     "summer gap": (
-        FALLOW[~FALLOW["date"].between("2023-05-15", "2023-07-10")],
+        FALLOW[~FALLOW["date"].between("2023-07-19", "2023-09-13")],
         "not assessable",
-        "gap of 57",
+        "gap of 60",
     ),
     "late start": (FALLOW[MONTH > 8], "not assessable", "gap of"),
     "unscaled": (MEADOW.assign(**MEADOW[BANDS] * 10_000), "not assessable", "scale of 0 to 1"),
@@ -149,3 +149,9 @@ def test_ten_day_steps_and_a_snowed_in_april_are_enough():
 def test_a_field_whose_short_wave_bands_are_empty_is_read_with_the_others():
     without = predicted(MEADOW[["field_id", "date", "B02", "B03", "B04", "B08"]]).seasons
     pd.testing.assert_frame_equal(predicted(MEADOW.assign(B11=np.nan, B12=np.nan)).seasons, without)
+
+
+def test_a_valley_with_no_activity_at_all_is_not_ok_for_being_ordinary():
+    series = pd.concat([sward(str(number), seed=number) for number in range(40)])
+    seasons = load_starter().model.predict(series, points(series["field_id"]), Season()).seasons
+    assert "ok" not in set(VerdictRule.from_validation(load_starter().scores, Policy())(seasons)["status"])

@@ -29,12 +29,14 @@ class Question:
 
     Neighbours tend to mow and graze alike, so only no activity is judged `against_neighbours`. Grazed fields
     lie between the mown and those with no activity, so that question also `reads_sizes`, or |z|.
+    Use may stop in any year, so earlier seasons of heavy use count as no lower a score than `lowest_past`.
     """
 
     truth: Callable[[pd.Series], pd.Series]
     features: tuple[str, ...]
     against_neighbours: bool = False
     reads_sizes: bool = False
+    lowest_past: float = -np.inf
 
 
 QUESTIONS = {
@@ -47,6 +49,7 @@ QUESTIONS = {
         labels.Find.NO_ACTIVITY.among,
         ("shape", "tone", "swing red edge up"),
         against_neighbours=True,
+        lowest_past=-0.5,
     ),
 }
 PROBABILITIES = [f"p_{name}" for name in QUESTIONS]
@@ -95,8 +98,7 @@ class Classifier:
         slope = shares @ [fitted.slope for fitted in self.horizons]
         bias = shares @ [fitted.bias for fitted in self.horizons]
         grazed, mown, no_activity = expit(slope * scores + bias).T
-        # The three must agree: a field in use was grazed, mown or both. Of the three, mown is the surest.
-        no_activity = np.minimum(no_activity, 1 - mown)
+        # The three must agree: a field in use was grazed, mown or both.
         grazed = np.minimum(grazed, 1 - no_activity)
         return np.column_stack(
             [grazed, np.clip(mown, 1 - no_activity - grazed, 1 - no_activity), no_activity]

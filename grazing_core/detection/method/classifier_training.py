@@ -27,7 +27,7 @@ from grazing_core.evaluation.scaling import Scaling
 
 # Large fields and strict cloud masks also steady a series, so a very steady one says no more about use.
 # These features count no lower than this, in standard deviations.
-LOWEST = {"tone": -0.75, "shape steepest fall": -1.25, "shape regrowth": -1.25, "shape unevenness": -1.25}
+LOWEST = {"tone": -0.75, "shape steepest fall": -1.5}
 # The candidates. A longer memory would hide the first season without use.
 PENALTIES = (3.0, 10.0, 30.0, 100.0, 300.0)
 SHARED, MEMORIES = (0.0, 0.5, 1.0), (0.0, 0.4, 0.8)
@@ -181,7 +181,7 @@ def _answer(asked: Question, names: pd.Index, horizons: Sequence[_Inputs], rows:
         """Earlier seasons are scored by the weights for whole seasons, whatever the horizon."""
         part, past = parts[horizon], Tally(score(earlier.total[known], fits[-1]), earlier.weight[known, :1])
         own, around = (score(values[known], fits[horizon]) for values in (part.own, part.around))
-        return context.tally(own, around, past).level
+        return context.tally(own, around, past.at_least(asked.lowest_past)).level
 
     curves = [
         sample.curve(in_use(sample.out_of_fold, horizon), in_use(_in_sample, horizon))

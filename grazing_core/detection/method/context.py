@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from grazing_core.detection.method.neighbours import Neighbours
 
@@ -28,6 +29,12 @@ class Tally:
 
     def __setitem__(self, rows: np.ndarray, other: Self) -> None:
         self.total[rows], self.weight[rows] = other.total, other.weight
+
+    def at_least(self, mean: ArrayLike) -> Self:
+        """As if the seasons' weighted mean had been no lower than this."""
+        return type(self)(
+            np.maximum(self.total, np.where(self.weight > 0, mean, 0) * self.weight), self.weight
+        )
 
     @property
     def level(self) -> np.ndarray:

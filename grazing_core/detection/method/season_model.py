@@ -158,7 +158,8 @@ class SeasonModel:
         lasting = seasons["typical"].to_numpy() & (seen >= NEARLY_ALL)
         for name, classifier in self.classifiers.items():
             rows = np.flatnonzero(seasons["band_set"] == list(BAND_SETS).index(name))
-            now = classifier.context.tally(scores[rows], around[rows], past[rows])
+            earlier = past[rows].at_least([asked.lowest_past for asked in QUESTIONS.values()])
+            now = classifier.context.tally(scores[rows], around[rows], earlier)
             chances[rows] = classifier.probabilities(now.level, seen[rows])
             past[rows[lasting[rows]]] = now[lasting[rows]]
         return chances
