@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -43,6 +44,7 @@ class Prediction:
     `unfamiliar` ("" if it is not), and the probabilities, or else its `standing_grass` risk.
 
     A `problem` means that there can be no verdict. `events`, `spoilt` and `gaps` are those of `Markers`.
+    Until it is concluded, it has the `INTERIM` columns in place of the `CONCLUDED`.
     """
 
     seasons: pd.DataFrame
@@ -50,18 +52,8 @@ class Prediction:
     spoilt: pd.DataFrame
     gaps: pd.DataFrame
 
-
-@dataclass(frozen=True)
-class Reading:
-    """What can be told of each field-season alone: a `Prediction`, with `INTERIM` in place of `CONCLUDED`."""
-
-    seasons: pd.DataFrame
-    events: pd.DataFrame
-    spoilt: pd.DataFrame
-    gaps: pd.DataFrame
-
     @classmethod
-    def join(cls, parts: Sequence["Reading"]) -> "Reading":
+    def join(cls, parts: Sequence[Self]) -> Self:
         tables = zip(*((part.seasons, part.events, part.spoilt, part.gaps) for part in parts))
         return cls(*(pd.concat(table, ignore_index=True) for table in tables))
 
@@ -92,7 +84,7 @@ class SeasonModel:
         season: Season,
         year: int | None = None,
         as_of: pd.Timestamp | None = None,
-    ) -> Reading:
+    ) -> Prediction:
         """The heavy step, for any part of the fields at a time, and for one year or all."""
         markers = read_markers(self.detectors, series, fields, season, as_of, year)
         seasons, offset = markers.seasons, offset_of(self.season, season)
@@ -125,7 +117,7 @@ class SeasonModel:
         seasons["typical"] = (band_set >= 0) & is_typical(seasons)
         seasons[GRASS_LEFT] = seasons[GRASS_LEFT].where(is_grass & (seasons["problem"] == ""))
         seasons["to_rank"] = (seasons["unfamiliar"] != "") & seasons[GRASS_LEFT].notna()
-        return Reading(seasons, markers.events, markers.spoilt, markers.gaps)
+        return Prediction(seasons, markers.events, markers.spoilt, markers.gaps)
 
     def conclude(self, seasons: pd.DataFrame, past: pd.DataFrame | None) -> tuple[pd.DataFrame, pd.DataFrame]:
         """`CONCLUDED`, from the `CONCLUDED_FROM` of all fields in one year, and the `past` for the next.
@@ -145,7 +137,7 @@ class SeasonModel:
         now = pd.DataFrame(carried, columns=_CARRIED).assign(field_id=ids.array)
         return pd.DataFrame(concluded, seasons.index, CONCLUDED), pd.concat([unseen, now], ignore_index=True)
 
-    def conclude_all(self, reading: Reading) -> Prediction:
+    def conclude_all(self, reading: Prediction) -> Prediction:
         seasons, past = reading.seasons.assign(**dict.fromkeys(CONCLUDED, np.nan)), None
         for _, year in reading.seasons.groupby("year"):
             seasons.loc[year.index, CONCLUDED], past = self.conclude(year, past)

@@ -13,7 +13,7 @@ from grazing_core.detection.method.coverage import USUAL_WAIT_DAYS
 from grazing_core.detection.method.extent import with_spread_shares
 from grazing_core.detection.method.ground_series import CONFIRMING_DAYS
 from grazing_core.detection.method.observations import KEY, places_of
-from grazing_core.detection.method.season_model import Prediction, Reading, SeasonModel
+from grazing_core.detection.method.season_model import Prediction, SeasonModel
 from grazing_core.detection.workflow.batches import Batch, Tables, Work, fingerprint, split_fields
 from grazing_core.detection.workflow.models.protocol import Assessment, Subject
 from grazing_core.errors import InputError
@@ -114,13 +114,13 @@ def assess(model: SeasonModel, subject: Subject) -> Assessment:
     shares = split_fields(places_of(subject.fields), len(season_years(subject.project)))
     task = partial(_read_every_season, model, subject.series, subject.project.season, subject.as_of)
     with threadpool_limits(1):
-        found = model.conclude_all(Reading.join(list(map_tasks(task, shares.values(), STAGE))))
+        found = model.conclude_all(Prediction.join(list(map_tasks(task, shares.values(), STAGE))))
     return Assessment(found.seasons, found.events, _evidence(found))
 
 
 def _read_every_season(
     model: SeasonModel, series: Run, season: Season, as_of: pd.Timestamp | None, fields: pd.DataFrame
-) -> Reading:
+) -> Prediction:
     return _read(model, read_series(series, fields["field_id"], None, as_of), fields, season, None, as_of)
 
 
@@ -131,13 +131,13 @@ def _read(
     season: Season,
     year: int | None,
     as_of: pd.Timestamp | None,
-) -> Reading:
+) -> Prediction:
     # A cluster's worker has its own limit, and sums over more threads round differently.
     with threadpool_limits(1):
         return model.read(rows, fields, season, year, as_of)
 
 
-def _evidence(found: Reading | Prediction) -> dict[str, pd.DataFrame]:
+def _evidence(found: Prediction) -> dict[str, pd.DataFrame]:
     return {"spoilt": found.spoilt, "gaps": found.gaps, "cover": found.seasons[_COVER].dropna()}
 
 
