@@ -17,7 +17,8 @@ from grazing_core.pastures.method.dtw import dtw_between, refine_barycentre
 
 def random_series(seed):
     rng = np.random.default_rng(seed)
-    shape = rng.integers(2, 40), rng.integers(1, 45), rng.integers(1, 12)
+    # Each number of bands is compiled on its own, up to 16.
+    shape = rng.integers(2, 40), rng.integers(1, 45), (1, 3, 10, 17)[seed % 4]
     return rng.normal(size=shape).cumsum(axis=1) * 10.0 ** rng.integers(-4, 5), rng
 
 

@@ -58,10 +58,8 @@ def _show_steps(project: Project) -> None:
             "In the field or on sharp aerial pictures, and without this map, write grass or other for each."
         )
         if sample:
-            suffixes, points = (
-                [".xlsx", ".csv", ".gpkg", ".kml", ".gpx"],
-                sample.summary_as(SampleSummary).points,
-            )
+            suffixes = [".xlsx", ".csv", ".gpkg", ".kml", ".gpx"]
+            points = sample.summary_as(SampleSummary).points
             export_menu(project, "grass-sample", suffixes, f"Export {points:,} points")
     with estimate:
         st.markdown("**3. Bring the labels back**")

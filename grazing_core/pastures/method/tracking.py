@@ -24,6 +24,7 @@ LEAST_SPREAD = 0.05
 CORE_SHARE = 0.2  # of a type's land, which a period's own cluster must hold to stand for it
 CLOSED_GAP = 0.2  # what is left of the gap between two types once one has vanished
 MAD_TO_SD = 1.4826  # for a normal distribution
+TINY = 1e-12  # keeps a divisor above zero
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def choose_basis(snapshots: Sequence[Snapshot]) -> int:
         labels, centred = labels[seen], places[seen] - places[seen].mean(axis=0)
         groups = [centred[labels == number] for number in np.unique(labels[labels >= 0])]
         between = sum(len(group) * np.square(group.mean(axis=0)).sum() for group in groups)
-        return float(between / max(np.square(centred).sum(), 1e-12))
+        return float(between / max(np.square(centred).sum(), TINY))
 
     totals = [sum(explained(one.labels, other.places) for other in snapshots) for one in snapshots]
     # A period with too few distinct shapes for all the types cannot define them.
@@ -116,7 +117,7 @@ def axes(places: np.ndarray, labels: np.ndarray) -> dict[tuple[int, int], Axis]:
     found = {}
     for a, b in combinations(groups, 2):
         direction = centres[b] - centres[a]
-        squared_gap = max(float(direction @ direction), 1e-12)
+        squared_gap = max(float(direction @ direction), TINY)
         positions = (places - centres[a]) @ direction / squared_gap
         spread_a, spread_b = (
             max(MAD_TO_SD * float(np.median(np.abs(positions[groups[number]] - centre))), LEAST_SPREAD)
@@ -146,7 +147,7 @@ def _without_vanished(
 ) -> np.ndarray:
     """Drop a type that was distinct, and whose land has come to look like another type's."""
     now = axes(snapshot.places, members)
-    shrinkage = {pair: axis.gap / max(home_axes[pair].gap, 1e-12) for pair, axis in now.items()}
+    shrinkage = {pair: axis.gap / max(home_axes[pair].gap, TINY) for pair, axis in now.items()}
     # A drought draws all types together, so a gap must have closed far more than the others did.
     usual = min(max(shrinkage.values(), default=1), 1) if len(shrinkage) > 2 else 1
     shifts = np.nan_to_num(np.abs(snapshot.greenness - basis.greenness).sum(axis=1))

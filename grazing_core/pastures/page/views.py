@@ -1,5 +1,7 @@
 """The views at the top of the page: a map or two, what stands beside them, and a clicked unit's curve."""
 
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 
@@ -41,26 +43,10 @@ def choose_periods(findings: Findings, view: str) -> tuple[str, str]:
     periods = findings.periods
     if len(periods) == 1:
         return periods[0], periods[0]
+    slider = partial(st.select_slider, format_func=period_title, width=_SLIDER_WIDTH, persist_state="session")
     if view in (TWO_PERIODS, CHANGE):
-        ends = (periods[0], periods[-1])
-        return st.select_slider(
-            "Periods",
-            periods,
-            ends,
-            period_title,
-            key=f"pasture periods {periods}",
-            width=_SLIDER_WIDTH,
-            persist_state="session",
-        )
-    period = st.select_slider(
-        "Period",
-        periods,
-        periods[-1],
-        period_title,
-        key=f"pasture period {periods}",
-        width=_SLIDER_WIDTH,
-        persist_state="session",
-    )
+        return slider("Periods", periods, (periods[0], periods[-1]), key=f"pasture periods {periods}")
+    period = slider("Period", periods, periods[-1], key=f"pasture period {periods}")
     return period, period
 
 
@@ -163,8 +149,8 @@ def _show_inputs(project: Project, findings: Findings) -> None:
         unit_map(project, findings, colouring, borders=True)
     if findings.units_run.has("scenes"):
         scenes = findings.scenes()
-        count, clear = scenes[["scenes", "clear_scenes"]].sum()
-        right.markdown(f"Scenes: {count:,}, of which {clear:,} have at most 10% cloud.")
+        dates, clear = scenes[["scenes", "clear_scenes"]].sum()
+        right.markdown(f"Scenes: {dates:,}, of which {clear:,} have at most 10% cloud.")
         right.plotly_chart(figures.scenes_figure(scenes))
         with right:
             export_menu(project, "pasture-scenes", [".xlsx", ".csv"], "Export the scene counts")

@@ -96,21 +96,9 @@ def scenes_figure(scenes: pd.DataFrame) -> go.Figure:
 def flows_figure(flows: pd.DataFrame, periods: Sequence[str], legend: Legend, measure: str) -> go.Figure:
     """A Sankey diagram, with a column for each period."""
     sources, targets = (list(zip(flows[f"{end}_period"], flows[f"{end}_cluster"])) for end in ("from", "to"))
-    nodes = sorted({*sources, *targets})
-    opacities = flows["change"].map({change.UNCHANGED: 0.2, change.CHANGED: 0.85})
-    colours = [
-        palette.faint(palette.GREY, 0.6)
-        if pd.isna(opacity)
-        else palette.faint(legend.colours[cluster], opacity)
-        for cluster, opacity in zip(flows["from_cluster"], opacities)
-    ]
+    sizes = _node_sizes(flows[measure], sources, targets)
+    nodes = list(sizes.index)
     columns = dict(zip(periods, np.linspace(_EDGE, 1 - _EDGE, len(periods))))
-    sizes = pd.concat(
-        [flows[measure].groupby(pd.MultiIndex.from_tuples(ends)).sum() for ends in (sources, targets)], axis=1
-    ).max(axis=1)[nodes]
-    column_of = [period for period, _ in nodes]
-    spaced = sizes + _NODE_GAP * sizes.groupby(column_of).transform("sum")
-    middles = (spaced.groupby(column_of).cumsum() - spaced / 2) / spaced.groupby(column_of).transform("sum")
     sankey = go.Sankey(
         arrangement="fixed",
         valueformat=",.0f" if measure == "fields" else ",.1f",
@@ -121,8 +109,8 @@ def flows_figure(flows: pd.DataFrame, periods: Sequence[str], legend: Legend, me
                 f"{text(legend.names[cluster])}: {size:,.0f}" for (_, cluster), size in zip(nodes, sizes)
             ],
             "color": [legend.colours[cluster] for _, cluster in nodes],
-            "x": [columns[period] for period in column_of],
-            "y": middles.tolist(),
+            "x": [columns[period] for period, _ in nodes],
+            "y": _node_middles(sizes).tolist(),
             "pad": 14,
             "line": {"width": 0},
         },
@@ -131,7 +119,7 @@ def flows_figure(flows: pd.DataFrame, periods: Sequence[str], legend: Legend, me
             "target": [nodes.index(node) for node in targets],
             "value": flows[measure],
             "label": flows["change"],
-            "color": colours,
+            "color": [_flow_colour(*flow, legend) for flow in zip(flows["from_cluster"], flows["change"])],
         },
     )
     figure = style(go.Figure(sankey), 400)
@@ -140,6 +128,25 @@ def flows_figure(flows: pd.DataFrame, periods: Sequence[str], legend: Legend, me
             x=x, y=1, yanchor="bottom", text=f"<b>{period_title(period)}</b>", showarrow=False
         )
     return figure
+
+
+def _node_sizes(amounts: pd.Series, *ends: list[tuple[str, int]]) -> pd.Series:
+    """By period and type: what flows in or what flows out, whichever is more."""
+    totals = [amounts.groupby(pd.MultiIndex.from_tuples(nodes)).sum() for nodes in ends]
+    return pd.concat(totals, axis=1).max(axis=1).sort_index()
+
+
+def _node_middles(sizes: pd.Series) -> pd.Series:
+    """As a share of the way down each period's column."""
+    periods = [period for period, _ in sizes.index]
+    spaced = sizes + _NODE_GAP * sizes.groupby(periods).transform("sum")
+    return (spaced.groupby(periods).cumsum() - spaced / 2) / spaced.groupby(periods).transform("sum")
+
+
+def _flow_colour(cluster: int, state: str, legend: Legend) -> str:
+    if state == change.UNCERTAIN:
+        return palette.faint(palette.GREY, 0.6)
+    return palette.faint(legend.colours[cluster], 0.85 if state == change.CHANGED else 0.2)
 
 
 def silhouettes_figure(silhouettes: dict[int, float | None], chosen: int) -> go.Figure:

@@ -68,9 +68,8 @@ def by_stability(stability: np.ndarray) -> Colouring:
         f"Stable ({STABLE:.0%} or more)": palette.BLUE,
         NO_TYPE: palette.GREY,
     }
-    return Colouring(
-        np.where(np.isnan(stability), 3, np.digitize(stability, [FAIRLY_STABLE, STABLE])), legend
-    )
+    codes = np.digitize(stability, [FAIRLY_STABLE, STABLE])
+    return Colouring(np.where(np.isnan(stability), list(legend).index(NO_TYPE), codes), legend)
 
 
 def by_reference(classes: pd.Series, clusters: np.ndarray, legend: Legend) -> Colouring:
@@ -78,18 +77,13 @@ def by_reference(classes: pd.Series, clusters: np.ndarray, legend: Legend) -> Co
     common = classes.value_counts().index[:_MOST_CLASSES]
     typed = (clusters > 0) & classes.isin(common).to_numpy()
     colours: dict[str, str] = {}
-    for name, cluster in (
-        pd.DataFrame({"class": classes[typed], "type": clusters[typed]}).value_counts().index
-    ):
+    pairs = pd.DataFrame({"class": classes[typed], "type": clusters[typed]}).value_counts()
+    for name, cluster in pairs.index:
         if name not in colours and legend.colours[cluster] not in colours.values():
             colours[name] = legend.colours[cluster]
-    taken = [*colours.values(), *legend.colours.values()]
-    spare = sorted(
-        set(palette.CATEGORIES) - set(colours.values()),
-        key=lambda c: (c in taken, palette.CATEGORIES.index(c)),
-    )
+    unused = [colour for colour in palette.CATEGORIES if colour not in colours.values()]
+    spare = sorted(unused, key=lambda colour: colour in legend.colours.values())
     colours |= dict(zip(common.difference(list(colours), sort=False), spare))
     codes = pd.Index(colours).get_indexer(classes)
-    return Colouring(
-        np.where(codes < 0, len(colours), codes), colours | {"Another class, or none": palette.GREY}
-    )
+    codes[codes < 0] = len(colours)
+    return Colouring(codes, colours | {"Another class, or none": palette.GREY})

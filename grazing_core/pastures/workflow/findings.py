@@ -23,6 +23,7 @@ from grazing_core.project.run import Run
 from grazing_core.wording import counted
 
 TOO_CLOUDY = "too few clear dates"
+RIM_PIXELS = 0.25
 
 
 def type_map(units: gpd.GeoDataFrame, clusters: Mapping[str, np.ndarray], segmented: bool) -> TypeMap:
@@ -164,9 +165,8 @@ class Findings:
         """A row for each of `paddocks`, and a column for each type, with 0 for land that has none."""
         parts, size = self._paddock_parts, max(self.descriptions) + 1
         cells = parts["paddock"].to_numpy() * size + self.clusters(period)[parts["unit"]]
-        sums = (
-            np.bincount(cells, parts["hectares"], len(self.paddocks) * size).reshape(-1, size).astype(float)
-        )
+        sums = np.bincount(cells, parts["hectares"], len(self.paddocks) * size).astype(float)
+        sums = sums.reshape(-1, size)
         sums[:, 0] = np.maximum(self.paddocks["area_ha"] - sums[:, 1:].sum(axis=1), 0)
         return pd.DataFrame(sums, index=self.paddocks["field_id"])[[*self.descriptions, 0]]
 
@@ -184,12 +184,8 @@ class Findings:
         parts = overlay.shared_shares(self.units.geometry, paddocks.geometry)
         parts["hectares"] = parts["share"] * sizes[parts["unit"]]
         # Segments follow pixels, so they miss a thin rim of each paddock, which is shared among its types.
-        rim = (
-            paddocks.to_crs(str(grid.crs)).length.to_numpy()
-            * grid.transform.a
-            / 4
-            / SQUARE_METRES_PER_HECTARE
-        )
+        perimeters = paddocks.to_crs(str(grid.crs)).length.to_numpy()
+        rim = perimeters * RIM_PIXELS * grid.transform.a / SQUARE_METRES_PER_HECTARE
         whole = paddocks["area_ha"].to_numpy()
         covered = np.maximum(np.bincount(parts["paddock"], parts["hectares"], len(paddocks)), 1e-9)
         parts["hectares"] *= np.where(whole - covered <= rim, whole / covered, 1)[parts["paddock"]]
