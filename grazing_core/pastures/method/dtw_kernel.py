@@ -23,7 +23,7 @@ ROWS = 4  # table rows advanced together, which share each load and hide the rec
 MOST_UNROLLED = 16
 
 # These allocate nothing. Counting references to their arrays would only slow them on short series.
-kernel = njit(nogil=True, cache=True, _nrt=False)
+kernel = njit(nogil=True, cache=True, _nrt=False)  # type: ignore[call-overload]
 
 
 class Lanes(types.Type):

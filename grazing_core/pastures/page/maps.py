@@ -95,7 +95,8 @@ def _segment_map(
     lines = _segment_borders(findings, findings.units_run.path) if borders else drawn.paddocks
     layers += [layer.linked(key) for layer in (lines, drawn.targets) if layer]
     if bounds and (chosen := _position(findings, chosen_field(key))) is not None:
-        layers += field_layers.selection_layers(findings.units.geometry.iloc[[chosen]], bounds, _HEIGHT)
+        shape = findings.units.geometry.iloc[[chosen]]
+        layers += field_layers.selection_layers(shape, maps.zoom(bounds, _HEIGHT))
     show_map(
         project,
         layers,

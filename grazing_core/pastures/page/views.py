@@ -1,6 +1,6 @@
 """The views at the top of the page: a map or two, what stands beside them, and a clicked unit's curve."""
 
-from functools import partial
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -43,10 +43,11 @@ def choose_periods(findings: Findings, view: str) -> tuple[str, str]:
     periods = findings.periods
     if len(periods) == 1:
         return periods[0], periods[0]
-    slider = partial(st.select_slider, format_func=period_title, width=_SLIDER_WIDTH, persist_state="session")
+    looks: dict[str, Any] = {"format_func": period_title, "width": _SLIDER_WIDTH, "persist_state": "session"}
     if view in (TWO_PERIODS, CHANGE):
-        return slider("Periods", periods, (periods[0], periods[-1]), key=f"pasture periods {periods}")
-    period = slider("Period", periods, periods[-1], key=f"pasture period {periods}")
+        ends = (periods[0], periods[-1])
+        return st.select_slider("Periods", periods, ends, key=f"pasture periods {periods}", **looks)
+    period = st.select_slider("Period", periods, periods[-1], key=f"pasture period {periods}", **looks)
     return period, period
 
 
