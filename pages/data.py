@@ -11,12 +11,15 @@ steps.show_status(project)
 
 left, right = st.columns(2, gap="medium")
 with left:
-    preview = steps.show_controls(project)
+    first_tab, fill_other_tabs = steps.open_tabs(project)
+with first_tab:
+    preview = boundaries.show_boundaries(project)
 with right:
     if preview:
         holdings.show_preview(project, preview)
     elif project.bounds():
         holdings.show_holdings(project, counts, year)
+fill_other_tabs()  # After the map, since sizing up a country's fetch takes seconds.
 
 if not preview:
     holdings.show_clear_dates(project, counts)

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from html import escape
 
+import numpy as np
 import pandas as pd
 
 from grazing_core.compliance.method.rules import Rule
 from grazing_core.detection.views.verdicts import chance_percent
+from grazing_core.ids import positions
 from grazing_core.labels import CANNOT_TELL, NO_DATA, NOT_MET, RESULTS
 from grazing_core.seasons import Season
 from grazing_core.ui.views import palette
@@ -17,8 +19,10 @@ NO_HOLDING = "(no holding)"
 
 def result_counts(checks: pd.DataFrame, rules: Sequence[Rule]) -> pd.DataFrame:
     """Fields by rule (rows) and result (columns)."""
-    counts = checks.groupby(["rule", "result"]).size().unstack(fill_value=0)
-    return counts.reindex(index=[rule.name for rule in rules], columns=list(RESULTS), fill_value=0)
+    names, results = pd.Index([rule.name for rule in rules]), pd.Index(RESULTS)
+    rows, columns = positions(checks["rule"], names), positions(checks["result"], results)
+    counts = np.bincount((rows * len(results) + columns)[rows >= 0], minlength=len(names) * len(results))
+    return pd.DataFrame(counts.reshape(len(names), len(results)), names, results)
 
 
 def counts_words(counts: pd.Series) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from grazing_core import labels
 from grazing_core.compliance.method.rules import Kind, Rule, day_words
-from grazing_core.ids import KEY
+from grazing_core.ids import KEY, positions
 from grazing_core.labels import CANNOT_TELL, MET, NOT_MET, PENDING, RESULTS, Find
 from grazing_core.seasons import Season
 
@@ -164,12 +164,13 @@ def any_broken(checks: pd.DataFrame) -> pd.DataFrame:
     breaks together count once, at the highest of their chances. `kind` names each check's kind.
     """
     field = checks.groupby(KEY, sort=False).ngroup().to_numpy()
-    cause = pd.Index(list(_CAUSES)).get_indexer(checks["kind"])
-    cause = np.array(list(_CAUSES.values()))[cause]
+    cause = np.array(list(_CAUSES.values()))[
+        positions(checks["kind"], pd.Index([kind.value for kind in _CAUSES]))
+    ]
     chances = np.full((max(_CAUSES.values()) + 1, field.max(initial=-1) + 1), np.nan)
     np.fmax.at(chances, (cause, field), checks["chance"].to_numpy(float))
     chance = np.where(np.isnan(chances).all(axis=0), np.nan, 1 - np.nanprod(1 - chances, axis=0))
-    severity = pd.Index(RESULTS).get_indexer(checks["result"])
+    severity = positions(checks["result"], pd.Index(RESULTS))
     order = np.lexsort((-checks["chance"].fillna(0).to_numpy(), severity, field))
     worst = order[np.diff(field[order], prepend=-1) > 0]
     return checks.iloc[worst].assign(chance=chance).reset_index(drop=True)

@@ -58,6 +58,8 @@ def show_clear_dates(project: Project, counts: ClearDates | None) -> None:
     if run is None:
         _show_waiting(project)
     elif counts is None:
+        if years_with_dates(run, project.season):  # The series were made while this page was drawn.
+            st.rerun()
         st.warning(
             "None of the imagery lies over the fields. Check the boundaries, or fetch imagery for them."
         )

@@ -1,8 +1,10 @@
 """What the project needs next, and the Data page's tabs, opened on that step."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from grazing_core.intake.page import boundaries, fetching, history, imports, projects
 from grazing_core.project.folder import Project
@@ -82,8 +84,8 @@ def _counts(_project: Project, root: Path, held: dict[str, str | None]) -> dict[
     return {name: count for name, count in counts.items() if count}
 
 
-def show_controls(project: Project) -> boundaries.Preview | None:
-    """Returns the boundary file in hand, if there is one. A simulated project is offered no way in."""
+def open_tabs(project: Project) -> tuple[DeltaGenerator, Callable[[], None]]:
+    """The Boundaries tab, and what fills the others. A simulated project is offered no way in."""
     others = ({} if project.simulated else _FOR_REAL_PROJECTS) | _FOR_ALL_PROJECTS
     # New boundaries make new tabs, which open on the next step.
     key = f"data tabs {boundaries.times_given(project)}"
@@ -91,12 +93,13 @@ def show_controls(project: Project) -> boundaries.Preview | None:
         st.session_state[f"first of {key}"] = wanted
     first = st.session_state.setdefault(f"first of {key}", _next_tab(project))
     boundary_tab, *tabs = st.tabs([BOUNDARIES, *others], default=first, key=f"{key} {first}")
-    with boundary_tab:
-        preview = boundaries.show_boundaries(project)
-    for tab, show in zip(tabs, others.values()):
-        with tab:
-            show(project)
-    return preview
+
+    def fill_others() -> None:
+        for tab, show in zip(tabs, others.values()):
+            with tab:
+                show(project)
+
+    return boundary_tab, fill_others
 
 
 def _next_tab(project: Project) -> str:
