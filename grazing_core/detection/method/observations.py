@@ -140,7 +140,8 @@ class Observations:
         """A field without a place is put in the hemisphere that has its summer in the season."""
         midsummer = (EQUINOX_DAY + YEAR_DAYS // 4 - self.opening) % YEAR_DAYS
         guess = MID_LATITUDE if midsummer < self.length else -MID_LATITUDE
-        return self.keys["latitude"].fillna(guess).to_numpy(float)
+        latitude = self.keys["latitude"].to_numpy(float)
+        return np.where(np.isnan(latitude), guess, latitude)
 
     @cached_property
     def solar_day(self) -> np.ndarray:
