@@ -10,6 +10,8 @@ KEY = ["field_id", "year"]
 
 
 def positions(ids: pd.Series | pd.Index, among: pd.Series | pd.Index) -> np.ndarray:
-    """Where each id first stands `among` others, or -1. Pandas would make a Python string of every one."""
+    """Where each id stands `among` others, or -1. Pandas would make a Python string of each."""
     sought, known = (pa.array(texts.astype("str").array, pa.large_string()) for texts in (ids, among))
+    if len(sought) == len(known) and pc.all(pc.equal(sought, known)).as_py():
+        return np.arange(len(ids))
     return np.asarray(pc.index_in(sought, known).fill_null(-1))

@@ -252,7 +252,7 @@ def checksums(folder: Path, known: Mapping[str, int] | None = None) -> dict[str,
 
 def _write_options(frame: pd.DataFrame) -> dict[str, Any]:
     """Measurements and shapes hardly repeat: packing them takes most of the time, and gains little."""
-    packed = [name for name, kind in frame.dtypes.items() if kind != "float32" and name != "geometry"]
+    packed = [name for name, kind in frame.dtypes.items() if kind.kind != "f" and name != "geometry"]
     return {
         "use_dictionary": [name for name in packed if frame[name].dtype != "float64"],
         "write_statistics": packed,

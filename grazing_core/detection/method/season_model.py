@@ -24,6 +24,7 @@ from grazing_core.detection.method.features import season_features
 from grazing_core.detection.method.markers import read_markers
 from grazing_core.detection.method.observations import BAND_SETS, Observations, season_length
 from grazing_core.detection.method.standing_grass import GRASS_LEFT, standing_grass_risk
+from grazing_core.ids import positions
 from grazing_core.seasons import Season
 
 _NOTHING_SEEN = {"seen": 0.0, "clear_dates": 0, "longest_gap_days": np.nan, "gap": "", "unfamiliar": ""}
@@ -126,7 +127,7 @@ class SeasonModel:
         """
         ids = seasons["field_id"]
         past = pd.DataFrame({"field_id": ids[:0], **dict.fromkeys(_CARRIED, 0.0)}) if past is None else past
-        row = pd.Index(past["field_id"]).get_indexer(ids)
+        row = positions(ids, past["field_id"])
         # The last row, of zeros, is for the fields that have no past.
         carried = np.vstack([past[_CARRIED].to_numpy(), np.zeros(len(_CARRIED))])[row]
         totals, weights, leads = np.split(carried, [len(_TOTALS), -len(_LEADS)], axis=1)

@@ -34,6 +34,7 @@ from grazing_core.shares import Share, parse_prevalence
 
 # Above this share of field-seasons without a verdict, the commonest reason is worth a note.
 MANY_UNASSESSED = 0.1
+_SITES_ASKED = 100_000
 
 
 def detect(
@@ -122,7 +123,6 @@ def _judge(project: Project, request: Request) -> Run:
         )
         tally = pd.concat([_tally(draft, batch) for batch in batches])
         seen_to = tally.loc[tally["year"].isin(open_years), "seen_to"].max()
-        places = gpd.GeoSeries.from_xy(fields["longitude"], fields["latitude"], crs=4326)
         draft.summary = VerdictsSummary(
             model=model.kind,
             validated_here=is_validated_here(project, model.run),
@@ -131,12 +131,20 @@ def _judge(project: Project, request: Request) -> Run:
             prevalence=request.prevalence,
             years=sorted({*years, *closed}),
             as_of=None if pd.isna(seen_to) else f"{seen_to:%Y-%m-%d}",
-            seen_in_training=bool(model.model.knows_sites(places).any()),
+            seen_in_training=_knows_sites(model, fields),
             counts=tally.groupby("year")[list(labels.STATUSES)].sum().to_dict("index"),
             unvalidated=int(tally["unvalidated"].sum()),
             latest_training=latest_training,
         )
     return draft.run
+
+
+def _knows_sites(model: ModelInUse, fields: pd.DataFrame) -> bool:
+    """Whether it learned from any of these places. In a country, an even sample of them is asked about."""
+    asked = fields[:: len(fields) // _SITES_ASKED + 1]
+    return bool(
+        model.model.knows_sites(gpd.GeoSeries.from_xy(asked["longitude"], asked["latitude"], crs=4326)).any()
+    )
 
 
 def _tally(draft: Draft, batch: Batch) -> pd.DataFrame:

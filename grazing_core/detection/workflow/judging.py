@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from grazing_core import labels
-from grazing_core.detection.method.observations import places_of
 from grazing_core.detection.method.season_model import CONCLUDED_FROM
 from grazing_core.detection.method.verdicts import LIKELY, VerdictRule
 from grazing_core.detection.workflow.batches import Batch, Store, Tables, Work, fingerprint, split_fields
@@ -58,7 +57,7 @@ def _read_by_batch(
     """Stores every batch's reading. Each season is concluded only when it is asked for."""
     model = in_use.model
     assert isinstance(model, SeasonBased)
-    places = {label: places_of(fields) for label, fields in shares.items()}
+    places = {label: fields.drop(columns="problem") for label, fields in shares.items()}
     jobs = reading_jobs(model.season_model, subject, places, in_use.version)
     store.make(MARKERS, [job for season in jobs for job in season], STAGE)
     markers = ([store.draft.table(job.batch.part(MARKERS), CONCLUDED_FROM) for job in one] for one in jobs)
