@@ -45,9 +45,9 @@ def report_mowing(judged: Judged, chances: Sequence[CutChance]) -> None:
 
 def report_labels(judged: Judged, chances: Sequence[CutChance]) -> None:
     """Rules that a season's label can check."""
-    unused = Rule("unused for three seasons", Kind.ACTIVITY, within_seasons=3)
-    single = judged.checks(unused, chances).assign(settled_by="", settled_at="")
-    plots = across_seasons(unused, SEASON, single[~single["region"].isin(FULLY_DATED)])
+    in_three = Rule("activity in three seasons", Kind.ACTIVITY, within_seasons=3)
+    single = judged.checks(in_three, chances).assign(settled_by="", settled_at="")
+    plots = across_seasons(in_three, SEASON, single[~single["region"].isin(FULLY_DATED)])
     plots = plots[plots["year"] == plots["year"].max()]
     grazing, mowing = (judged.checks(Rule("", kind), chances) for kind in (Kind.GRAZING, Kind.NO_MOWING))
     mowing = mowing[~mowing["region"].isin(FULLY_DATED)]

@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -107,6 +108,8 @@ def map_apart(function: Callable[[Item], Output], items: Iterable[Item], stage: 
         return
     from joblib.externals.loky import BrokenProcessPool, get_reusable_executor
 
+    # Loky replaces a worker whose memory has grown. No task is lost, so that is nothing to warn of.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     workers = min(cores(), MAX_THREADS)
     pool = get_reusable_executor(
         workers, timeout=_IDLE_SECONDS, initializer=_end_with, initargs=(os.getpid(),), env=_WORKER_SETTINGS

@@ -8,6 +8,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
+# Keeps a chance off 0 and 1, where its log odds would be infinite.
+LEAST_CHANCE = 1e-6
+
 
 @dataclass(frozen=True)
 class Platt:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from grazing_core import resources, storage
 from grazing_core.errors import InputError
+from grazing_core.ids import among
 from grazing_core.imagery.bands import MEASURES
 from grazing_core.imagery.green_up import TEMPERATE_LATITUDE, green_season
 from grazing_core.imagery.series import merge_series
@@ -22,7 +23,6 @@ from grazing_core.project.layers import series_ids as series_ids
 from grazing_core.project.run import Draft, Run
 from grazing_core.seasons import Season
 from grazing_core.sources.tables.dates import is_future
-from grazing_core.sources.tables.ids import among
 from grazing_core.storage import DamageError
 
 _INPUTS = ("fields", "imagery", "imported_series")

@@ -7,12 +7,12 @@ import shapely
 import xarray as xr
 
 from grazing_core.demo.method.definition import CROP, LAND_USES, PASTURES, Definition
-from grazing_core.demo.method.farming import CONTINUOUS, LABEL_OF, PLOUGHED, ROTATIONAL
+from grazing_core.demo.method.farming import CONTINUOUS, LABEL_OF, ROTATIONAL
 from grazing_core.demo.method.landscape import Landscape
 from grazing_core.demo.method.satellites import Satellites
 from grazing_core.imagery.bands import OPTICAL
 from grazing_core.imagery.masks import CLEAR_SCENE_CLASSES
-from grazing_core.labels import NO_ACTIVITY, is_grazed, is_mown
+from grazing_core.labels import NO_ACTIVITY, PLOUGHED, is_grazed, is_mown
 
 WET_YEAR, DRY_YEAR = 2021, 2022
 

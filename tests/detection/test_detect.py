@@ -215,7 +215,7 @@ def test_a_field_that_stops_being_mown_is_found_despite_its_past(tmp_path):
     assert verdicts(series_project(tmp_path, pd.concat([*past, sward("a")])))["status"].iloc[-1] != "ok"
 
 
-def test_the_size_of_a_task_changes_nothing(tmp_path, monkeypatch):
+def test_small_batches_in_worker_processes_give_the_same(tmp_path, monkeypatch):
     series = pd.concat([sward(name, CUTS[: seed % 3], seed=seed) for seed, name in enumerate("aZé0_bB")])
     together = verdicts(series_project(tmp_path / "one", series))
     monkeypatch.setattr(batches, "FIELDS_PER_BATCH", 2)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from grazing_core.compliance.method.rules import day_words
 from grazing_core.compliance.method.sightings import Period
+from grazing_core.sentences import picked, worded
 
 
 @dataclass(frozen=True)
@@ -28,14 +29,27 @@ def decide(cases: Sequence[Case], period: Period) -> pd.DataFrame:
     """`result` and `reason` for each field. The first case that applies decides."""
     count = len(period.seen)
     chosen = np.argmax([np.broadcast_to(case.applies, count) for case in cases], axis=0)
-    which, sentences = np.zeros(count, int), list[str]()
-    for number in np.unique(chosen):
-        here = chosen == number
-        own, distinct = _worded(cases[number], here, period)
-        which[here] = own + len(sentences)
-        sentences += distinct
+    reasons = [_reasons(case, chosen == number, period) for number, case in enumerate(cases)]
     results = pd.array([case.result for case in cases], "str")
-    return pd.DataFrame({"result": results.take(chosen), "reason": pd.array(sentences, "str").take(which)})
+    return pd.DataFrame({"result": results.take(chosen), "reason": picked(chosen, reasons)})
+
+
+def _reasons(case: Case, here: np.ndarray, period: Period) -> str | pd.Series:
+    """One sentence for all the fields `here`, or one for each."""
+    reason, start = case.reason, period.seen.start.date()
+    if not here.any():
+        return ""
+    if not isinstance(reason, str):
+        return reason[here].fillna("")
+    days = f"from {_span_words(start, period.first, period.last, 'to')}"
+    if case.window is None:
+        return reason.format(period=days)
+
+    def words(earliest: float, latest: float) -> str:
+        window = f"between {_span_words(start, earliest, latest, 'and')}"
+        return reason.format(period=days, window=window, day=_dated(start + timedelta(latest)))
+
+    return worded(case.window.loc[here, ["earliest", "latest"]], words)
 
 
 def _span_words(start: date, first_day: float, last_day: float, link: str) -> str:
@@ -48,25 +62,3 @@ def _span_words(start: date, first_day: float, last_day: float, link: str) -> st
 
 def _dated(day: date) -> str:
     return f"{day_words(day)} {day.year}"
-
-
-def _worded(case: Case, here: np.ndarray, period: Period) -> tuple[np.ndarray, list[str]]:
-    """Fields share their dates, so each sentence is written once."""
-    if not isinstance(case.reason, str):
-        which, distinct = pd.factorize(case.reason[here].fillna(""))
-        return which, list(distinct)
-
-    start = period.seen.start.date()
-    days = f"from {_span_words(start, period.first, period.last, 'to')}"
-    if case.window is None:
-        return np.zeros(here.sum(), int), [case.reason.format(period=days)]
-    windows = case.window.loc[here, ["earliest", "latest"]]
-    which = windows.groupby(["earliest", "latest"], sort=False).ngroup().to_numpy()
-    return which, [
-        case.reason.format(
-            period=days,
-            window=f"between {_span_words(start, earliest, latest, 'and')}",
-            day=_dated(start + timedelta(latest)),
-        )
-        for earliest, latest in windows.drop_duplicates().to_numpy(float)
-    ]

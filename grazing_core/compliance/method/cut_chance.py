@@ -26,7 +26,7 @@ def cut_features(period: Period, cuts: Sightings | None = None) -> pd.DataFrame:
     inside, elsewhere = period.expected_cuts()
     wider = replace(period, first=period.first - NEARBY_DAYS, last=period.last + NEARBY_DAYS)
     dated = (surest > 0).astype(float)
-    unused = _log_odds(verdicts["p_no_activity"].fillna(USUAL_NO_ACTIVITY))
+    no_activity = _log_odds(verdicts["p_no_activity"].fillna(USUAL_NO_ACTIVITY))
     return pd.DataFrame(
         {
             # A cut that only radar saw is in no optical gap's count.
@@ -35,11 +35,11 @@ def cut_features(period: Period, cuts: Sightings | None = None) -> pd.DataFrame:
             # Without a dated cut, the question is whether one was missed.
             "cut at another time": np.minimum(elsewhere, 1) * (1 - dated),
             "length of the period": np.log(period.share + _FLOOR) * (1 - dated),
-            "looks unused": unused * (1 - dated),
+            "no activity": no_activity * (1 - dated),
             # With one, it is whether that is real, and on the right side of the limit.
             "signs just outside": np.clip(wider.expected_cuts()[0] - inside, 0, 1) * dated,
             "dated cut": dated,
-            "looks unused despite it": unused * dated,
+            "no activity despite it": no_activity * dated,
         }
     )
 

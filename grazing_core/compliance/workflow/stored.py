@@ -12,7 +12,7 @@ from grazing_core.compliance.method.sightings import Seen
 from grazing_core.compliance.workflow.scheme import covered, field_columns, rules_of
 from grazing_core.detection.workflow.batches import Batch, Store, Tables, Work, fingerprint, stored_batches
 from grazing_core.detection.workflow.verdicts import VerdictsSummary, with_columns, with_declared_columns
-from grazing_core.ids import KEY, positions
+from grazing_core.ids import KEY, among, positions
 from grazing_core.labels import Find
 from grazing_core.project.folder import Project, boundaries_in
 from grazing_core.project.run import Run
@@ -114,4 +114,4 @@ def _same_fields(run: Run, table: str, batch: Batch, own: pd.DataFrame) -> list[
     if batch in stored:
         return [batch.read(run, table)]
     parts = (other.read(run, table) for other in stored)
-    return [rows[positions(rows["field_id"], own["field_id"]) >= 0] for rows in parts]
+    return [rows[among(rows["field_id"], own["field_id"])] for rows in parts]

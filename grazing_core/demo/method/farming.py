@@ -7,13 +7,21 @@ import numpy as np
 import pandas as pd
 
 from grazing_core.demo.method.definition import CROP, IMPROVED, NATIVE, PASTURES, Definition
-from grazing_core.labels import GRAZED, GRAZED_AND_MOWN, GRAZING, MOWING, MOWN, NO_ACTIVITY, PLOUGHING
+from grazing_core.labels import (
+    GRAZED,
+    GRAZED_AND_MOWN,
+    GRAZING,
+    MOWING,
+    MOWN,
+    NO_ACTIVITY,
+    PLOUGHED,
+    PLOUGHING,
+)
 
 ROTATIONAL = "rotational grazing"
 CONTINUOUS = "continuous grazing"
 MEADOW = "mowing"
 AFTERMATH = "mowing, then grazing"
-PLOUGHED = "ploughed"
 
 LABEL_OF = {
     ROTATIONAL: GRAZED,

@@ -8,9 +8,7 @@ import pandas as pd
 from scipy.special import logit
 
 from grazing_core import labels
-from grazing_core.evaluation.calibration import Platt
-
-_LEAST_CHANCE = 1e-6
+from grazing_core.evaluation.calibration import LEAST_CHANCE, Platt
 
 
 @dataclass(frozen=True)
@@ -37,4 +35,4 @@ class Calibration:
 
 
 def _log_odds(chances: pd.Series) -> np.ndarray:
-    return logit(chances.to_numpy(float).clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE))
+    return logit(chances.to_numpy(float).clip(LEAST_CHANCE, 1 - LEAST_CHANCE))

@@ -10,9 +10,9 @@ import pandas as pd
 from grazing_core.detection.method.cover_scores import FITTED, Scores, Summer, cover_features
 from grazing_core.detection.method.ground_series import Ground, Spans, dates_of
 from grazing_core.detection.method.ploughing import BareSpells
-from grazing_core.detection.method.sentences import picked, worded
 from grazing_core.labels import PLOUGHING
 from grazing_core.seasons import Season
+from grazing_core.sentences import picked, worded
 
 GRASS, ARABLE, WOODY, UNKNOWN = "grass", "arable", "woody", "unknown"
 NOT_GRASS = (ARABLE, WOODY)

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from grazing_core.detection.method.observations import (
-    YEAR_DAYS,
     Observations,
     clear_rows,
     season_length,
@@ -12,6 +11,7 @@ from grazing_core.detection.method.observations import (
     years_of,
 )
 from grazing_core.seasons import FEWEST_CLEAR_DATES, Season
+from grazing_core.sentences import picked, worded
 
 # However little of a season has passed.
 FEWEST_EARLY_DATES = 4
@@ -92,12 +92,10 @@ def coverage(observations: Observations, elapsed: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(found).set_axis(observations.keys.index)
 
 
-def _sentences(words: str, applies: np.ndarray, *days: np.ndarray) -> pd.Series:
-    """`words` with each row's numbers of days, or "". Rows share them, so each sentence is written once."""
-    shape = (YEAR_DAYS + 2,) * len(days)
-    which, distinct = pd.factorize(np.where(applies, np.ravel_multi_index(days, shape, "clip"), -1))
-    written = [words.format(*np.unravel_index(one, shape)) if one >= 0 else "" for one in distinct]
-    return pd.Series(pd.array(written, "str").take(which))
+def _sentences(words: str, applies: np.ndarray, *numbers: np.ndarray) -> pd.Series:
+    """`words` with each row's numbers, or ""."""
+    rows = pd.DataFrame(np.column_stack(numbers)[applies])
+    return picked(applies.astype(int), ["", worded(rows, words.format)])
 
 
 def well_observed(series: pd.DataFrame, fields: pd.DataFrame, season: Season) -> Observations:

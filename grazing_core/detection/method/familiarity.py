@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from grazing_core.detection.method.observations import Observations
-from grazing_core.detection.method.sentences import picked
 from grazing_core.seasons import Season
+from grazing_core.sentences import picked
 
 SUMMER = (0.27, 0.83)
 UNLIKE = "Unlike the fields that the model was trained on"

@@ -36,6 +36,7 @@ CONCLUDED = [*PROBABILITIES, "standing_grass"]
 # What a field carries from one season to the next: a tally of its scores, and one of its standing grass.
 _TOTALS, _WEIGHTS = ([f"{part}_{name}" for name in QUESTIONS] for part in ("total", "weight"))
 _LEADS = ["total_lead", "weight_lead"]
+_ROWS_AT_ONCE = 50_000
 _CARRIED = [*_TOTALS, *_WEIGHTS, *_LEADS]
 
 
@@ -150,11 +151,12 @@ class SeasonModel:
         around, chances = mean_around(scores, seasons), np.full(scores.shape, np.nan)
         lasting = seasons["typical"].to_numpy() & (seen >= NEARLY_ALL)
         for name, classifier in self.classifiers.items():
-            rows = np.flatnonzero(seasons["band_set"] == list(BAND_SETS).index(name))
-            earlier = past[rows].at_least([asked.lowest_past for asked in QUESTIONS.values()])
-            now = classifier.context.tally(scores[rows], around[rows], earlier)
-            chances[rows] = classifier.probabilities(now.level, seen[rows])
-            past[rows[lasting[rows]]] = now[lasting[rows]]
+            served = np.flatnonzero(seasons["band_set"] == list(BAND_SETS).index(name))
+            for rows in np.array_split(served, len(served) // _ROWS_AT_ONCE + 1):
+                earlier = past[rows].at_least([asked.lowest_past for asked in QUESTIONS.values()])
+                now = classifier.context.tally(scores[rows], around[rows], earlier)
+                chances[rows] = classifier.probabilities(now.level, seen[rows])
+                past[rows[lasting[rows]]] = now[lasting[rows]]
         return chances
 
     def _checked(self, observations: Observations, elapsed: np.ndarray, season: Season) -> pd.DataFrame:

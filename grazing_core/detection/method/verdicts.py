@@ -11,11 +11,11 @@ from grazing_core.detection.method.classifier import PROBABILITIES
 from grazing_core.detection.method.cover import GRASS, NOT_GRASS, UNKNOWN
 from grazing_core.detection.method.coverage import NEARLY_ALL
 from grazing_core.detection.method.markers import OPTICAL
-from grazing_core.detection.method.sentences import picked, worded
 from grazing_core.errors import InputError
-from grazing_core.evaluation.calibration import shift_prevalence
+from grazing_core.evaluation.calibration import LEAST_CHANCE, shift_prevalence
 from grazing_core.evaluation.metrics import auc
 from grazing_core.labels import NOT_ASSESSABLE, NOT_GRASSLAND, OK, SUSPECT, UNCERTAIN, Find
+from grazing_core.sentences import picked, worded
 
 DEFAULT_PREVALENCE = 0.05
 # Below this AUC among mown fields, a model cannot tell whether one was also grazed.
@@ -27,7 +27,7 @@ LIKELY = 0.75
 IN_USE, IN_USE_EARLY = 0.6, 0.4
 # Before this share of the season, mid-July in April to October, only a sure cut gives an ok.
 SIGNS_FROM = 0.48
-_LEAST_CHANCE, _LEAST_PREVALENCE = 1e-6, 1e-3
+_LEAST_PREVALENCE = 1e-3
 
 # What a row is taken to have where it lacks a marker, as out-of-fold scores and unseen field-seasons do.
 _NO_MARKERS = {
@@ -105,7 +105,7 @@ class VerdictRule:
 
     def restate(self, seasons: pd.DataFrame) -> pd.DataFrame:
         """With probabilities at the stated prevalence (Bayes' rule), and a find's chance as `risk`."""
-        before = seasons["p_no_activity"].astype(float).clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE)
+        before = seasons["p_no_activity"].astype(float).clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
         after = shift_prevalence(before, self.trained_prevalence, self.policy.prevalence)
         used = {
             name: (seasons[name] * (1 - after) / (1 - before)).clip(upper=1)

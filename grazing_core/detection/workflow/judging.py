@@ -18,7 +18,7 @@ from grazing_core.detection.workflow.rows import every_field
 from grazing_core.detection.workflow.shares import SHARES, store_shares
 from grazing_core.detection.workflow.trained import ModelInUse
 from grazing_core.detection.workflow.verdicts import COLUMNS, with_declared_columns
-from grazing_core.ids import positions
+from grazing_core.ids import among, positions
 from grazing_core.labels import GRAZING, Find
 from grazing_core.project.run import Draft
 
@@ -78,8 +78,7 @@ def _read_at_once(
         season = {name: table[table["year"] == year] for name, table in tables.items()}
         for label, fields in shares.items():
             own = {
-                name: table[positions(table["field_id"], fields["field_id"]) >= 0]
-                for name, table in season.items()
+                name: table[among(table["field_id"], fields["field_id"])] for name, table in season.items()
             }
             store.write(MARKERS, Batch(year, label), fingerprint(*own.values()), own)
     return ({Batch(year, label): pd.DataFrame() for label in shares} for year in subject.years)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from grazing_core.detection.method.classifier import PROBABILITIES
-from grazing_core.ids import positions
+from grazing_core.ids import among, positions
 from grazing_core.imagery.ground import FEWEST_PIXELS
 from grazing_core.labels import NO_DATA
 from grazing_core.project.folder import Project
@@ -45,10 +45,10 @@ def fields_to_judge(project: Project, series: Run) -> pd.DataFrame:
     if fields.empty:
         fields = observed.to_frame("field_id").reindex(columns=fields.columns)
     ids = fields["field_id"]
-    causes = {"": ids[:0], NO_SERIES: ids[positions(ids, observed) < 0], **unmeasurable(series)}
+    causes = {"": ids[:0], NO_SERIES: ids[~among(ids, observed)], **unmeasurable(series)}
     cause = np.zeros(len(ids), np.int8)
     for number, affected in enumerate(causes.values()):
-        cause[positions(ids, affected) >= 0] = number
+        cause[among(ids, affected)] = number
     return fields.assign(problem=pd.Categorical.from_codes(cause, list(causes)))
 
 

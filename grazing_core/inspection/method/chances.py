@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
+from grazing_core.evaluation.calibration import LEAST_CHANCE
 from grazing_core.labels import CANNOT_TELL, NOT_ASSESSABLE, NOT_GRASSLAND, NOT_MET, OK, SUSPECT, Find
 
 RANKED, FLAGGED, AT_RANDOM = POLICIES = ("ranked", "flagged", "random")
 # The share of real grass that is judged not grassland, averaged over five public sets (0 to 1.7%).
 WRONGLY_NOT_GRASS = 0.01
 
-_LEAST_CHANCE = 1e-6
 # Added to a priority, it puts a field ahead of every risk.
 _AHEAD = 2.0
 _WIDEST_SHIFT, _HALVINGS = 30.0, 40
@@ -53,7 +53,7 @@ def with_chances(fields: pd.DataFrame, find: Find, threshold: float, prevalence:
         [Basis.NOT_GRASS, Basis.CALIBRATED, Basis.NOT_RANKED, Basis.RANKED_ONLY],
         Basis.CALIBRATED,
     )
-    chance = probability.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE).fillna(prevalence)
+    chance = probability.clip(LEAST_CHANCE, 1 - LEAST_CHANCE).fillna(prevalence)
     if not_grass.any():
         chance[not_grass] = _rightly_not_grass(fields)
     chance = chance.mask(suspected, chance.clip(lower=threshold))
@@ -74,7 +74,7 @@ def with_rule_chances(fields: pd.DataFrame, prevalence: float) -> pd.DataFrame:
         [Basis.NOT_GRASS, Basis.NOT_RANKED, Basis.RANKED_ONLY],
         Basis.CALIBRATED,
     )
-    chance = fields["probability"].fillna(prevalence).where(covered, 0).clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE)
+    chance = fields["probability"].fillna(prevalence).where(covered, 0).clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
     if not_grass.any():
         chance[not_grass] = _rightly_not_grass(fields)
     return _ranked(fields, chance, basis, risk.mask(not_grass, chance), prevalence)
@@ -118,7 +118,7 @@ def is_flagged(fields: pd.DataFrame) -> pd.Series:
 
 
 def log_odds(chance: np.ndarray) -> np.ndarray:
-    return logit(np.clip(chance, _LEAST_CHANCE, 1 - _LEAST_CHANCE))
+    return logit(np.clip(chance, LEAST_CHANCE, 1 - LEAST_CHANCE))
 
 
 def shift_to(share: float, scores: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:

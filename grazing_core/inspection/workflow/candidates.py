@@ -13,7 +13,7 @@ from grazing_core.compliance.workflow.scheme import rules_of
 from grazing_core.detection.workflow.review import apply_overrides
 from grazing_core.detection.workflow.verdicts import VerdictsSummary, read_verdicts, season_source
 from grazing_core.errors import InputError
-from grazing_core.ids import positions
+from grazing_core.ids import among, positions
 from grazing_core.inspection.workflow.declarations import grass_declarations
 from grazing_core.labels import NO_DATA, NOT_ASSESSABLE, NOT_GRASSLAND
 from grazing_core.project.field_index import FieldIndex, field_index
@@ -124,7 +124,7 @@ def _worst(checks: pd.DataFrame, ranking: pd.DataFrame) -> pd.DataFrame:
     worst = any_broken(checks.assign(chance=chance, ranked=ranked))
     # A rule on its cover declares a field as grass.
     on_cover = checks.loc[checks["kind"].isin([Kind.NO_PLOUGHING, Kind.GRASS_COVER]), "field_id"]
-    worst = worst.assign(must_be_grass=positions(worst["field_id"], on_cover) >= 0)
+    worst = worst.assign(must_be_grass=among(worst["field_id"], on_cover))
     return worst[["field_id", "rule", "result", "reason", "settled_by", "chance", "ranked", "must_be_grass"]]
 
 

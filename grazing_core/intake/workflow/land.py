@@ -12,6 +12,7 @@ import shapely
 
 from grazing_core.errors import InputError
 from grazing_core.execution import map_here
+from grazing_core.ids import among
 from grazing_core.imagery.ground import METRES_PER_DEGREE, PIXEL_METRES
 from grazing_core.project import history, records
 from grazing_core.project.folder import Project
@@ -19,7 +20,6 @@ from grazing_core.project.layers import series_ids
 from grazing_core.project.run import Run
 from grazing_core.project.sums import SUPPLIED
 from grazing_core.sources.notices import Log
-from grazing_core.sources.tables.ids import among
 from grazing_core.sources.vectors.boundaries import Boundaries
 from grazing_core.sources.vectors.features import SHAPES_AT_ONCE, unpacked
 from grazing_core.wording import counted, listed

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from grazing_core import progress
+from grazing_core.ids import among
 from grazing_core.imagery.bands import MEASURES
 from grazing_core.intake.workflow import land
 from grazing_core.intake.workflow import store as stored
@@ -17,7 +18,6 @@ from grazing_core.project.folder import Project
 from grazing_core.project.history import Part, SeriesPart
 from grazing_core.project.run import Run
 from grazing_core.sources.notices import Log
-from grazing_core.sources.tables.ids import among
 from grazing_core.sources.tables.series import SeriesFile, read_series_table
 from grazing_core.sources.units import Hints
 from grazing_core.sources.vectors.boundaries import Boundaries

@@ -4,12 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from grazing_core.errors import InputError
+from grazing_core.ids import among
 from grazing_core.sources.notices import REJECTED, REPAIRED, UNMATCHED, Log
 from grazing_core.sources.tables.cells import LARGEST_EXACT_FLOAT, as_numbers, as_text
 from grazing_core.sources.tables.columns import ID_NAMES, find_column
@@ -78,13 +76,6 @@ class KnownFields:
 
     ids: pd.Series = field(default_factory=lambda: pd.Series(dtype="str"))
     id_columns: Sequence[str] = ()
-
-
-def among(ids: pd.Series, others: pd.Series) -> np.ndarray:
-    """`isin` for text. That of pandas turns each of `others` into a Python object first."""
-    return pc.is_in(pa.array(ids, pa.large_string()), pa.array(others, pa.large_string())).to_numpy(
-        zero_copy_only=False
-    )
 
 
 def named_id_columns(names: Sequence[str], wanted: Sequence[str] | None, known: KnownFields) -> list[str]:

@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from datetime import date
 
-from grazing_core.intake.workflow.fetch.receipts import IMAGERY, last_settings
 from grazing_core.project.folder import Project
 from grazing_core.project.freshness import unfetched_fields
 from grazing_core.result import Result
@@ -14,6 +13,7 @@ def fetch_new_dates(project: Project, stac_url: str | None = None) -> Result | N
     if not project.runs.current("fetched"):
         return None
     from grazing_core.intake.workflow.fetch.download import fetch
+    from grazing_core.intake.workflow.fetch.receipts import IMAGERY, last_settings
     from grazing_core.sources.stac.providers import SENSOR_TITLES, provider_at
 
     last, imagery = last_settings(project), project.imagery()
