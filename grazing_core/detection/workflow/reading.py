@@ -1,7 +1,7 @@
 """A season model's two steps over a project: reading batch by batch, and concluding season by season."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 
@@ -71,7 +71,7 @@ class ReadingJob:
         found = _read(self.model, rows, self.fields, self.season, self.batch.year, self.as_of)
         if self.markers_only:
             return {MARKERS: found.seasons}
-        return {MARKERS: found.seasons, SIGHTED: with_spread_shares(found.events, rows), **_evidence(found)}
+        return {MARKERS: found.seasons, SIGHTED: found.events, **_evidence(found)}
 
 
 def days_read(season: Season, year: int) -> tuple[pd.Timestamp, pd.Timestamp]:
@@ -134,7 +134,8 @@ def _read(
 ) -> Prediction:
     # A cluster's worker has its own limit, and sums over more threads round differently.
     with threadpool_limits(1):
-        return model.read(rows, fields, season, year, as_of)
+        found = model.read(rows, fields, season, year, as_of)
+    return replace(found, events=with_spread_shares(found.events, rows))
 
 
 def _evidence(found: Prediction) -> dict[str, pd.DataFrame]:

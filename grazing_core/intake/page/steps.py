@@ -75,8 +75,8 @@ def _counts(_project: Project, root: Path, held: dict[str, str | None]) -> dict[
     imagery, series = _project.imagery(), _project.runs.current("imported_series")
     counts = {
         "Fields": len(_project.field_table([])) or (len(series_ids(series)) if series else 0),
-        "Optical dates": len(imagery.dates()),
-        "Radar dates": len(imagery.dates("radar")),
+        "Optical dates": len(imagery.dates().union(imagery.fetched_dates("optical"))),
+        "Radar dates": len(imagery.dates("radar").union(imagery.fetched_dates("radar"))),
         "Series dates": len(days_of(layers_of(series))),
         "Labels": len(_project.labels()),
         "Dated events": len(_project.events()),

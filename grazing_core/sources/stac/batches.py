@@ -33,7 +33,7 @@ WantedDays = Callable[[Window, Mapping[date, Sequence[Scene]]], Collection[date]
 DOWNLOAD_BYTES = {"optical": 8.4, "radar": 7.0, "elevation": 0.4}
 STORED_BYTES = {"optical": 12.0, "radar": 3.4, "elevation": 1.2}
 # For a field and date without cloud, as fetched and again in the project's series.
-SERIES_BYTES = {"optical": 130, "radar": 40}
+SERIES_BYTES = {"optical": 150, "radar": 50}
 # Passes in a year, between those of one orbit and of two that overlap.
 USUAL_DAYS = {"optical": 110, "radar": 90}
 

@@ -56,7 +56,7 @@ class Boundaries:
 
     def lacking(self, sensor: str, scenes: Sequence[Scene], wanted: WantedDays) -> np.ndarray:
         """(boundary, day of `days_of(scenes)`): whether a fetch of imagery would read any of its windows."""
-        groups, members = self._cover(np.ones(len(self.table), bool))
+        groups, members = self._cover(np.arange(len(self.table)))
         days = days_of(scenes)
         lacking = np.zeros((len(self.table), len(days)), bool)
         for batch in plan_batches(sensor, groups, scenes, wanted):
@@ -68,7 +68,7 @@ class Boundaries:
         self, sensor: str, scenes: Sequence[Scene], wanted: np.ndarray, measures: list[str]
     ) -> list[FieldBatch]:
         """The work for the (boundary, day) that are `wanted`."""
-        groups, members = self._cover(wanted.any(axis=1))
+        groups, members = self._cover(np.flatnonzero(wanted.any(axis=1)))
         days = days_of(scenes)
 
         def wanted_days(window: Window, _: object) -> list[date]:
@@ -94,9 +94,8 @@ class Boundaries:
             )
         return batches
 
-    def _cover(self, chosen: np.ndarray) -> tuple[list[list[Window]], dict[Window, np.ndarray]]:
-        """Groups of windows over the chosen boundaries, and the boundaries that reach each window."""
-        rows = np.flatnonzero(chosen)
+    def _cover(self, rows: np.ndarray) -> tuple[list[list[Window]], dict[Window, np.ndarray]]:
+        """Groups of windows over these boundaries, and the boundaries that reach each window."""
         places = windows.Projected(self._projected.zones[rows], self._projected.shapes[rows])
         groups, members = windows.cover_each(places, self.resolution, self._optical)
         return groups, {window: rows[numbers] for window, numbers in members.items()}

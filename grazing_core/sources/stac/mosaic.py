@@ -267,7 +267,7 @@ class _File:
             ) as warped:
                 return convert(warped.read(1))
         # The usual case. Indexing is several times as fast as GDAL's resampling.
-        values = np.full(geobox.shape, convert(np.float32([np.nan]))[0])
+        values = np.full(geobox.shape, convert(np.array([np.nan], np.float32))[0])
         if part := overlap(self.grid, geobox):
             stored = self._dataset.read(1, window=Window.from_slices(*part.source))
             values[part.target] = part.resample(convert(stored), np.nan)

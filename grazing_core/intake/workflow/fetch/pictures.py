@@ -166,7 +166,8 @@ def _download(batch: Batch, folder: Path, source: str) -> Delivery:
     delivery = Delivery()
     cubes = [cube for _, cube in read_batch(batch, delivery)]
     for day, bands in delivery.lacking.items():
-        if bands and delivery.finished.pop(day, None):
+        if bands and day in delivery.finished:
+            del delivery.finished[day]
             delivery.losses[day] = next(iter(bands.values()))
     for cube in cubes:
         if (whole := cube.indexes["time"].isin(pd.DatetimeIndex(list(delivery.finished)))).any():

@@ -54,7 +54,7 @@ class SeriesKeeper:
         stored = sum(
             np.count_nonzero(batch.parts) * sizes.SERIES_BYTES[batch.sensor] for batch in self.batches
         )
-        return sizes.Size(sizes.planned_size(self.batches).download, stored)
+        return sizes.Size(sizes.planned_size(self.batches).download, float(stored))
 
     def keep(self, delivered: Sequence[tuple[Batch, SumsDelivery]], held: Holdings) -> Holdings:
         """The pieces themselves say what was read, so an undo takes that back too."""
