@@ -32,7 +32,7 @@ class SeriesKeeper:
 
     download = staticmethod(field_batches.sum_batch)
     # Sums wait in memory, at a few megabytes a batch.
-    most_waiting: float = 50
+    most_waiting: float = 16
     remark = ", keeping only series"
 
     def __init__(
