@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from tempfile import TemporaryFile
 from typing import TypeVar
 
@@ -31,11 +32,14 @@ def best_of(runs: int, work: Callable[[], Output]) -> tuple[float, Output]:
     return min((timed(work) for _ in range(runs)), key=lambda run: run[0])
 
 
-def command(*arguments: object) -> Cost:
-    """Run `grazing ARGUMENTS` in a new process. The memory is that of all its processes together."""
+def command(*arguments: object, code: Path | None = None) -> Cost:
+    """Run `grazing ARGUMENTS` in a new process. The memory is that of all its processes together.
+
+    `code` is another checkout to run it from.
+    """
     line = [sys.executable, "-m", "grazing_core", *map(str, arguments)]
     with TemporaryFile("w+") as log, ThreadPoolExecutor(1) as pool:
-        start, process = time.perf_counter(), psutil.Popen(line, stdout=log, stderr=log)
+        start, process = time.perf_counter(), psutil.Popen(line, stdout=log, stderr=log, cwd=code)
         together = pool.submit(_peak_together, process)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start

@@ -137,6 +137,15 @@ def _end_with(parent: int) -> None:
     Thread(target=watch, daemon=True).start()
 
 
+def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The items, none of which is None, each made in another thread while the one before it is used."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+
+
 def _in_order(
     submit: Callable[[Item], Any], result: Callable[[Any], Output], tasks: list[Item], ahead: int, stage: str
 ) -> Iterator[Output]:

@@ -43,6 +43,10 @@ _SPECTRA = {
 }
 
 
+def field_ids(count: int) -> pd.Series:
+    return pd.Series([f"P{number:07d}" for number in range(count)])
+
+
 def parcels(count: int, spacing: float = 400, seed: int = 0) -> gpd.GeoDataFrame:
     """Irregular parcels of 20 corners and 0.5 to 5 hectares, on a loose grid."""
     random = np.random.default_rng(seed)
@@ -56,7 +60,7 @@ def parcels(count: int, spacing: float = 400, seed: int = 0) -> gpd.GeoDataFrame
     angles = np.linspace(0, 2 * np.pi, 20, endpoint=False)
     corners = centres[:, None] + radii[..., None] * np.column_stack([np.cos(angles), np.sin(angles)])
     columns = {
-        "field_id": [f"P{number:07d}" for number in range(count)],
+        "field_id": field_ids(count),
         "holding": [f"H{number // 12:06d}" for number in range(count)],
         "use": random.choice(["pasture", "meadow", "fallow"], count, p=[0.6, 0.35, 0.05]),
     }
@@ -102,6 +106,11 @@ def write_series(path: Path, ids: pd.Series, seasons: Sequence[pd.DatetimeIndex]
         for batch in chain([opening], batches):
             writer.write_table(batch)
     return path
+
+
+def write_years(path: Path, count: int, years: int, seed: int = 0) -> None:
+    """The series of `write_country`'s fields, for this many years up to its own."""
+    write_series(path, field_ids(count), [twenty_dates(YEAR - back) for back in reversed(range(years))], seed)
 
 
 def write_country(folder: Path, count: int, seed: int = 0) -> None:

@@ -202,7 +202,7 @@ def staged(series: Iterable[pd.DataFrame], scratch: Path) -> Run:
     with ExitStack() as stack:
         for batch in series:
             rows, dates = batch.astype(KEY_TYPES), _iso_days(batch["date"])
-            ids.append(rows["field_id"].drop_duplicates())
+            ids.append(rows["field_id"][rows["field_id"] != rows["field_id"].shift()])
             years = {day[:4] for day in dates}
             for year in years:
                 days.setdefault(year, set()).update(day for day in dates if day.startswith(year))

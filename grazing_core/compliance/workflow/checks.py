@@ -1,7 +1,7 @@
 """Every field against every rule that covers it. What the pictures say is stored; what people said is added
 on reading, so that a review or a visit shows at once."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -65,13 +65,18 @@ def read_checks(project: Project, run: Run, year: int | None = None) -> pd.DataF
     return pd.concat([_closed_checks(closed.values() if year is None else []), *by_rule], ignore_index=True)
 
 
-def check_batches(project: Project, run: Run, year: int) -> Iterator[pd.DataFrame]:
-    """`read_checks` in bounded memory. Each piece has all the rules of its fields."""
+def check_batches(
+    project: Project, run: Run, year: int, then: Callable[[pd.DataFrame], pd.DataFrame] = pd.DataFrame
+) -> Iterator[pd.DataFrame]:
+    """`read_checks` in bounded memory. Each piece has all the rules of its fields, for `then`."""
     if year in closings(project):
-        yield read_checks(project, run, year)
-        return
-    for by_rule in _open_checks(project, run, year):
-        yield pd.concat(by_rule, ignore_index=True)
+        return iter([then(read_checks(project, run, year))])
+    checks = Checks.of(project, run)
+
+    def read(batch: Batch) -> pd.DataFrame:
+        return then(pd.concat(checks.read(batch), ignore_index=True))
+
+    return map_here(read, checks.batches(year), "Reading the checks")
 
 
 def field_checks(project: Project, run: Run, year: int, field_id: str) -> pd.DataFrame:

@@ -21,6 +21,10 @@ POLICY_NAMES = {
     "random": "At random",
     "paper": "The paper's claim",
 }
+_EXPLAINING = [
+    *("field_id", "holding", "selected_by", "probability_of_selection", "forced", "basis", "declaration"),
+    *("status", "reason", "reviewed_by", "risk_rank", "rule", "rule_result", "rule_reason"),
+]
 
 
 @dataclass(frozen=True)
@@ -168,7 +172,9 @@ def plan_figures(plan: PlanSummary) -> list[Figure]:
 def why_picked(picks: pd.DataFrame, assessed: int) -> list[str]:
     """`picks` is in visit order, each holding starting with the field that put it on the list."""
     leading = picks.groupby("visit")["field_id"].transform("first")
-    return [_why(pick, first, assessed) for pick, first in zip(picks.itertuples(), leading)]
+    # Arrow's text is slow to step through.
+    rows = picks.filter(_EXPLAINING).astype(object).itertuples()
+    return [_why(pick, first, assessed) for pick, first in zip(rows, leading.tolist())]
 
 
 def _why(pick: Any, leading_field: str, assessed: int) -> str:

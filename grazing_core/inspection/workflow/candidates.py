@@ -1,7 +1,7 @@
 """The fields that a season's visits are chosen from."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -89,21 +89,22 @@ def candidates(project: Project, verdicts: Run, scope: Scope) -> Candidates:
     if not rules_of(project):
         return Candidates(year, index, fields, table)
     run = checks_run(project, verdicts)
-    table = _with_rules(table, check_batches(project, run, year))
+    worst = partial(_worst, ranking=table[["field_id", "risk"]].dropna().sort_values("field_id"))
+    table = _with_rules(table, _in_order_of(table, pd.concat(check_batches(project, run, year, worst))))
     return Candidates(year, index, fields, table, partial(read_checks, project, run, year))
 
 
 def _in_order_of(fields: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     """The other columns of each field's row, which are empty where it has none."""
     others = rows.drop(columns="field_id").reset_index(drop=True)
+    if rows["field_id"].array.equals(fields["field_id"].array):  # The usual case, which needs no copy.
+        return others.set_axis(fields.index)
     return others.reindex(positions(fields["field_id"], rows["field_id"])).set_axis(fields.index)
 
 
-def _with_rules(table: pd.DataFrame, batches: Iterable[pd.DataFrame]) -> pd.DataFrame:
+def _with_rules(table: pd.DataFrame, worst: pd.DataFrame) -> pd.DataFrame:
     """Each field's worst check as `rule`, `rule_result`, `rule_reason` and `rule_settled_by`, and the chance
     that any is broken as `risk`. That is its `probability` too, unless it rests on the verdict's ranking."""
-    ranking = table[["field_id", "risk"]].dropna().sort_values("field_id")
-    worst = _in_order_of(table, pd.concat(_worst(checks, ranking) for checks in batches))
     return table.assign(
         **{f"rule_{name}": worst[name].fillna("") for name in ("result", "reason", "settled_by")},
         rule=worst["rule"].fillna(""),

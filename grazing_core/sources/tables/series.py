@@ -17,7 +17,7 @@ import pandas as pd
 
 from grazing_core import progress
 from grazing_core.errors import InputError
-from grazing_core.execution import map_here
+from grazing_core.execution import map_here, one_ahead
 from grazing_core.imagery.bands import MEASURES
 from grazing_core.sources.bands import band_in, named_bands
 from grazing_core.sources.notices import REJECTED, Log, reading
@@ -147,7 +147,7 @@ def _read(source: _Source, known: KnownFields, with_shapes: bool) -> _Table:
     keys = (id_columns, layouts.date_columns(layout, names), list(filter(None, [layout.band_column])))
     ids, dates, bands = (Distinct(columns, source.scratch) for columns in keys)
     values, unnamed = source.shelf(), source.shelf()
-    for chunk in chunks:
+    for chunk in one_ahead(chunks):
         progress.report("Reading the series")
         values.put(chunk[[*layout.bands, *layout.field_columns]])
         (ids.add if id_columns else unnamed.put)(chunk[others])
