@@ -19,7 +19,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 import grazing_core as grazing
 from grazing_core import storage
-from grazing_core.project import runs
+from grazing_core.project import layers, runs
 from grazing_core.project.folder import Project
 from grazing_core.project.sums import SUPPLIED
 from harness import builders
@@ -53,6 +53,16 @@ class Step:
     hides: list = field(default_factory=list)
     undoes: int = 0
     is_saved_sum: bool = False
+
+
+def supplied_file(kind):
+    return "series-2023.parquet" if kind == "imported_series" else f"{SUPPLIED[kind].table}.parquet"
+
+
+def held_by(run):
+    if run.kind != "imported_series":
+        return run.table(SUPPLIED[run.kind].table)
+    return layers.read_layers(layers.layers_of(run), layers.Selection(DAYS))
 
 
 class Store(RuleBasedStateMachine):
@@ -158,9 +168,7 @@ class Store(RuleBasedStateMachine):
         assert grazing.repair(root)["damaged"] == []
         if kind == "plan":
             self.plans.pop(path.parent.name, None)
-        if owners and path.name.startswith(
-            "series-" if kind == "imported_series" else f"{SUPPLIED[kind].table}."
-        ):
+        if owners and path.name == supplied_file(kind):
             if len(self.project.runs.manifest().changes) > len(self.steps):
                 self.steps.append(Step(kind, before, self.all_of(kind), is_saved_sum=True))
             for step in (self.steps[owner - 1] for owner in owners):
@@ -176,14 +184,14 @@ class Store(RuleBasedStateMachine):
         assert len(self.project.runs.manifest().changes) == len(self.steps)
         for kind, header in HEADERS.items():
             run = self.project.runs.current(kind)
-            rows = run.table(SUPPLIED[kind].table)[header.split(",")].astype("str").to_numpy() if run else []
+            rows = held_by(run)[header.split(",")].astype("str").to_numpy() if run else []
             assert {(name, when): value for name, when, value in rows} == self.expected(kind)
 
     @invariant()
     def no_sound_table_that_was_supplied_has_gone(self):
         root = self.project.root
         for kind, part in self.project.runs.manifest().parts():
-            self.precious.add((root / "runs" / kind / part / f"{SUPPLIED[kind].table}.parquet").read_bytes())
+            self.precious.add((root / "runs" / kind / part / supplied_file(kind)).read_bytes())
         assert self.precious <= {path.read_bytes() for path in root.rglob("*.parquet")}
 
     @invariant()
