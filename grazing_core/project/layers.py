@@ -69,6 +69,9 @@ class Layer:
         share = 1 if days is None else len(self.days.intersection(days)) / max(len(self.days), 1)
         return round(_footer(self).rows * share)
 
+    def may_hold(self, wanted: "Selection") -> bool:
+        return bool(self.days & wanted.days) and any(wanted.reaches(*span) for span in _footer(self).spans)
+
     def read(self, wanted: "Selection", columns: Collection[str] | None = None) -> pd.DataFrame:
         groups = [number for number, span in enumerate(_footer(self).spans) if wanted.reaches(*span)]
         names = [name for name in self.columns if columns is None or name in (*KEY_TYPES, *columns)]

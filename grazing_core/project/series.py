@@ -94,6 +94,19 @@ def read_series(
     return _read(layers.own_layers(run), layers.borrowed_layers(run), wanted, columns)
 
 
+def series_version(run: Run, field_ids: pd.Series, start: Any, end: Any) -> str:
+    """Where two runs have the same, `read_series` gives the same rows. No row is read for it."""
+    wanted, stacks = (
+        Selection(_days(run, start, end), field_ids),
+        (layers.own_layers(run), layers.borrowed_layers(run)),
+    )
+    held = [
+        [(layer.checksum, sorted(layer.days & wanted.days)) for layer in stack if layer.may_hold(wanted)]
+        for stack in stacks
+    ]
+    return repr((held, layers.columns_of([*stacks[0], *stacks[1]]), [bool(stack) for stack in stacks]))
+
+
 def series_batches(
     run: Run, start: Any = None, end: Any = None, columns: Sequence[str] | None = None
 ) -> Iterator[pd.DataFrame]:

@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 from support.swards import CUTS, points, sward
 
-from grazing_core import detect, resources, rules, table, undo, update
+from grazing_core import detect, import_data, resources, rules, table, undo, update
 from grazing_core.compliance.method.rule_file import EXAMPLES, rules_text
-from grazing_core.detection.method.events import Detector
 from grazing_core.detection.method.season_files import load_starter
 from grazing_core.detection.workflow import batches, reading
 from grazing_core.detection.workflow.models.season import Starter
 from grazing_core.project.folder import Project
+from grazing_core.seasons import Season
 from harness import builders
 
 NAMES, YEARS, LAST_DAY = list("abcd"), (2022, 2023), "2023-07-31"
@@ -38,7 +38,8 @@ def _two_batches():
 @pytest.fixture(scope="module")
 def template(tmp_path_factory):
     folder = tmp_path_factory.mktemp("update")
-    project = builders.project_with(folder / "project", FIELDS, series=SO_FAR)
+    project = builders.project_with(folder / "project", FIELDS)
+    add(project, SO_FAR)
     (folder / "rules.toml").write_text(rules_text([EXAMPLES[1], EXAMPLES[6]]))
     rules(project, folder / "rules.toml")
     update(project)
@@ -58,9 +59,9 @@ def read_by_update(project, monkeypatch):
     """The batches that an update reads again, once its results are found to be those of a full run."""
     read, tables = set(), reading.ReadingJob.tables
 
-    def noting(job, rows):
+    def noting(job, *arguments):
         read.add((job.batch.year, int(job.batch.label[:3])))
-        return tables(job, rows)
+        return tables(job, *arguments)
 
     with monkeypatch.context() as patch:
         patch.setattr(reading.ReadingJob, "tables", noting)
@@ -77,9 +78,13 @@ def read_by_update(project, monkeypatch):
     return read
 
 
+def add(project, rows):
+    rows.to_parquet(file := project.root.parent / "more.parquet")
+    import_data(project, file)
+
+
 def add_date(project, names):
-    new = (WHOLE["date"] == NEXT_DAY) & WHOLE["field_id"].isin(names)
-    builders.supply(project, "imported_series", WHOLE[new | (WHOLE["date"] <= LAST_DAY)])
+    add(project, WHOLE[(WHOLE["date"] == NEXT_DAY) & WHOLE["field_id"].isin(names)])
 
 
 def test_a_new_date_has_only_its_season_and_its_fields_read_again(project, monkeypatch):
@@ -100,7 +105,7 @@ def test_an_undo_brings_the_old_results_back(project, monkeypatch):
 
 def test_a_corrected_old_date_reaches_the_later_seasons(project, monkeypatch):
     old = (SO_FAR["field_id"] == "a") & SO_FAR["date"].between("2022-06-10", "2022-06-25")
-    builders.supply(project, "imported_series", SO_FAR.assign(B08=SO_FAR["B08"].mask(old, 0.2)))
+    add(project, SO_FAR[old].assign(B08=0.2))
     assert read_by_update(project, monkeypatch) == {(2022, 0), (2023, 0)}
 
 
@@ -117,12 +122,13 @@ def test_a_field_that_goes_is_listed_and_the_others_are_not(project, monkeypatch
 
 
 def test_another_model_reads_everything_again(project, monkeypatch):
-    before, starter = table(project, "events"), load_starter().model
-    without_networks = replace(starter, detectors=dict.fromkeys(starter.detectors, Detector()))
-    monkeypatch.setattr(Starter, "season_model", without_networks)
+    assert table(project, "verdicts")["p_no_activity"].notna().all()
+    monkeypatch.setattr(
+        Starter, "season_model", replace(load_starter().model, season=Season("11-01", "03-31"))
+    )
     monkeypatch.setattr(resources, "starter_version", lambda: "another")
     assert read_by_update(project, monkeypatch) == ALL
-    assert not table(project, "events").equals(before)
+    assert table(project, "verdicts")["p_no_activity"].isna().all()
 
 
 def test_another_prevalence_reads_nothing_again(project, monkeypatch):
@@ -132,10 +138,10 @@ def test_another_prevalence_reads_nothing_again(project, monkeypatch):
     assert (table(project, "verdicts")["risk"] > before).all()
 
 
-def test_nothing_is_taken_from_damaged_results(project, monkeypatch):
+def test_nothing_is_taken_from_damaged_results(project):
     next(project.runs.current("verdicts").path.glob("gaps.2022.*")).write_bytes(b"damaged")
-    add_date(project, NAMES)
-    assert read_by_update(project, monkeypatch) == ALL
+    detect(project, prevalence="6%")
+    assert not project.runs.current("verdicts").damaged_files()
 
 
 def test_a_season_whose_rows_stop_early_is_over_once_a_later_one_has_begun(tmp_path):

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from grazing_core.detection.method.coverage import USUAL_WAIT_DAYS
 from grazing_core.detection.method.extent import with_spread_shares
 from grazing_core.detection.method.ground_series import CONFIRMING_DAYS
 from grazing_core.detection.method.observations import KEY, places_of
@@ -18,9 +17,10 @@ from grazing_core.detection.workflow.batches import Batch, Tables, Work, fingerp
 from grazing_core.detection.workflow.models.protocol import Assessment, Subject
 from grazing_core.errors import InputError
 from grazing_core.execution import map_tasks
+from grazing_core.ids import among
 from grazing_core.imagery import indices
 from grazing_core.project.run import Run
-from grazing_core.project.series import SeriesSummary, read_series, season_years
+from grazing_core.project.series import SeriesSummary, read_series, season_years, series_version
 from grazing_core.seasons import Season
 
 # The tables that verdicts are made from: each field's markers, and every event that was sighted.
@@ -46,28 +46,30 @@ class ReadingJob:
     markers_only: bool
 
     def prepare(self) -> tuple[str, Work]:
-        rows, end = self.rows(), self.season.bounds(self.batch.year)[1]
-        as_of = self.as_of and min(self.as_of, end)
-        found = fingerprint(self.version, self.season, as_of, self.markers_only, self.fields, rows)
-        return found, partial(self.tables, rows)
-
-    def rows(self) -> pd.DataFrame:
-        """All that the season is read from."""
-        start, end = self.season.bounds(self.batch.year)
         first, last = days_read(self.season, self.batch.year)
         last = min(last, self.as_of or last)
-        rows = read_series(self.series, self.fields["field_id"], first, last)
-        if pd.Timestamp(self.series.summary_as(SeriesSummary).dates[-1]) <= last or last == self.as_of:
-            return rows
-        # A field's season is over once it has any later row, even if its own rows stop early.
-        latest = rows.drop_duplicates("field_id", keep="last")
-        stopped = latest["field_id"][latest["date"].between(start, end - pd.Timedelta(days=USUAL_WAIT_DAYS))]
-        later = read_series(self.series, stopped, last + pd.Timedelta(days=1), self.as_of, [])
-        if later.empty:
-            return rows
-        return pd.concat([rows, later.drop_duplicates("field_id").assign(clear=False)], ignore_index=True)
+        rows, later = (
+            series_version(self.series, self.fields["field_id"], first, last),
+            self._later_rows(last),
+        )
+        found = fingerprint(self.version, self.season, last, self.markers_only, self.fields, rows, later)
+        return found, partial(self.tables, first, last, later)
 
-    def tables(self, rows: pd.DataFrame) -> Tables:
+    def _later_rows(self, last: pd.Timestamp) -> pd.DataFrame:
+        """A blank row for each field whose series go on after this day, so that its season is over."""
+        ids = waiting = self.fields["field_id"]
+        end = pd.Timestamp(self.series.summary_as(SeriesSummary).dates[-1])
+        start, end = last + pd.Timedelta(days=1), min(end, self.as_of or end)
+        for day in pd.date_range(start, end, freq="365D"):
+            rows = read_series(self.series, waiting, day, min(day + pd.Timedelta(days=364), end), [])
+            if (waiting := waiting[~among(waiting, rows["field_id"])]).empty:
+                break
+        return pd.DataFrame({"field_id": ids[~among(ids, waiting)], "date": start, "clear": False})
+
+    def tables(self, first: pd.Timestamp, last: pd.Timestamp, later: pd.DataFrame) -> Tables:
+        rows = read_series(self.series, self.fields["field_id"], first, last)
+        if len(later):
+            rows = pd.concat([rows, later], ignore_index=True)
         found = _read(self.model, rows, self.fields, self.season, self.batch.year, self.as_of)
         if self.markers_only:
             return {MARKERS: found.seasons}
