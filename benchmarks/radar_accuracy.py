@@ -10,8 +10,9 @@ import pandas as pd
 from grazing_core import labels
 from grazing_core.detection.method.backscatter import Backscatter
 from grazing_core.detection.method.passes import Passes, window_sums
+from grazing_core.detection.method.plain_cuts import PlainCuts
 from grazing_core.detection.method.radar import REPORTED, SURE
-from grazing_core.detection.method.radar_training import PlainCuts, fit_backscatter_model
+from grazing_core.detection.method.radar_training import fit_backscatter_model
 from grazing_core.evaluation.metrics import auc
 from grazing_core.imagery.bands import COHERENCE, ORBIT, RADAR
 from harness import radar_gaps

@@ -10,17 +10,16 @@ import numpy as np
 import pandas as pd
 
 from grazing_core.detection.method.classifier import QUESTIONS
-from grazing_core.detection.method.observations import BAND_SETS, BANDS, KEY, clear_rows
+from grazing_core.detection.method.observations import BAND_SETS, BANDS, clear_rows
 from grazing_core.detection.method.verdicts import Policy, VerdictRule
 from grazing_core.evaluation.metrics import auc
-from grazing_core.labels import GRAZING, STATUSES
+from grazing_core.labels import STATUSES
 from harness.season_faults import faulty, share_given_a_cut, with_bands
 from harness.season_folds import (
-    FULLY_DATED,
-    MATCH_DAYS,
     Folds,
     Grassland,
     cut_scores,
+    grazing_scores,
     lasting_ok,
     out_of_fold,
     within_region_aucs,
@@ -35,21 +34,6 @@ def scores(rows: pd.DataFrame, events: pd.DataFrame, data: Grassland) -> dict[st
     return found | {
         "cut_f1": cut_scores(rows, events, data.events)["f1"],
         **grazing_scores(rows, events, data.events),
-    }
-
-
-def grazing_scores(rows: pd.DataFrame, found: pd.DataFrame, recorded: pd.DataFrame) -> dict[str, float]:
-    """A grazing event is right if it falls in a recorded period, or within `MATCH_DAYS` of one."""
-    scored, slack = rows.loc[rows["region"].isin(FULLY_DATED), KEY], pd.Timedelta(days=MATCH_DAYS)
-    said, true = (
-        table[table["event"] == GRAZING].merge(scored, on=KEY).reset_index()
-        for table in (found, recorded.assign(year=recorded["start"].dt.year))
-    )
-    pairs = said.merge(true, on=KEY, suffixes=("_said", "_true"))
-    pairs = pairs[pairs["date"].between(pairs["start"] - slack, pairs["end"] + slack)]
-    return {
-        "grazing_precision": pairs["index_said"].nunique() / len(said),
-        "grazing_recall": pairs["index_true"].nunique() / len(true),
     }
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import geopandas as gpd
@@ -12,13 +13,15 @@ from scipy.optimize import linear_sum_assignment
 from grazing_core import labels
 from grazing_core.detection.method.classifier import QUESTIONS
 from grazing_core.detection.method.event_training import fit_detectors
+from grazing_core.detection.method.events import Detector
 from grazing_core.detection.method.observations import KEY, Observations, clear_rows
 from grazing_core.detection.method.season_model import SeasonModel
 from grazing_core.detection.method.season_training import fit_season_model
 from grazing_core.evaluation.folds import spatial_folds
 from grazing_core.evaluation.metrics import Confusion, binary_metrics, grouped_auc
-from grazing_core.labels import MOWING
+from grazing_core.labels import GRAZING, MOWING
 from grazing_core.seasons import Season
+from harness.radar_gaps import dutch_grass
 from harness.shared_data import DATA
 
 SEASON, WHOLE_YEAR = Season(), Season("01-01", "12-31")
@@ -47,24 +50,39 @@ class Grassland:
             pd.read_parquet(folder / "series.parquet"), labelled.assign(group=labelled["site"]), events
         )
 
-    def fit(self, rows: gpd.GeoDataFrame, band_sets: tuple[str, ...], seed: int = 0) -> SeasonModel:
-        events = self.events[
-            self.events["field_id"].isin(rows.loc[rows["region"].isin(FULLY_DATED), "field_id"])
-        ]
-        # The detectors see the winters too, for projects whose season is the whole year.
+    def detectors(
+        self, rows: gpd.GeoDataFrame, band_sets: tuple[str, ...], seed: int = 0
+    ) -> dict[str, Detector]:
+        """They see the winters too, for projects whose season is the whole year."""
+        rows = rows.assign(fully_dated=rows["region"].isin(FULLY_DATED))
         series = self.series[self.series["field_id"].isin(rows["field_id"])]
-        observations = Observations.of(clear_rows(series), rows, WHOLE_YEAR)
-        detectors = fit_detectors(observations, rows, events, WHOLE_YEAR, band_sets, seed=seed, thorough=True)
+        seen = Observations.of(clear_rows(series), rows, WHOLE_YEAR)
+        return fit_detectors(
+            seen, rows, self.events, WHOLE_YEAR, band_sets, seed=seed, thorough=True, lowland=_lowland()
+        )
+
+    def fit(self, rows: gpd.GeoDataFrame, band_sets: tuple[str, ...], seed: int = 0) -> SeasonModel:
+        series = self.series[self.series["field_id"].isin(rows["field_id"])]
+        detectors = self.detectors(rows, band_sets, seed)
         return fit_season_model(series, rows, None, SEASON, starter=detectors, seed=seed, band_sets=band_sets)
+
+    def fold_numbers(self, seed: int) -> np.ndarray:
+        rows = self.labelled
+        return spatial_folds(rows.geometry, 5, rows["site"], strata=rows["region"] + rows["label"], seed=seed)
 
     def folds(
         self, band_sets: tuple[str, ...], seed: int = 0
     ) -> Iterator[tuple[SeasonModel, gpd.GeoDataFrame]]:
         """For each of five folds by site: a model that has not seen it, and its labels."""
-        rows = self.labelled
-        fold = spatial_folds(rows.geometry, 5, rows["site"], strata=rows["region"] + rows["label"], seed=seed)
+        rows, fold = self.labelled, self.fold_numbers(seed)
         for held in range(5):
             yield self.fit(rows[fold != held], band_sets, seed), rows[fold == held].assign(fold=held)
+
+
+@cache
+def _lowland() -> Observations:
+    series, fields = dutch_grass(DATA, held_out=False)
+    return Observations.of(clear_rows(series), fields, WHOLE_YEAR)
 
 
 def predict(
@@ -132,3 +150,20 @@ def cut_scores(rows: pd.DataFrame, found: pd.DataFrame, recorded: pd.DataFrame) 
             hits += int(near[linear_sum_assignment(near, maximize=True)].sum())
     scores = binary_metrics(Confusion(hits, len(true) - hits, len(said) - hits, 0))
     return {name: scores[name] for name in ("precision", "recall", "f1")}
+
+
+def grazing_scores(rows: pd.DataFrame, found: pd.DataFrame, recorded: pd.DataFrame) -> dict[str, float]:
+    """A grazing event is right if it falls in a recorded period, or within `MATCH_DAYS` of one."""
+    scored, slack = rows.loc[rows["region"].isin(FULLY_DATED), KEY], pd.Timedelta(days=MATCH_DAYS)
+    said, true = (
+        table[table["event"] == GRAZING].merge(scored, on=KEY).reset_index()
+        for table in (found, recorded.assign(year=recorded["start"].dt.year))
+    )
+    pairs = said.merge(true, on=KEY, suffixes=("_said", "_true"))
+    pairs = pairs[pairs["date"].between(pairs["start"] - slack, pairs["end"] + slack)]
+    precision, recall = (
+        pairs["index_said"].nunique() / max(len(said), 1),
+        pairs["index_true"].nunique() / len(true),
+    )
+    f1 = 2 * precision * recall / (precision + recall) if len(pairs) else 0.0
+    return {"grazing_precision": precision, "grazing_recall": recall, "grazing_f1": f1}

@@ -2,7 +2,8 @@
 
 from grazing_core.detection.method.backscatter import SHIPPED
 from grazing_core.detection.method.passes import Passes
-from grazing_core.detection.method.radar_training import PlainCuts, fit_backscatter_model
+from grazing_core.detection.method.plain_cuts import PlainCuts
+from grazing_core.detection.method.radar_training import fit_backscatter_model
 from grazing_core.model_file import Origin
 from harness.radar_gaps import SEASON, dutch_grass, observed
 from harness.shared_data import DATA

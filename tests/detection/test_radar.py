@@ -8,8 +8,8 @@ import pytest
 
 from grazing_core.detection.method.observations import Observations, clear_rows
 from grazing_core.detection.method.passes import Passes
+from grazing_core.detection.method.plain_cuts import PlainCuts
 from grazing_core.detection.method.radar import SURE, add_radar_cuts
-from grazing_core.detection.method.radar_training import PlainCuts
 from grazing_core.seasons import Season
 from harness import radar_gaps
 
@@ -144,7 +144,7 @@ def test_labels_take_a_lasting_drop_and_leave_a_cloud():
     series = farm(fields=2, gap=[CUT, CUT])
     since = (series["date"] - CUT).dt.days
     series["NDVI"] -= 0.3 * since.between(0, np.where(series["field_id"] == "f0", 20, 4))
-    assert PlainCuts.of(observed(series)).cuts.values.tolist() == [[0, 58]]
+    assert PlainCuts.of(observed(series)).cuts.values.tolist() == [[0, True, 58]]
 
 
 def test_detect_dates_real_cuts_under_cloud_better_than_a_guess(shared_data, tmp_path):

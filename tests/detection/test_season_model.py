@@ -129,7 +129,7 @@ def test_the_network_reads_the_row_before_but_not_across_seasons():
     inputs = np.random.default_rng(0).choice([-1.0, 1.0], (2000, 1))
     owner = np.arange(len(inputs)) // 5
     changed = (np.diff(inputs[:, 0], prepend=0) != 0) & (np.diff(owner, prepend=-1) == 0)
-    network = Network.fit(inputs, owner, changed, Recipe(1, 1, 200, 0.0, 0.0), seed=0)
+    network = Network.fit(inputs, owner, changed, Recipe(1, 200, 0.0, 0.0), seed=0)
     assert ((network.predict(inputs, owner) > 0.5) == changed).all()
 
 

@@ -15,7 +15,7 @@ from grazing_core.detection.method.observations import Observations
 from grazing_core.labels import GRAZING, MOWING
 
 # To lose the date after a cut costs more than to keep a hazy one, which the cut network has learned to bear.
-SPOILT_FROM = 0.65
+SPOILT_FROM = 0.8
 # Sen4CAP's default stands in where there is no network. The second multiplies the odds by e.
 NDVI_DROP, NDVI_DROP_SCALE = 0.12, 0.02
 # The networks have seen nothing cut or grazed off a thinner sward. On steppe, a drop is the dry season.
@@ -70,7 +70,9 @@ class Detector:
     grazing: Network | None = None
     gap_features: tuple[str, ...] = GAP_FEATURES
 
-    def spoilt_dates(self, observations: Observations, bands: Sequence[str]) -> np.ndarray:
+    def spoilt_dates(
+        self, observations: Observations, bands: Sequence[str], lowest: float = SPOILT_FROM
+    ) -> np.ndarray:
         """The rows under haze or shadow that the mask missed. Every field-season keeps at least one date."""
         if self.spoilt is None:
             return np.zeros(len(observations.day), bool)
@@ -78,7 +80,7 @@ class Detector:
             [self.spoilt.predict(date_features(block, bands), block.owner) for block in _blocks(observations)]
         )
         clearest = np.minimum.reduceat(chance, observations.starts)[observations.owner]
-        return (chance >= SPOILT_FROM) & (chance > clearest)
+        return (chance >= lowest) & (chance > clearest)
 
     def activity(self, observations: Observations, bands: Sequence[str]) -> Activity:
         """From observations without their spoilt dates."""
@@ -114,13 +116,18 @@ def _blocks(observations: Observations) -> Iterator[Observations]:
         )
 
 
-def dated_events(activity: Activity, observations: Observations) -> pd.DataFrame:
+def dated_events(
+    activity: Activity,
+    observations: Observations,
+    cut_from: float = CUT_THRESHOLD,
+    grazing_from: float = GRAZING_THRESHOLD,
+) -> pd.DataFrame:
     """Columns: owner (the field-season's row), event, confidence, and as days: date, earliest and latest.
 
     The last two are the clear dates on either side. A grazing period's date is its first day.
     """
-    cuts = _cuts(activity.cuts)
-    periods = _periods(activity.grazing, cuts)
+    cuts = _cuts(activity.cuts, cut_from)
+    periods = _periods(activity.grazing, cuts, grazing_from)
     events = pd.concat([cuts.assign(event=MOWING), periods.assign(event=GRAZING)], ignore_index=True)
     earliest, latest = observations.around(*(events[name].to_numpy() for name in ("owner", "first", "last")))
     return events.drop(columns=["first", "last"]).assign(
@@ -159,14 +166,14 @@ def _windows(length: int, reach: int, taper: float) -> np.ndarray:
     return np.where(apart <= 1, 1 - taper * apart**2, 0).astype(np.float32)
 
 
-def _cuts(daily: np.ndarray) -> pd.DataFrame:
+def _cuts(daily: np.ndarray, lowest: float) -> pd.DataFrame:
     """Take the likeliest window of each season, clear the days around it, and repeat."""
     length, owner, found = daily.shape[1], np.arange(len(daily)), []
     for _ in range(MOST_CUTS):
         nearby = _summed(daily, CUT_REACH_DAYS, WINDOW_TAPER)
         peak = nearby.argmax(axis=1)
         chance = nearby[np.arange(len(peak)), peak]
-        likely = chance >= CUT_THRESHOLD
+        likely = chance >= lowest
         owner, daily, opens = owner[likely], daily[likely], peak[likely] - CUT_REACH_DAYS
         days = _days_around(peak[likely], CUT_REACH_DAYS)
         window = np.take_along_axis(daily, days.clip(0, length - 1), 1) * ((days >= 0) & (days < length))
@@ -184,12 +191,12 @@ def _days_around(day: np.ndarray, reach: int) -> np.ndarray:
     return day[:, None] + np.arange(-reach, reach + 1)
 
 
-def _periods(daily: np.ndarray, cuts: pd.DataFrame) -> pd.DataFrame:
+def _periods(daily: np.ndarray, cuts: pd.DataFrame, lowest: float) -> pd.DataFrame:
     """The runs of days with grazing. One drop is one event, so a cut explains the days around it."""
     seasons, length = daily.shape
     # A day without grazing closes each season, so that all can be read as one line.
     grazed = np.zeros((seasons, length + 1), bool)
-    np.greater_equal(daily, GRAZING_THRESHOLD, out=grazed[:, :-1])
+    np.greater_equal(daily, lowest, out=grazed[:, :-1])
     around = _days_around(cuts["date"].to_numpy(), CUT_REACH_DAYS).clip(0, length)
     grazed[cuts["owner"].to_numpy()[:, None], around] = False
     opens, closes = np.flatnonzero(np.diff(grazed.ravel(), prepend=False)).reshape(-1, 2).T

@@ -6,7 +6,7 @@ Arrays are (signal, row) until they are handed over, since NumPy is several time
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from grazing_core.detection.method.observations import YEAR_DAYS, Observations
 # These add nothing to the others, and every signal costs time on millions of gaps.
 REDUNDANT_BANDS = ("B03", "B05", "B06", "B07")
 # NDVI and the next two indices, for features that are not worth having of every signal.
-LEADING = np.s_[:3]
+LEADING, EVERY = np.s_[:3], np.s_[:]
 DATE_SIGNALS = ("NDVI", "NDMI", "B02", "B04", "B08", "B11", "B12")
 REFLECTANCE_FLOOR = 0.02
 # What a missing gap before the first date or after the last counts as, and the longest that is told apart.
@@ -26,13 +26,20 @@ RATE_DAYS = 3
 PER_DAY, PER_CHANGE = 100, 20
 # Steps above the first are events and not noise. The others keep ratios finite on a flat series.
 LARGEST_NOISE, LEAST_NOISE, LEAST_DROP = 0.06, 0.005, 0.02
+# A fall counts as a sign of use from the first of these, and in full from the second.
+FAINT_FALL, PLAIN_FALL = 0.05, 0.2
+# NDVI saturates, so a lush sward's fall is measured against its distance from this.
+SATURATED_NDVI = 1.05
 # The sine of the noon sun: at 48 degrees, mid-March to the start of October is above this.
 SUMMER_SUN = 0.62
 # The first day and the length of April to October, or in the south of October to April.
 GROWING_DAYS = (90, 214)
 
 # A model names the features that it reads, so these may change without harm to stored ones.
-GAP_FEATURES = ("changes", "against_the_season", "lengths", "abruptness", "sun", "time_of_year")
+GAP_FEATURES = (
+    *("near_changes", "against_the_season", "lengths", "abruptness"),
+    *("second_dates", "sun", "time_of_year"),
+)
 
 
 def date_features(observations: Observations, bands: Sequence[str]) -> np.ndarray:
@@ -111,10 +118,12 @@ class Gaps:
     def features(self, names: Sequence[str]) -> np.ndarray:
         """(gap, feature)."""
         groups = {
-            "changes": self._changes,
+            "changes": partial(self._changes, EVERY),
+            "near_changes": partial(self._changes, LEADING),
             "against_the_season": self._against_the_season,
             "lengths": self._lengths,
             "abruptness": self._abruptness,
+            "second_dates": self._second_dates,
             "sun": self._sun,
             "time_of_year": self._time_of_year,
         }
@@ -136,7 +145,7 @@ class Gaps:
         named = self.observations.signals(self.bands)
         return np.stack([signal for name, signal in named.items() if name not in REDUNDANT_BANDS])
 
-    def _change_by(self, day: np.ndarray, signals: slice = np.s_[:]) -> np.ndarray:
+    def _change_by(self, day: np.ndarray, signals: slice = EVERY) -> np.ndarray:
         """Some signals on a day near each gap, less their values at its opening."""
         before, after, share = self.observations.between(self.owner, day)
         start, change = (self._signals[signals].take(rows, axis=1) for rows in (before, after))
@@ -155,16 +164,19 @@ class Gaps:
         lead_in, soon = self._either_side
         return np.maximum(self.step[LEADING], soon[LEADING]) - np.minimum(lead_in[LEADING], 0)
 
-    def _changes(self) -> list[np.ndarray]:
-        """From 18 days before the gap to 45 after, which is how long a cut takes to grow over."""
+    def _changes(self, far: slice) -> list[np.ndarray]:
+        """From 18 days before the gap to 45 after, which is how long a cut takes to grow over.
+
+        Only the `far` signals are read more than a week from the gap.
+        """
         seen, step = self.observations, self.step
         weight = np.clip(seen.sun - SUMMER_SUN, 0.01, 0.2)
         totals = np.add.reduceat(self._signals * weight, seen.starts, axis=1)
         usual = (totals / np.add.reduceat(weight, seen.starts)).take(self.owner, axis=1)
         return [
             *(self.before - usual, step, *self._either_side),
-            *(self._change_by(self.opens - 18), self._change_by(self.closes + 12)),
-            self._change_by(self.closes + 25) - step,
+            *(self._change_by(self.opens - 18, far), self._change_by(self.closes + 12, far)),
+            self._change_by(self.closes + 25, far) - step[far],
             self._change_by(self.closes + 45, LEADING) - step[LEADING],
             usual[LEADING],
             np.arcsinh(PER_DAY * step[LEADING] / (self.days + RATE_DAYS)),
@@ -172,17 +184,29 @@ class Gaps:
 
     def _against_the_season(self) -> list[np.ndarray]:
         """A drop means more on a field whose series is smooth and has no deeper one."""
-        opens_season = np.diff(self.owner, prepend=-1) != 0
-        starts, season, step = np.flatnonzero(opens_season), np.cumsum(opens_season) - 1, self.step[LEADING]
-        totals = np.add.reduceat(np.minimum(np.abs(step), LARGEST_NOISE), starts, axis=1)
-        noise = (totals / np.bincount(season).astype(np.float32)).take(season, axis=1)
+        step = self.step[LEADING]
+        count = (self.observations.counts[self.owner] - 1).astype(np.float32)
+        noise = self._over_season(np.add, np.minimum(np.abs(step), LARGEST_NOISE)) / count
         parts = [noise, np.arcsinh(step / (noise + LEAST_NOISE))]
-        in_summer = self.observations.sun[self.row] > SUMMER_SUN
         for change in (step, self._lasting):
-            deepest = np.minimum.reduceat(np.minimum(change, 0) * in_summer, starts, axis=1)
-            deepest = deepest.take(season, axis=1)
+            deepest = self._over_season(np.minimum, np.minimum(change, 0) * self._in_summer)
             parts += [deepest, np.clip(change / (deepest - LEAST_DROP), -1, 2)]
         return parts
+
+    @cached_property
+    def _in_summer(self) -> np.ndarray:
+        return self.observations.sun[self.row] > SUMMER_SUN
+
+    @cached_property
+    def _seasons(self) -> tuple[np.ndarray, np.ndarray]:
+        """The first gap of each season that has any, and each gap's place among those seasons."""
+        opens_season = np.diff(self.owner, prepend=-1) != 0
+        return np.flatnonzero(opens_season), np.cumsum(opens_season) - 1
+
+    def _over_season(self, combine: np.ufunc, values: np.ndarray) -> np.ndarray:
+        """For each gap, the values of all its season's gaps combined."""
+        starts, season = self._seasons
+        return combine.reduceat(values, starts, axis=-1).take(season, axis=-1)
 
     def _beside(self, values: np.ndarray, missing: float) -> tuple[np.ndarray, np.ndarray]:
         """The values of the gap before and of the gap after."""
@@ -209,6 +233,17 @@ class Gaps:
             np.minimum(days_after, LONGEST_DAYS // 2),
             self._change_by(self.opens - 35, np.s_[:1]),
         ]
+
+    def _second_dates(self) -> list[np.ndarray]:
+        """Whether a second date bears out a fall of NDVI, and whether the season has other falls."""
+        ndvi, step = self.before[0], self.step[0]
+        previous, following = self._beside(step, 0)
+        borne_out = step + np.maximum(following, 0) + np.maximum(previous, 0)
+        deepest = self._over_season(np.minimum, np.minimum(borne_out, 0) * self._in_summer)
+        fall = (np.clip(-step, FAINT_FALL, PLAIN_FALL) - FAINT_FALL) * self._in_summer
+        others = self._over_season(np.add, fall) - fall
+        changes = [previous, following, step + following, step + previous, borne_out, deepest, others]
+        return [np.arcsinh(PER_CHANGE * np.stack(changes)), np.log1p(-step / (SATURATED_NDVI - ndvi))]
 
     def _sun(self) -> list[np.ndarray]:
         before, after = self.observations.sun[self.row], self.observations.sun[self.row + 1]

@@ -25,7 +25,6 @@ CONTEXT_PARTS = 4
 class Recipe:
     """With a few hundred events, `input_noise` (in standard deviations) is the main guard on overfitting."""
 
-    members: int
     context_layers: int
     steps: int
     input_noise: float
@@ -90,7 +89,10 @@ class Links:
 
 @dataclass(frozen=True)
 class Network:
-    """The mean of its members' chances. Rows are in order of date within each `owner`."""
+    """Rows are in order of date within each `owner`.
+
+    The chance is the mean of the members'. Release 0.1.0 fitted several, but a second gains nothing now.
+    """
 
     scaling: Scaling
     members: tuple[Layers, ...]
@@ -107,14 +109,12 @@ class Network:
     ) -> Self:
         """Minimise the cross-entropy against targets between 0 and 1, with Adam and a falling rate.
 
-        A network to `start` from keeps its shape and its scaling.
+        A row whose target is NaN is only context. A network to `start` from keeps its shape and its scaling.
         """
         from grazing_core.torch_threads import one_thread
 
         random = np.random.default_rng(seed)
-        fresh = tuple(
-            _initial(features.shape[1], recipe.context_layers, random) for _ in range(recipe.members)
-        )
+        fresh = (_initial(features.shape[1], recipe.context_layers, random),)
         scaling, members = (start.scaling, start.members) if start else (Scaling.fit(features), fresh)
         inputs = np.ascontiguousarray(scaling(features, INPUT_LIMIT))
         with one_thread():
@@ -142,6 +142,7 @@ def _fitted(
         weights, LEARNING_RATE, betas=(0.9, 0.99), weight_decay=recipe.weight_decay, fused=True
     )
     library = Library(lambda values, rows: values.index_select(0, rows), torch.relu_)
+    known, targets = np.isfinite(targets).astype(np.float32), np.nan_to_num(targets).astype(np.float32)
     seasons = np.split(np.arange(len(owner)), np.flatnonzero(np.diff(owner)) + 1)
     # Drawing noise costs more than the step itself, so batches take slices of one pool.
     largest_batch = SEASONS_PER_BATCH * max(map(len, seasons))
@@ -151,13 +152,13 @@ def _fitted(
         rows, offset = np.concatenate(batch), random.integers(3 * largest_batch)
         links = Links.of(np.repeat(np.arange(len(batch)), [len(one) for one in batch]))
         log_odds = Layers(*weights).log_odds(
-            torch.from_numpy(inputs[rows] + noise[offset : offset + len(rows)]),
+            torch.from_numpy(inputs.take(rows, axis=0) + noise[offset : offset + len(rows)]),
             Links(*map(torch.from_numpy, (links.season, links.before, links.after, links.mean.toarray()))),
             library,
         )
-        wanted = torch.from_numpy(targets[rows].astype(np.float32))
         optimiser.zero_grad()
-        torch.nn.functional.binary_cross_entropy_with_logits(log_odds, wanted).backward()
+        wanted, weight = (torch.from_numpy(column[rows]) for column in (targets, known))
+        torch.nn.functional.binary_cross_entropy_with_logits(log_odds, wanted, weight).backward()
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / recipe.steps)
         optimiser.step()
     return Layers(*(weight.detach().numpy() for weight in weights))

@@ -1,0 +1,88 @@
+"""The machinery between the networks and the events, on built series."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from support.swards import CUTS, points, sward
+
+from grazing_core.detection.method import events
+from grazing_core.detection.method.augmentation import Augmenter, Examples
+from grazing_core.detection.method.event_training import _at_their_falls
+from grazing_core.detection.method.events import Activity, dated_events
+from grazing_core.detection.method.observations import BANDS, Observations, clear_rows
+from grazing_core.detection.method.plain_cuts import PlainCuts
+from grazing_core.detection.method.season_files import load_starter
+from grazing_core.seasons import Season
+
+
+def observed(*swards):
+    series = pd.concat(swards)
+    return Observations.of(clear_rows(series), points(series["field_id"]), Season())
+
+
+def with_ndvi(values, step_days):
+    dates = pd.date_range("2023-06-01", periods=len(values), freq=f"{step_days}D")
+    return observed(pd.DataFrame({"field_id": "f", "date": dates, "NDVI": values}))
+
+
+def test_a_field_is_read_alike_wherever_the_blocks_end(monkeypatch):
+    seen = observed(sward("a", CUTS), sward("b")[30:31], sward("c"), sward("d", CUTS[:1]), sward("e")[40:41])
+    detector = load_starter().model.detectors["nine bands"]
+    whole = detector.activity(seen, BANDS)
+    monkeypatch.setattr(events, "ROWS_PER_BLOCK", 7)
+    np.testing.assert_allclose(detector.activity(seen, BANDS).cuts, whole.cuts, atol=1e-6)
+    assert whole.cuts.sum(axis=1).round().tolist() == [2, 0, 0, 1, 0]
+
+
+def test_grazing_ends_with_its_season_and_gives_way_to_a_cut():
+    seen = observed(sward("a"), sward("b"))
+    cuts, grazing = np.zeros((2, 2, seen.length), np.float32)
+    grazing[0, -10:], grazing[1, :60], cuts[1, 50] = 0.5, 0.7, 0.9
+    found = dated_events(Activity(cuts, grazing), seen)
+    assert found[["owner", "event", "date"]].values.tolist() == [
+        [1, "mowing", 50],
+        [0, "grazing", seen.length - 10],
+        [1, "grazing", seen.day[0]],
+    ]
+    assert found["confidence"].tolist() == pytest.approx([0.9, 0.5, 0.7])
+
+
+@pytest.mark.parametrize("bands", ["nine bands", "NDVI"])
+def test_a_long_gap_on_even_grass_is_no_cut(bands):
+    lush = sward("a", CUTS[:1])
+    seen = observed(lush[~lush["date"].between("2023-07-25", "2023-09-15")])
+    found = load_starter().model.detectors[bands].activity(seen, BANDS if bands != "NDVI" else ())
+    assert found.cuts[0, 110:].sum() < 0.2
+
+
+def test_a_gap_counts_its_last_days_and_is_unknown_if_one_of_them_is():
+    seen = with_ndvi([0.8] * 4, 30)
+    daily = np.zeros((1, seen.length))
+    daily[0, seen.day[0] + 2] = daily[0, seen.day[2]] = 1
+    daily[0, seen.day[3] - 1] = np.nan
+    examples = Examples.of(seen, (), daily)
+    np.testing.assert_array_equal(examples.in_gaps(), [0, 1, 1, np.nan])
+    np.testing.assert_array_equal(examples.in_gaps(24), [0, 0, 1, np.nan])
+
+
+def test_a_recorded_cut_moves_to_a_fall_nearby_but_not_to_a_far_one():
+    seen = with_ndvi([0.8, 0.8, 0.8, 0.8, 0.5, 0.6, 0.7], 5)
+    recorded = pd.DataFrame({"owner": 0, "first": [seen.day[3] - 2, seen.day[0]]})
+    assert _at_their_falls(recorded, seen)["first"].tolist() == [seen.day[3] + 1, seen.day[0]]
+
+
+def test_a_fall_in_two_steps_is_a_plain_cut_and_a_faint_one_on_lush_grass_is_unknown():
+    wilting = PlainCuts.of(with_ndvi([0.85, 0.85, 0.77, 0.69, 0.68, 0.72], 3)).daily()
+    assert np.nansum(wilting) == 1
+    for level, is_unknown in ((0.92, True), (0.7, False)):
+        seen = with_ndvi(level - np.array([0, 0, 0.06, 0.06, 0.06]), 5)
+        assert np.isnan(PlainCuts.of(seen).daily()[0, seen.day[2]]) == is_unknown
+
+
+def test_lowland_seasons_keep_their_ndvi_in_the_bands_of_real_ones():
+    seen, lowland = observed(sward("a", CUTS)), with_ndvi([0.9, 0.5, 0.7], 5)
+    real = Examples.of(seen, BANDS, np.nan_to_num(PlainCuts.of(seen).daily()))
+    plain = Examples.of(lowland, (), np.zeros((1, seen.length)))
+    values = Augmenter(np.random.default_rng(0)).coloured(plain, real).observations().values
+    assert values["NDVI"] == pytest.approx([0.9, 0.5, 0.7], abs=1e-4)
+    assert values["B12"][1] > values["B12"][0]
