@@ -22,6 +22,8 @@ NDVI_DROP, NDVI_DROP_SCALE = 0.12, 0.02
 GREEN_NDVI = 0.5
 # Grass regrows in about this many days, so a cut that still shows after a longer gap fell late in it.
 REGROWTH_DAYS = 24
+# Without a hollow of this much NDVI at its close, a cut in such a gap is a guess from the field's habit.
+FAINTEST_HOLLOW = 0.03
 CUT_REACH_DAYS = 12
 # A slight taper centres the window on a cut, where a flat one would tie over many days.
 WINDOW_TAPER = 0.15
@@ -99,7 +101,8 @@ class Detector:
             grazed = self.grazing.predict(features, gaps.owner) if self.grazing else grazed
         green = np.maximum(gaps.before[0], gaps.before[0] + gaps.step[0]) >= GREEN_NDVI
         grazing = _summed(gaps.spread(grazed * green * gaps.days), GRAZING_REACH_DAYS)
-        return gaps.spread(cut * green, REGROWTH_DAYS), grazing / (2 * GRAZING_REACH_DAYS + 1)
+        shows = (gaps.days <= REGROWTH_DAYS) | (gaps.hollow >= FAINTEST_HOLLOW)
+        return gaps.spread(cut * green * shows, REGROWTH_DAYS), grazing / (2 * GRAZING_REACH_DAYS + 1)
 
 
 def _blocks(observations: Observations) -> Iterator[Observations]:

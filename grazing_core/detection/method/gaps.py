@@ -115,6 +115,11 @@ class Gaps:
     def step(self) -> np.ndarray:
         return self._signals.take(self.row + 1, axis=1) - self.before
 
+    @property
+    def hollow(self) -> np.ndarray:
+        """How far NDVI at each gap's close lies under the higher of the dates on either side."""
+        return np.maximum(-self.step[0], self._beside(self.step[0], 0)[1])
+
     def features(self, names: Sequence[str]) -> np.ndarray:
         """(gap, feature)."""
         groups = {

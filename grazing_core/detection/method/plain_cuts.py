@@ -19,6 +19,8 @@ DOUBTFUL_DROP, DOUBTFUL_SHARE = 0.09, 0.3
 # A cloud that the mask missed is undone by the next date, if that comes within this many days.
 CLOUD_DAYS = 8
 LASTING_DROP = 0.08
+# Only a fall of which less than this share is left then is surely a cloud's.
+CLOUD_LEAVES = 0.4
 WILTING_DAYS = 8
 DOUBT_DAYS = 4
 
@@ -60,7 +62,8 @@ class PlainCuts:
             return days_between((len(observations), observations.length), *spans)
 
         faintest = np.minimum(DOUBTFUL_DROP, DOUBTFUL_SHARE * (SATURATED_NDVI - rows["ndvi"]))
-        return cls(cuts, days_after(close), _widened(days_after((fall >= faintest) & ~undone), DOUBT_DAYS))
+        gone = undone & (rows["ndvi"] - later["ndvi"] < CLOUD_LEAVES * drop)
+        return cls(cuts, days_after(close), _widened(days_after((fall >= faintest) & ~gone), DOUBT_DAYS))
 
     def daily(self) -> np.ndarray:
         """(field-season, day): 1 on a cut, 0 where there plainly was no other, and NaN elsewhere."""
