@@ -36,11 +36,6 @@ def publish_scenes(server: Any) -> None:
     """Twelve noisy bands. A third of the days are clear, a third half cloudy and a third overcast."""
     random = np.random.default_rng(0)
     scene = builders.grid(SCENE_PIXELS, SCENE_PIXELS)
-    files = {}
-    for factor in (1, 2, 6):
-        geobox = scene.zoom_out(factor)
-        values = random.normal(2500, 150, geobox.shape).astype("uint16")
-        files[factor] = stac_items.geotiff(values, geobox, block=512, overviews=True)
     sky = gaussian_filter(random.random((SCENE_PIXELS // 2,) * 2), 40)
     masks = [
         stac_items.geotiff(
@@ -49,6 +44,12 @@ def publish_scenes(server: Any) -> None:
         for share in CLOUD_SHARES
     ]
     for number, day in enumerate(pd.date_range(f"{YEAR}-05-01", periods=DATES, freq="5D").astype(str)):
+        # Values that repeated from date to date would compress far better than real ones.
+        files = {}
+        for factor in (1, 2, 6):
+            geobox = scene.zoom_out(factor)
+            values = random.normal(2500, 150, geobox.shape).astype("uint16")
+            files[factor] = stac_items.geotiff(values, geobox, block=512, overviews=True)
         layers = {band: files[COARSENESS.get(band, 1)] for band in OPTICAL} | {"SCL": masks[number % 3]}
         properties = {"s2:processing_baseline": "05.00"}
         item = stac_items.add_item(server, "sentinel-2-l2a", day, day, scene, layers, properties)

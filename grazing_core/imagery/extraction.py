@@ -23,11 +23,11 @@ Extracted = tuple[pd.DataFrame, pd.DataFrame]
 
 @dataclass(frozen=True)
 class FetchedCell:
-    """A map cell's pieces of series, its fields' boundary keys, and each sensor's fetched `years`."""
+    """A map cell's pieces of series, its fields' boundary keys, and each sensor's last day in each year."""
 
     pieces: Sequence[Piece]
     fields: pd.DataFrame
-    years: dict[str, list[int]]
+    last_days: dict[str, list[pd.Timestamp]]
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class ExtractionTask:
     def run(self) -> Extracted:
         """The series, and for each field its number of `pixels` and `share_on_imagery`.
 
-        `series_only` marks a field whose imagery was not kept, and `unfetched` one that lacks a year.
+        `series_only` marks a field whose imagery was not kept, and `unfetched` one that awaits a fetch.
         """
         averaged = [self._average(window) for window in self.windows]
         if self.cell is None:
@@ -70,13 +70,14 @@ class ExtractionTask:
     def _fetched(self, cell: FetchedCell) -> Extracted:
         boundaries, frames = cell.fields["boundary"], []
         pixels, unfetched = np.zeros(len(boundaries)), np.zeros(len(boundaries), bool)
-        for sensor, years in cell.years.items():
+        for sensor, last_days in cell.last_days.items():
             if not (pieces := [piece for piece in cell.pieces if piece.sensor == sensor]):
                 unfetched[:] = True
                 continue
             rows = series_pieces.read_cell(pieces, self.imagery.folder)
-            for year in years:
-                unfetched |= ~boundaries.isin(rows["boundary"][rows["date"].dt.year == year]).to_numpy()
+            for day in last_days:
+                reach = rows["date"].between(day, pd.Timestamp(day.year, 12, 31))
+                unfetched |= ~boundaries.isin(rows["boundary"][reach]).to_numpy()
             pixels = np.fmax(pixels, rows.groupby("boundary")["pixels"].max().reindex(boundaries).to_numpy())
             series = series_pieces.as_series(rows, cell.fields)
             in_period = series["date"].between(self.start or pd.Timestamp.min, self.end or pd.Timestamp.max)
@@ -98,12 +99,12 @@ def extraction_tasks(
     """
     share_seen = shares_seen.reindex(fields["field_id"], fill_value=0.0).to_numpy()
     fields = fields[["field_id", "geometry"]].assign(share_seen=share_seen)
-    years = {
-        sensor: dates.year.unique().tolist()
+    last_days = {
+        sensor: dates.to_series().groupby(dates.year).max().tolist()
         for sensor in SENSORS
         if len(dates := imagery.fetched_dates(sensor, start, end))
     }
-    if not years:
+    if not last_days:
         return [
             ExtractionTask(imagery.within(window.geobox), [window], start, end)
             for window in imagery.home_windows(fields)
@@ -119,7 +120,7 @@ def extraction_tasks(
         windows = pixels.home_windows(fields.iloc[rows])
         nearby = {piece for window in windows for piece in pixels.within(window.geobox).pieces}
         own = Imagery(imagery.folder, [piece for piece in pixels.pieces if piece in nearby] if nearby else [])
-        cell = FetchedCell(pieces[corner], keys.iloc[rows], years)
+        cell = FetchedCell(pieces[corner], keys.iloc[rows], last_days)
         tasks.append(ExtractionTask(own, windows, start, end, cell))
     return tasks
 

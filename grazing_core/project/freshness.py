@@ -72,7 +72,7 @@ def why_outdated(project: Project, run: Run, settings: object = None) -> str:
 
 
 def unfetched_fields(project: Project) -> int:
-    """How many lack a year that the others have as fetched series. Known once the series are made."""
+    """How many lack dates that the others have as fetched series. Known once the series are made."""
     with suppress(DamageError):
         run = project.runs.current("series")
         if run and (count := run.summary_as(_Unfetched).unfetched) and not project.outdated(run):

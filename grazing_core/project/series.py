@@ -37,7 +37,7 @@ class SeriesSummary:
     bands: list[str]
     dates: list[str]
     green_season: Season | None = None
-    # How many fields lack a year that was fetched as series for the others.
+    # How many fields lack dates that were fetched as series for the others.
     unfetched: int = 0
 
 

@@ -146,7 +146,7 @@ def sum_batch(batch: FieldBatch) -> SumsDelivery:
 
 
 def blank_rows(boundaries: pd.DataFrame, day: date, measures: list[str]) -> pd.DataFrame:
-    """Rows of sums that only record that these boundaries were looked up in that year."""
+    """Rows of sums that only record that these boundaries were looked up as far as that day."""
     return _rows_of_sums(boundaries, Sums.zeros(measures, len(boundaries)).layers).assign(
         date=pd.Timestamp(day).as_unit("ns"), parts=1, observed=False, lost=False, read="", used=""
     )
@@ -157,7 +157,6 @@ def whole_rows(sums: pd.DataFrame, measures: list[str]) -> tuple[pd.DataFrame, p
     joined = sums[sums["parts"] > 1].groupby(_SHARED, as_index=False).sum()
     is_whole = joined["arrived"] == joined["parts"]
     whole = pd.concat([sums[sums["parts"] == 1], joined[is_whole]]).astype({"observed": bool, "lost": bool})
-    whole = whole[whole["observed"] | ~whole["lost"]]
     total = Sums(measures, whole.filter(like="sum ").to_numpy().T)
     rows = whole[["boundary", "date", "pixels", *CELL, "observed", "used"]].assign(
         **total.means(),

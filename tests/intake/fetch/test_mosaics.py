@@ -63,7 +63,8 @@ def test_mask_and_bands_come_from_the_same_scene(project, server):
     assert series["B04"][0] == pytest.approx(0.05)
 
 
-def test_a_field_on_a_zone_border_gets_one_grid(tmp_path, server):
+@pytest.mark.parametrize("keep", ["imagery", "series"])
+def test_a_field_on_a_zone_border_gets_one_grid(tmp_path, server, keep):
     field = gpd.GeoDataFrame(
         {"field_id": ["a"]}, geometry=[shapely.box(17.997, 59, 18.003, 59.003)], crs=4326
     )
@@ -75,7 +76,7 @@ def test_a_field_on_a_zone_border_gets_one_grid(tmp_path, server):
         left, top = corner.x // 20 * 20, corner.y // 20 * 20
         tile = builders.grid(120, 66, left=left, top=top, crs=f"EPSG:{epsg}")
         planetary(server, "2023-06-01", geobox=tile, name=f"T{epsg}")
-    fetch(project, [2023], stac_url=server.url)
+    fetch(project, [2023], stac_url=server.url, keep=keep)
     assert server.scenes_read == {"T32633", "T32634"}
     assert len({piece.crs for piece in project.imagery().pieces}) == 1
     assert load_series(project)["B04"].tolist() == pytest.approx([0.05])

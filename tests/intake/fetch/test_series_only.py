@@ -31,7 +31,7 @@ SHAPES = {
 TWO = {name: SHAPES[name] for name in ("inside", "on two blocks")}
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr(windows, "GROUP_PIXELS", 32**2)
     monkeypatch.setattr(windows, "BLOCK_M", 640)
@@ -54,7 +54,7 @@ def assert_same_series(one, other):
     pd.testing.assert_frame_equal(load_series(one), load_series(other), check_like=True, atol=2e-6)
 
 
-def test_series_and_coverage_equal_those_from_imagery(tmp_path, server):
+def test_series_and_coverage_equal_those_from_imagery(tmp_path, server, small_blocks):
     cloud, swath, snow = np.full((3, *SCENE.shape), 4)
     cloud[20:66, 40:70], swath[:, 66:], snow[:20] = 9, 0, 0
     wintry = {"B03": (np.where(snow, 1500, 8000), "uint16"), "B11": (2000, "uint16")}
@@ -93,7 +93,7 @@ def test_the_spread_is_the_standard_deviation_of_the_clear_pixels(tmp_path, serv
 
 
 def test_a_fetch_that_stopped_between_the_halves_of_a_field_reads_only_what_is_left(
-    tmp_path, server, monkeypatch
+    tmp_path, server, monkeypatch, small_blocks
 ):
     varied(server, "2023-06-01")
     stopped, whole = farm(tmp_path / "stopped"), farm(tmp_path / "whole")
@@ -155,6 +155,30 @@ def test_changed_boundaries_lack_series_and_say_so_until_an_update_fetches_them(
     fetch(full := farm(tmp_path / "full", shapes), [2021, 2023], stac_url=server.url)
     assert_same_series(project, full)
     assert project.missing_data() == ""
+
+
+def test_a_boundary_that_returns_says_that_it_has_missed_dates(tmp_path, server):
+    planetary(server, "2023-06-01")
+    series_only(project := farm(tmp_path), server)
+    farm(tmp_path, {"inside": TWO["inside"]})
+    planetary(server, "2023-06-06")
+    update(project)
+    farm(tmp_path)
+    assert len(load_series(project)) == 3 and "missing for 1 field" in project.missing_data()
+    update(project)
+    assert len(load_series(project)) == 4 and project.missing_data() == ""
+
+
+def test_a_date_that_is_lost_leaves_no_field_waiting_and_the_loss_of_all_stores_nothing(tmp_path, server):
+    for day in ("2023-06-01", "2023-06-06"):
+        planetary(server, day)
+    project, server.faults = farm(tmp_path), [Fault("/files/", 404)]
+    with pytest.raises(InputError, match="error 404"):
+        series_only(project, server)
+    assert project.imagery().pieces == []
+    server.faults = [Fault("06-01/", 404)]
+    assert any("cannot deliver" in note for note in series_only(project, server).notes)
+    assert len(load_series(project)) == 2 and project.missing_data() == ""
 
 
 def test_each_year_is_averaged_over_its_own_boundaries(tmp_path, server):

@@ -60,8 +60,15 @@ class SeriesKeeper:
         """The pieces themselves say what was read, so an undo takes that back too."""
         for batch, delivery in delivered:
             self._sums[batch.sensor].append(delivery.sums)
-        pieces = [piece for sensor in self._sums for piece in self._write(sensor)]
-        standing = {piece.name for piece in self._project.imagery().pieces}
+        imagery = self._project.imagery()
+        # Rows that only record a look-up wait until there are series for them to go with.
+        shown = [
+            sensor
+            for sensor, sums in self._sums.items()
+            if imagery.series_pieces(sensor) or any(rows["observed"].any() for rows in sums)
+        ]
+        pieces = [piece for sensor in shown for piece in self._write(sensor)]
+        standing = {piece.name for piece in imagery.pieces}
         if new := [piece for piece in pieces if piece.name not in standing]:
             self._record(new)
         return held
@@ -77,15 +84,22 @@ class SeriesKeeper:
             for sensor, result in found.items():
                 if not (scenes := [scene for scene in result.scenes if scene.day.year == year]):
                     continue
-                held, is_known = _held(imagery, boundaries, sensor, scenes, news)
+                held, is_current = _held(imagery, boundaries, sensor, scenes, news)
                 wanted = (
                     boundaries.lacking(sensor, scenes, HeldDays(with_pixels, sensor, news).missing) & ~held
                 )
-                self.batches += boundaries.batches(sensor, scenes, wanted, self._measures[sensor])
-                # Or a field that no scene reaches would for ever seem to wait for a fetch.
-                if len(left_out := boundaries.table[~is_known & ~wanted.any(axis=1)]):
-                    blank = field_batches.blank_rows(left_out, scenes[0].day, self._measures[sensor])
-                    self._sums[sensor].append(blank)
+                planned = boundaries.batches(sensor, scenes, wanted, self._measures[sensor])
+                self.batches += planned
+                self._note_looked_up(sensor, boundaries.table[~is_current], planned, scenes)
+
+    def _note_looked_up(
+        self, sensor: str, behind: pd.DataFrame, planned: Sequence[FieldBatch], scenes: Sequence[Scene]
+    ) -> None:
+        """A row for the year's last day shows that a boundary awaits no fetch, so every one must get it."""
+        last_day = max(scene.day for scene in scenes)
+        coming = [one.fields.index[one.parts[:, -1] > 0] for one in planned if last_day in one.days]
+        if len(left_out := behind.drop(np.concatenate([[], *coming]), errors="ignore")):
+            self._sums[sensor].append(field_batches.blank_rows(left_out, last_day, self._measures[sensor]))
 
     def _write(self, sensor: str) -> Iterator[Piece]:
         rows, waiting = field_batches.whole_rows(pd.concat(self._sums[sensor]), self._measures[sensor])
@@ -134,10 +148,10 @@ def _held(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Which (boundary, day) the project has from these scenes of one year, at least as finely.
 
-    Also which boundaries have any row in that year.
+    Also which boundaries have a row for the last of those days, or later in the year.
     """
     keys, days = pd.Index(boundaries.table["boundary"]), field_batches.days_of(scenes)
-    held, is_known = np.zeros((len(keys), len(days)), bool), np.zeros(len(keys), bool)
+    held, is_current = np.zeros((len(keys), len(days)), bool), np.zeros(len(keys), bool)
     tree, year = shapely.STRtree([scene.footprint for scene in scenes]), days[0].year
     shapely.prepare(tree.geometries)
     for piece in reversed(imagery.series_pieces(sensor)):
@@ -146,7 +160,7 @@ def _held(
         rows = piece.read_rows(imagery.folder, ["boundary", "date", "read"])
         rows = rows.assign(row=keys.get_indexer(rows["boundary"]))
         rows = rows[(rows["row"] >= 0) & (rows["date"].dt.year == year)]
-        is_known[rows["row"]] = True
+        is_current[rows["row"][rows["date"] >= pd.Timestamp(days[-1])]] = True
         if rows.empty or piece.pixel_width > boundaries.resolution:
             continue
         nearby: dict[date, list[Scene]] = defaultdict(list)
@@ -160,4 +174,4 @@ def _held(
                 if news.is_new(scene, read):
                     own = own[~shapely.intersects(scene.footprint, boundaries.shapes[own])]
             held[own, days.get_loc(day)] = True
-    return held, is_known
+    return held, is_current
