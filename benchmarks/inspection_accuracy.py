@@ -1,6 +1,6 @@
 """Finds per visit on the managed-grassland data, from out-of-fold scores reweighted to 5% prevalence.
 
-python -m benchmarks.inspection_accuracy [FOLD_SEEDS]
+python -m benchmarks.inspection_accuracy [FOLD_SEED ...]
 """
 
 import sys
@@ -63,12 +63,12 @@ def summarise(runs: list[np.ndarray]) -> list[str]:
     return [f"{mean:.2f} ({low:.2f}-{high:.2f})" for mean, low, high in zip(means, lows, highs)]
 
 
-def main(seeds: int = 3) -> None:
-    runs = [by_policy(out_of_fold_verdicts(seed)[0]) for seed in range(seeds)]
+def main(seeds: list[int]) -> None:
+    runs = [by_policy(out_of_fold_verdicts(seed)[0]) for seed in seeds]
     table = {name: summarise([run[name] for run in runs]) for name in runs[0]}
-    print(f"Finds per visit (95% band over sites), as the mean of {seeds} ways of folding by site")
+    print(f"Finds per visit (95% band over sites), as the mean of {len(seeds)} ways of folding by site")
     print(pd.DataFrame(table, [f"{share:.0%} visited" for share in SHARES]).T.to_string())
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main([int(seed) for seed in sys.argv[1:]] or [0])

@@ -6,14 +6,16 @@ Each fold's model is fitted as the starter is, and gives its verdicts by the cal
 from argparse import ArgumentParser
 from collections.abc import Sequence
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 
 from grazing_core.detection.method.classifier import QUESTIONS
 from grazing_core.detection.method.observations import BAND_SETS, BANDS, clear_rows
+from grazing_core.detection.method.sites import centres
 from grazing_core.detection.method.verdicts import Policy, VerdictRule
 from grazing_core.evaluation.metrics import auc
-from grazing_core.labels import STATUSES
+from grazing_core.labels import NO_ACTIVITY, OK, STATUSES, SUSPECT
 from harness.season_faults import faulty, share_given_a_cut, with_bands
 from harness.season_folds import (
     Folds,
@@ -48,6 +50,39 @@ def by_input(data: Grassland, folds: Folds, band_sets: Sequence[str]) -> pd.Data
     inputs["ten-day composites"] = composites(data.series, 10)
     inputs["half of the dates"] = data.series.sample(frac=0.5, random_state=0)
     return pd.DataFrame({name: scores(*out_of_fold(folds, one), data) for name, one in inputs.items()}).T
+
+
+def by_context(data: Grassland, folds: Folds, rule: VerdictRule, seed: int) -> pd.DataFrame:
+    """The same models without the fields' neighbours or past, and models that never saw the region."""
+    series, rows = data.series, data.labelled
+    own = rows["field_id"] + rows["year"].astype(str)
+    by_season = series.assign(field_id=series["field_id"] + series["date"].dt.year.astype(str))
+    alone = [(model, apart(held)) for model, held in folds]
+    cases = {
+        "as in use": out_of_fold(folds, series),
+        "without neighbours": out_of_fold(alone, series),
+        "without neighbours or earlier seasons": out_of_fold(
+            [(model, held.assign(field_id=own)) for model, held in alone], by_season
+        ),
+        "where no neighbour is in use": out_of_fold(
+            [(model, held[held["label"] == NO_ACTIVITY]) for model, held in folds], series
+        ),
+    }
+    if seed == 0:
+        regions = [(data.fit(rows.drop(part.index), (RICHEST,)), part) for _, part in rows.groupby("region")]
+        cases["with the region left out"] = out_of_fold(regions, series)
+    table = {}
+    for name, (found, _) in cases.items():
+        status = rule(found)["status"][found["label"] == NO_ACTIVITY]
+        shares = {f"no activity called {one}": (status == one).mean() for one in (OK, SUSPECT)}
+        table[name] = within_region_aucs(found) | shares
+    return pd.DataFrame(table).T
+
+
+def apart(rows: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
+    """Half a degree of longitude between one field and the next, so that none has a neighbour."""
+    longitude, latitude = pd.factorize(rows["field_id"])[0] / 2, centres(rows.geometry)[:, 1]
+    return rows.set_geometry(gpd.points_from_xy(longitude, latitude, crs=4326))
 
 
 def by_fault(data: Grassland, folds: Folds, band_sets: Sequence[str]) -> pd.DataFrame:
@@ -93,6 +128,7 @@ def one_seed(data: Grassland, seed: int, band_sets: Sequence[str]) -> dict[str, 
     told_cut = judged["reason"].str.startswith("Cut between").groupby(rows["label"]).mean()
     return {
         "Within-region AUC, and events": by_input(data, folds, band_sets),
+        "By what else is known": by_context(data, folds, rule, seed),
         "With faults spliced in": by_fault(data, folds, band_sets),
         "During the season": by_day(data, folds, rule, judged["status"]),
         "AUC by region, and calibration": by_region(rows),
