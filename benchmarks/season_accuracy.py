@@ -16,7 +16,7 @@ from grazing_core.detection.method.sites import centres
 from grazing_core.detection.method.verdicts import Policy, VerdictRule
 from grazing_core.evaluation.metrics import auc
 from grazing_core.labels import NO_ACTIVITY, OK, STATUSES, SUSPECT
-from harness.season_faults import faulty, share_given_a_cut, with_bands
+from harness.season_faults import with_bands
 from harness.season_folds import (
     Folds,
     Grassland,
@@ -52,7 +52,7 @@ def by_input(data: Grassland, folds: Folds, band_sets: Sequence[str]) -> pd.Data
     return pd.DataFrame({name: scores(*out_of_fold(folds, one), data) for name, one in inputs.items()}).T
 
 
-def by_context(data: Grassland, folds: Folds, rule: VerdictRule, seed: int) -> pd.DataFrame:
+def by_context(data: Grassland, folds: Folds, regions: Folds, rule: VerdictRule) -> pd.DataFrame:
     """The same models without the fields' neighbours or past, and models that never saw the region."""
     series, rows = data.series, data.labelled
     own = rows["field_id"] + rows["year"].astype(str)
@@ -67,10 +67,8 @@ def by_context(data: Grassland, folds: Folds, rule: VerdictRule, seed: int) -> p
         "where no neighbour is in use": out_of_fold(
             [(model, held[held["label"] == NO_ACTIVITY]) for model, held in folds], series
         ),
+        "with the region left out": out_of_fold(regions, series),
     }
-    if seed == 0:
-        regions = [(data.fit(rows.drop(part.index), (RICHEST,)), part) for _, part in rows.groupby("region")]
-        cases["with the region left out"] = out_of_fold(regions, series)
     table = {}
     for name, (found, _) in cases.items():
         status = rule(found)["status"][found["label"] == NO_ACTIVITY]
@@ -83,17 +81,6 @@ def apart(rows: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     """Half a degree of longitude between one field and the next, so that none has a neighbour."""
     longitude, latitude = pd.factorize(rows["field_id"])[0] / 2, centres(rows.geometry)[:, 1]
     return rows.set_geometry(gpd.points_from_xy(longitude, latitude, crs=4326))
-
-
-def by_fault(data: Grassland, folds: Folds, band_sets: Sequence[str]) -> pd.DataFrame:
-    table = {}
-    for name in band_sets:
-        clean = out_of_fold(folds, with_bands(data.series, BAND_SETS[name]))[0]
-        for fault, series in faulty(data.series).items():
-            rows, events = out_of_fold(folds, with_bands(series, BAND_SETS[name]))
-            f1 = cut_scores(rows, events, data.events)["f1"]
-            table[f"{name}, {fault}"] = {"uncut given a cut": share_given_a_cut(clean, rows), "cut_f1": f1}
-    return pd.DataFrame(table).T
 
 
 def by_day(data: Grassland, folds: Folds, rule: VerdictRule, final: pd.Series) -> pd.DataFrame:
@@ -117,7 +104,7 @@ def by_region(rows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(table).T
 
 
-def one_seed(data: Grassland, seed: int, band_sets: Sequence[str]) -> dict[str, pd.DataFrame]:
+def one_seed(data: Grassland, regions: Folds, seed: int, band_sets: Sequence[str]) -> dict[str, pd.DataFrame]:
     folds = list(data.folds(tuple(band_sets), seed))
     rows = out_of_fold(folds, data.series)[0]
     rule = VerdictRule.from_validation(rows.dropna(subset="p_no_activity"), Policy())
@@ -128,8 +115,7 @@ def one_seed(data: Grassland, seed: int, band_sets: Sequence[str]) -> dict[str, 
     told_cut = judged["reason"].str.startswith("Cut between").groupby(rows["label"]).mean()
     return {
         "Within-region AUC, and events": by_input(data, folds, band_sets),
-        "By what else is known": by_context(data, folds, rule, seed),
-        "With faults spliced in": by_fault(data, folds, band_sets),
+        "By what else is known": by_context(data, folds, regions, rule),
         "During the season": by_day(data, folds, rule, judged["status"]),
         "AUC by region, and calibration": by_region(rows),
         "Verdicts at 5% prevalence": verdicts.assign(told_cut=told_cut),
@@ -144,7 +130,9 @@ def main() -> None:
     )
     options, data = parser.parse_args(), Grassland.read()
     band_sets = list(dict.fromkeys([RICHEST, *options.bands]))
-    runs = [one_seed(data, seed, band_sets) for seed in options.seeds]
+    rows = data.labelled
+    regions = [(data.fit(rows.drop(part.index), (RICHEST,)), part) for _, part in rows.groupby("region")]
+    runs = [one_seed(data, regions, seed, band_sets) for seed in options.seeds]
     for title in runs[0]:
         mean = pd.concat(run[title] for run in runs).groupby(level=0, sort=False).mean()
         print(f"\n{title}, as means over the seeds\n{mean.round(3).to_string()}")

@@ -40,11 +40,6 @@ SNOW = dict(zip(BANDS, (0.8, 0.8, 0.8, 0.8, 0.78, 0.76, 0.75, 0.08, 0.07)))
 
 NOT_JUDGED = {
     "few dates": (FALLOW[::8], "not assessable", "too few clear dates"),
-    "summer gap": (
-        FALLOW[~FALLOW["date"].between("2023-07-19", "2023-09-13")],
-        "not assessable",
-        "gap of 60",
-    ),
     "late start": (FALLOW[MONTH > 8], "not assessable", "gap of"),
     "unscaled": (MEADOW.assign(**MEADOW[BANDS] * 10_000), "not assessable", "scale of 0 to 1"),
     "unscaled NDVI": (ndvi_alone(MEADOW).eval("NDVI = NDVI * 10000"), "not assessable", "scale of 0 to 1"),
@@ -73,6 +68,12 @@ def test_no_probability_is_given_and_the_reason_says_why(name):
     assert np.isnan(row["p_no_activity"])
     # Only where the model does not apply is the field ranked all the same.
     assert np.isfinite(row["risk"]) == (not row["validated"]) == (status == "uncertain")
+
+
+def test_a_fallow_is_not_suspect_across_a_gap_that_could_hide_a_cut():
+    row = judged(FALLOW[~FALLOW["date"].between("2023-05-15", "2023-07-10")])
+    assert judged(FALLOW)["status"] == "suspect"
+    assert row["status"] in ("uncertain", "not assessable") and "gap of 57 days" in row["reason"]
 
 
 def test_in_the_south_cuts_clear_a_field_and_others_are_only_ranked():
