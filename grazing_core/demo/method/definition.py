@@ -53,6 +53,7 @@ class Definition:
     labelled_share: float
     labelled_years: list[int]
     training: Training
+    compare_grass_models: bool
     spectra: dict[str, list[float]]
 
     @classmethod

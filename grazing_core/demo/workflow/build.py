@@ -142,11 +142,12 @@ def _steps(project: Project, definition: "Definition") -> tuple[list[_Step], lis
     ]
     rest = [
         _Step("Finding pasture types", 3, steps.cluster_pastures),
-        _Step("Mapping grassland", 3, steps.map_grassland),
-        _Step("Estimating the area of grass", 0.3, steps.estimate_grass_area),
+        _Step("Mapping grassland", 1, steps.map_grassland),
         _Step("Training a model", 6, steps.train),
-        _Step("Judging each field with the new model", 1, steps.detect),
+        _Step("Judging each field with the new model", 2, steps.detect),
         _Step("Planning the visits", 0.3, steps.plan),
+        _Step("Comparing grass models", 4, steps.compare_grass_models),
+        _Step("Estimating the area of grass", 0.3, steps.estimate_grass_area),
     ]
     return first, rest
 

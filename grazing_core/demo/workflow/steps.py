@@ -127,8 +127,18 @@ class DemoSteps:
         year = self.definition.years[-1]
         start, end = f"{year}-01-01", f"{year}-12-31"
         verbs.map_grassland(
-            self.project, self.grass_samples, label_column="cover", grass=[GRASS], start=start, end=end
+            self.project,
+            self.grass_samples,
+            label_column="cover",
+            grass=[GRASS],
+            start=start,
+            end=end,
+            compare=False,
         )
+
+    def compare_grass_models(self) -> None:
+        if self.definition.compare_grass_models:
+            verbs.compare_grass_models(self.project)
 
     def estimate_grass_area(self) -> None:
         verbs.estimate_grass_area(self.project)

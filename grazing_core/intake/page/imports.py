@@ -26,7 +26,9 @@ PREVIEW_BYTES = 50_000_000
 
 def show_import(project: Project) -> None:
     formats = "Series as CSV, Excel or Parquet. Imagery and elevation as NetCDF, Zarr or dated GeoTIFFs."
-    paths = file_input("Series and rasters", "import", many=True, help=formats)
+    # Emptied by an import, whose files would otherwise be read once more for the preview.
+    key = f"import {len(history.changes(project))}"
+    paths = file_input("Series and rasters", key, many=True, help=formats)
     st.caption(formats)
     options = _import_options("import")
     arguments = ["import", project.root, *paths, *_as_arguments(options)]
