@@ -21,8 +21,8 @@ def open_latest_season() -> None:
 
 project = open_page("Overview", "Which fields were grazed or mown, and which show no activity?")
 if clicked := chosen_field("overview"):
-    choose_field("overview", None)
     choose_field(MAP, clicked, look_closer=was_zoomed("overview"))
+    choose_field("overview", None)
     open_latest_season()
 verdicts.offer_next_step(project)
 

@@ -70,7 +70,7 @@ class FieldIndex:
     def at(self, positions: np.ndarray | Sequence[int]) -> gpd.GeoDataFrame:
         """These fields, with their shapes."""
         rows = self.attributes.iloc[positions]
-        shapes = [None] * len(rows)
+        shapes = np.full(len(rows), None)
         if self._run and self._has_shapes and len(rows):
             shapes = _stored_shapes(self._run, self._stored_rows[positions])
         return gpd.GeoDataFrame(rows, geometry=shapes, crs=4326)

@@ -57,7 +57,7 @@ class _Standby:
         if self._child is None or self._child.poll() is not None:
             # -P keeps the working folder, which may be someone else's project, off the import path.
             line = [sys.executable, "-P", "-Xutf8", "-m", "grazing_core.worker"]
-            unheard = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            unheard: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
             self._child = subprocess.Popen(line, stdin=subprocess.PIPE, text=True, **(unheard | _DETACHED))
             self._loaded = set()
         return self._child

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
+from dataclasses import dataclass
+from functools import partial
 
 import geopandas as gpd
 import numpy as np
@@ -23,6 +25,20 @@ _NEAR_FIELDS, _NEAR_METRES = 100, 6000
 _OPENING_MARGIN, _MOVED_MARGIN = 0.5, 0.15
 
 
+@dataclass
+class _MapState:
+    """`near` is the field around which the map opens. `zoomed` says whether it last showed only a part."""
+
+    near: str | None = None
+    zoomed: bool = False
+    clicks: int = 0
+    resets: int = 0
+
+    def zoom_out(self) -> None:
+        """A new map, since the browser would keep the old one where it is."""
+        self.near, self.resets = None, self.resets + 1
+
+
 def field_map(
     project: Project,
     frame: pd.DataFrame,
@@ -41,11 +57,9 @@ def field_map(
     Rows whose value is not in `colours` are left out. Where fields overlap, earlier colours show.
     `first` is outlined until another is chosen. With `fit`, the view is of these fields, and not of all.
     """
-    project = project.in_season(year)
+    project, own = project.in_season(year), _state(key)
     index = field_index(project, year)
-    codes = _codes(index, frame, column, colours)
-    chosen = _position(index, chosen_field(key) or first)
-    near = _position(index, st.session_state.get(f"{key} near"))
+    codes, near = _codes(index, frame, column, colours), _position(index, own.near)
     shown = np.flatnonzero(codes >= 0)
     bounds = index.bounds(shown) if fit and len(shown) else index.extent
     if bounds is None:
@@ -53,58 +67,46 @@ def field_map(
         return chosen_field(key)
     if near is not None:
         bounds = index.bounds(index.nearest(near, _NEAR_FIELDS, _NEAR_METRES))
-    opening = maps.View(bounds, maps.zoom(bounds, height))
-    map_key = f"{key} {st.session_state.get(f'{key} resets', 0)}"
-
-    def on_click(layer: str, field_id: str) -> None:
-        st.session_state[f"{key} clicks"] = st.session_state.get(f"{key} clicks", 0) + 1
-        st.session_state[f"{key} zoomed"] = zoomed
-        if not layer.startswith("squares"):
-            _store_choice(key, field_id)
-        if layer.startswith("squares") or (layer.startswith("dots") and not zoomed):
-            st.session_state[f"{key} near"] = field_id
-
+    view, map_key = maps.View(bounds, maps.zoom(bounds, height)), f"{key} {own.resets}"
     with st.container():
-        # A map on which every field can be seen from the start has nothing to gain from a closer look.
-        is_coarse = (
-            len(shown) > maps.MAX_OUTLINES or field_layers.too_small(index.boxes[shown], opening.zoom).any()
-        )
-        moved = moved_view(map_key, bounds) if is_coarse or near is not None else None
-        zoomed, view = bool(moved) or near is not None, moved or opening
-        window = view.widened(_MOVED_MARGIN if moved else _OPENING_MARGIN) if zoomed else None
+        moved = moved_view(map_key, bounds) if near is not None or _is_coarse(index, shown, view) else None
+        own.zoomed, view = bool(moved) or near is not None, moved or view
+        window = view.widened(_MOVED_MARGIN if moved else _OPENING_MARGIN) if own.zoomed else None
         source = (project.root, project.runs.ids("fields")["fields"], year)
-        layers = [*_unselected(_layers(index, source, window, view.zoom, codes, colours, key), key), *over]
-        if chosen is not None:
+        layers = [*_unselected(_layers(index, source, window, view.zoom, codes, colours, key), own), *over]
+        if (chosen := _position(index, chosen_field(key) or first)) is not None:
             layers += field_layers.selection_layers(index.at([chosen]).geometry, view.zoom)
-        show_map(
-            project,
-            layers,
-            colours,
-            map_key,
-            bounds=bounds,
-            moved=moved,
-            height=height,
-            muted=True,
-            on_click=on_click,
-        )
-    if zoomed:
-        st.button(
-            "Show all fields",
-            f"{key} zoom out",
-            icon=":material/zoom_out_map:",
-            on_click=_zoom_out,
-            args=[key],
-        )
+        draw = partial(show_map, bounds=bounds, moved=moved, height=height, muted=True)
+        draw(project, layers, colours, map_key, on_click=partial(_on_click, key))
+    if own.zoomed:
+        st.button("Show all fields", f"{key} zoom out", icon=":material/zoom_out_map:", on_click=own.zoom_out)
     return chosen_field(key)
+
+
+def _state(key: str) -> _MapState:
+    return st.session_state.setdefault(f"{key} map state", _MapState())
+
+
+def _is_coarse(index: FieldIndex, shown: np.ndarray, view: maps.View) -> bool:
+    """Where every field can be seen from the start, following the visitor's zoom would gain nothing."""
+    return len(shown) > maps.MAX_OUTLINES or bool(field_layers.too_small(index.boxes[shown], view.zoom).any())
+
+
+def _on_click(key: str, layer: str, field_id: str) -> None:
+    own = _state(key)
+    own.clicks += 1
+    if not layer.startswith("squares"):
+        _store_choice(key, field_id)
+    if layer.startswith("squares") or (layer.startswith("dots") and not own.zoomed):
+        own.near = field_id
 
 
 def _codes(index: FieldIndex, frame: pd.DataFrame, column: str, colours: Mapping[str, str]) -> np.ndarray:
     """For each of the project's fields the place of its colour, or -1 if it is not drawn."""
-    own, values = pd.factorize(frame[column])
+    rows, values = pd.factorize(frame[column])
+    places = np.append(pd.Index(list(colours)).get_indexer(values), -1)
     codes = np.full(len(index.ids) + 1, -1, np.int8)
-    codes[index.positions(frame["field_id"])] = np.append(pd.Index(list(colours)).get_indexer(values), -1)[
-        own
-    ]
+    codes[index.positions(frame["field_id"])] = places[rows]
     return np.where(index.located, codes[:-1], np.int8(-1))
 
 
@@ -134,15 +136,9 @@ def _inside(index: FieldIndex, window: maps.Bounds | None) -> np.ndarray:
     return index.touching(window) if window else index.located
 
 
-def _zoom_out(key: str) -> None:
-    """A new map, since the browser would keep the old one where it is."""
-    st.session_state.pop(f"{key} near", None)
-    st.session_state[f"{key} resets"] = st.session_state.get(f"{key} resets", 0) + 1
-
-
 def was_zoomed(key: str) -> bool:
-    """Whether the last click was on a closer look, or asked for one."""
-    return bool(st.session_state.get(f"{key} zoomed")) or f"{key} near" in st.session_state
+    """Whether the map last showed only a part, or was asked to."""
+    return _state(key).zoomed or _state(key).near is not None
 
 
 def chosen_field(key: str) -> str | None:
@@ -153,8 +149,8 @@ def chosen_field(key: str) -> str | None:
 def choose_field(key: str, field_id: str | None, *, look_closer: bool = False) -> None:
     """Choose a field as a click would. Call it before the map is drawn."""
     _store_choice(key, field_id)
-    if look_closer or f"{key} near" in st.session_state:
-        st.session_state[f"{key} near"] = field_id
+    if look_closer or was_zoomed(key):
+        _state(key).near = field_id
 
 
 def _store_choice(key: str, field_id: str | None) -> None:
@@ -164,15 +160,15 @@ def _store_choice(key: str, field_id: str | None) -> None:
         st.session_state[f"{key} chosen"] = field_id
 
 
-def _unselected(layers: list[pdk.Layer], key: str) -> list[pdk.Layer]:
+def _unselected(layers: list[pdk.Layer], own: _MapState) -> list[pdk.Layer]:
     """New names after each click, so that the browser forgets it.
 
     It would fade all other fields, and take the next click on the same one for letting go of it.
     """
-    if clicks := st.session_state.get(f"{key} clicks"):
+    if own.clicks:
         layers = [copy(layer) for layer in layers]
         for layer in layers:
-            layer.id = f"{layer.id} {clicks}"
+            layer.id = f"{layer.id} {own.clicks}"
     return layers
 
 
