@@ -48,7 +48,8 @@ def repeated(count: int) -> Inputs:
     series, bands = copied(series), series.filter(regex=r"^B\d").columns
     series[bands] *= np.random.default_rng(0).normal(1, BAND_NOISE, (len(series), len(bands)))
     fields = copied(fields.drop(columns="site")).set_geometry(places.array)
-    return fields, series, copied(labels)[:count], copied(pd.read_csv(SOURCE / "events.csv"))
+    labels = copied(labels).sample(count, random_state=0)
+    return fields, series, labels, copied(pd.read_csv(SOURCE / "events.csv"))
 
 
 def write_project(folder: Path, inputs: Inputs) -> Path:
