@@ -24,7 +24,8 @@ from grazing_core.project.series import SeriesSummary, read_series, season_years
 from grazing_core.seasons import Season
 
 # The tables that verdicts are made from: each field's markers, and every event that was sighted.
-MARKERS, SIGHTED = "markers", "sighted"
+MARKERS = "markers"
+SIGHTED = "sighted"
 STAGE = "Reading the seasons"
 # Cover is judged with the year before a season, which needs the winter before it. Afterwards, a date may
 # confirm a drop, and another may confirm that date.
