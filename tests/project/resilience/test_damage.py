@@ -179,7 +179,7 @@ def test_clearing_goes_on_after_the_verdicts_of_a_plan_are_set_aside(folder, mon
     planned = project.runs.current("verdicts")
     succeed("detect p --prevalence 10%")
     replaced = project.runs.current("verdicts")
-    scramble(planned.path / "verdicts.parquet")
+    scramble(planned.path / "scores.parquet")  # Later verdicts share its other files.
     assert "earlier result" in repair("p").notes[0]
     monkeypatch.setattr(runs, "GRACE_SECONDS", -1)
     succeed("detect p --prevalence 20%")
