@@ -12,7 +12,14 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 
-from grazing_core.detection.method.events import Activity, Detector, dated_events
+from grazing_core.detection.method.events import (
+    CUT_THRESHOLD,
+    GRAZING_THRESHOLD,
+    SPOILT_FROM,
+    Activity,
+    Detector,
+    dated_events,
+)
 from grazing_core.detection.method.observations import BAND_SETS, KEY, Observations, clear_rows, season_starts
 from grazing_core.labels import MOWING, is_mown
 from harness.season_faults import faulty, with_bands
@@ -130,7 +137,15 @@ def main() -> None:
     outer = {name: [one[held, held] for held in range(5)] for name, one in tried.items()}
     print(*(f"Chosen without fold {held}: {one}" for held, one in enumerate(inner)), sep="\n")
     print(f"Chosen on all folds: {chosen(list(outer.values()), data.events)}")
-    table = {name: scores(list(zip(group, inner, strict=True)), data.events) for name, group in outer.items()}
+    settings = {
+        "nested": inner,
+        "as shipped": [Thresholds(SPOILT_FROM, CUT_THRESHOLD, GRAZING_THRESHOLD)] * 5,
+    }
+    table = {
+        (name, setting): scores(list(zip(group, thresholds, strict=True)), data.events)
+        for name, group in outer.items()
+        for setting, thresholds in settings.items()
+    }
     print(pd.DataFrame(table).round(3).to_string())
 
 

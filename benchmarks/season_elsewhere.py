@@ -9,7 +9,7 @@ from grazing_core import labels
 from grazing_core.detection.method.observations import BANDS, KEY
 from harness import cover_sets
 from harness.cover_sets import CoverSet
-from harness.season_faults import dutch_scores, jrc_parcels
+from harness.season_faults import dutch_scores, held_out_dutch_grass, jrc_parcels
 from harness.season_folds import cut_scores
 
 HALF_YEAR = pd.Timedelta(days=182)
@@ -43,14 +43,14 @@ def shares(one: CoverSet) -> dict[str, float]:
 
 
 def lowland_cuts() -> pd.Series:
-    """Without radar, so that the optical detector alone is scored. It has learned from neither set."""
+    """Without radar, so that the optical detector alone is scored. It has learned from none of these parcels."""
     parcels, recorded = jrc_parcels()
     found: dict[str, float] = {}
     for name, one in (("B04 and B08", parcels), ("NDVI alone", parcels.with_bands())):
         found |= {
             f"JRC, {name}: {key}": value for key, value in cut_scores(*one.detected(), recorded).items()
         }
-    dutch = cover_sets.dutch_grass().with_bands()
+    dutch = held_out_dutch_grass()
     for name, share in (("all dates", 1.0), ("half of the dates", 0.5)):
         events = replace(dutch, series=dutch.series.sample(frac=share, random_state=0)).detected()[1]
         found |= {f"Dutch, {name}: {key}": value for key, value in dutch_scores(dutch.series, events).items()}

@@ -19,7 +19,7 @@ from grazing_core.seasons import Season
 SEASON = Season()
 HIDDEN = ("05-20", "07-20")
 MATCH = pd.Timedelta(days=12)
-# Every fourth parcel of dutch-grass is kept from the shipped model.
+# Every fourth parcel of dutch-grass is kept from the shipped networks.
 HELD_OUT_EVERY = 4
 # dutch-grass has no boundaries and lies about here. jrc-cuts has none either, and is put in the same place.
 LONGITUDE, LATITUDE = 5.4, 51.9

@@ -1,12 +1,16 @@
 """Faults spliced into real series, and real lowland seasons on which to try the cut detector."""
 
+from dataclasses import replace
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 
 from grazing_core.detection.method.observations import BANDS, KEY, clear_rows
 from grazing_core.labels import MOWING
+from harness import cover_sets
 from harness.cover_sets import CoverSet
+from harness.radar_gaps import dutch_grass
 from harness.shared_data import DATA
 
 # Each band becomes gain x + offset, on one clear date from June to August.
@@ -59,6 +63,13 @@ def jrc_parcels() -> tuple[CoverSet, pd.DataFrame]:
     return CoverSet("JRC parcels", series.dropna(), truth), events
 
 
+def held_out_dutch_grass() -> CoverSet:
+    """The NDVI of the parcels that no shipped network has learned from."""
+    every, ids = cover_sets.dutch_grass().with_bands(), dutch_grass(DATA, held_out=True)[1]["field_id"]
+    series, truth = (table[table["field_id"].isin(ids)] for table in (every.series, every.truth))
+    return replace(every, series=series, truth=truth)
+
+
 def plain_drops(series: pd.DataFrame) -> pd.DataFrame:
     """Model-labelled cuts: NDVI falls by 0.15 from over 0.75 within ten days, and is still down by 0.1 on the
     next date, within 15 days."""
@@ -87,8 +98,11 @@ def dutch_scores(series: pd.DataFrame, events: pd.DataFrame) -> dict[str, float]
     browned = slowly_browned(series, "2023-05-27", "2023-06-26")
     in_june = cuts["field_id"][cuts["date"].between("2023-05-30", "2023-06-24")]
     return {
+        "plain drops": len(drops),
         "plain drops found": found.mean(),
+        "drops from September on": (drops["date"].dt.month >= 9).sum(),
         "from September on": found[drops["date"].dt.month >= 9].mean(),
+        "browned slowly": len(browned),
         "slow browning read as a cut": browned.isin(in_june).mean(),
         "cuts a parcel": len(cuts) / series["field_id"].nunique(),
     }

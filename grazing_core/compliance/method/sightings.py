@@ -193,6 +193,8 @@ class Period:
         """However faint their signs: inside the period, and in the rest of the season."""
         gaps = self.seen.gaps
         (earliest, latest), cuts = _ends(gaps), np.nan_to_num(gaps["cuts"].to_numpy(float))
+        # The detectors count only the cuts that still show at a gap's end.
+        earliest = np.maximum(earliest, latest - VISIBLE_DAYS)
         days = np.minimum(latest, self.last) - np.maximum(earliest, self.first - 1)
         inside = cuts * np.maximum(days, 0) / np.maximum(latest - earliest, 1)
         return self.seen.total(gaps, inside), self.seen.total(gaps, cuts - inside)

@@ -29,12 +29,13 @@ CUT_REACH_DAYS = 12
 WINDOW_TAPER = 0.15
 DAYS_BETWEEN_CUTS = 20
 MOST_CUTS = 10
-# For calibrated chances, F1 is highest at a threshold of half that F1. A window loses some at its edges.
-CUT_THRESHOLD = 0.35
+# `benchmarks.event_accuracy` chooses the three thresholds. For cuts its folds choose 0.4 to 0.5, and the
+# lowest is kept, since lowland cuts are fainter than those of its mountain meadows.
+CUT_THRESHOLD = 0.4
 SUREST = 0.99
 # A cut's interval leaves out at most this share of its chance on either side.
 INTERVAL_TAIL = 0.15
-GRAZING_THRESHOLD = 0.2
+GRAZING_THRESHOLD = 0.12
 GRAZING_REACH_DAYS = 4
 # A gap that is no longer than this, with less sign of a cut, is not worth storing.
 SHORT_GAP_DAYS, FAINTEST_CUT = 15, 0.02
