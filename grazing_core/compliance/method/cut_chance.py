@@ -72,4 +72,4 @@ def _log_odds(chance: pd.Series) -> pd.Series:
 
 
 # Fitted to the dated cuts of Swiss and Slovak fields by `python -m benchmarks.rules_accuracy`.
-FITTED = CutChance(weights=(0.74, 3.16, -2.01, 1.02, -0.63, -1.45, 0.31, -0.19), intercept=-0.47)
+FITTED = CutChance(weights=(0.76, 2.43, -1.5, 1.01, -0.6, -1.17, 0.23, -0.28), intercept=-0.55)
