@@ -43,7 +43,7 @@ def shares(one: CoverSet) -> dict[str, float]:
 
 
 def lowland_cuts() -> pd.Series:
-    """Without radar, so that the optical detector alone is scored. It has learned from none of these parcels."""
+    """Without radar, so that the optical detector alone is scored. It learned from none of these."""
     parcels, recorded = jrc_parcels()
     found: dict[str, float] = {}
     for name, one in (("B04 and B08", parcels), ("NDVI alone", parcels.with_bands())):
