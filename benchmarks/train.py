@@ -27,7 +27,8 @@ Inputs = tuple[gpd.GeoDataFrame, pd.DataFrame, pd.DataFrame, pd.DataFrame | None
 
 def simulated(count: int) -> Inputs:
     """The fields that stand tallest have no activity, and the shortest are mown."""
-    random, fields = np.random.default_rng(0), parcels(count, spacing=1500)
+    # With the seed of the series, the wrong labels would fall on just the fields with no activity.
+    random, fields = np.random.default_rng(1), parcels(count, spacing=1500)
     series = season_of_series(fields["field_id"])
     height = series.groupby("field_id")["B08"].mean().rank(pct=True)
     height = height.mask(random.random(count) < WRONG_LABELS, random.random(count))
