@@ -234,6 +234,12 @@ def test_a_project_that_has_imagery_fetches_series_only_of_what_it_lacks(tmp_pat
     assert mixed.missing_data() == ""
 
 
+@pytest.mark.parametrize(("km", "keep"), [(26, "imagery"), (29, "series")])
+def test_a_few_fields_count_as_large_from_ten_gigabytes_a_year(tmp_path, km, keep):
+    """760 km² at 12 bytes a pixel on 110 days."""
+    assert plan.usual_keep(farm(tmp_path, {"station": plot(0, 0, 1000 * km, 1000 * km)}), 10) == keep
+
+
 def test_a_large_project_keeps_series_and_says_so_unless_told_otherwise(tmp_path, server, monkeypatch):
     planetary(server, "2023-06-01")
     stac_items.elevation(server, 100)

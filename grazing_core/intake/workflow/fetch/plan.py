@@ -8,12 +8,13 @@ from functools import partial
 from pathlib import Path
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
 import shapely
 
 from grazing_core import progress
 from grazing_core.errors import InputError
-from grazing_core.imagery.ground import DEGREES, EQUAL_AREA, PIXEL_METRES
+from grazing_core.imagery.ground import DEGREES, EQUAL_AREA, METRES_PER_DEGREE, PIXEL_METRES
 from grazing_core.intake.workflow.fetch.receipts import IMAGERY, SERIES, holdings, last_settings
 from grazing_core.project.folder import Project
 from grazing_core.sources.stac import batches, windows
@@ -81,10 +82,14 @@ def usual_keep(project: Project, resolution: int) -> str:
         return IMAGERY
     if chosen := last_settings(project).keep:
         return chosen
-    if project.imagery().series_pieces() or len(project.field_boxes()) >= MANY_FIELDS:
+    boxes = project.field_boxes().dropna()
+    if len(boxes) >= MANY_FIELDS or project.imagery().series_pieces():
         return SERIES
-    a_year = _usual_imagery(places(project, keep=SERIES), ["optical"], 1, resolution)
-    return SERIES if a_year.stored > MANY_BYTES else IMAGERY
+    west, south, east, north = _joined(boxes).T
+    sides = METRES_PER_DEGREE * np.array([(east - west) * np.cos(np.radians(south)), north - south])
+    pixels = ((sides + 2 * windows.MARGIN_M) / resolution).prod(axis=0).sum()
+    a_year = pixels * batches.STORED_BYTES["optical"] * batches.USUAL_DAYS["optical"]
+    return SERIES if a_year > MANY_BYTES else IMAGERY
 
 
 def places(project: Project, samples: Path | str | None = None, keep: str = IMAGERY) -> gpd.GeoSeries:
@@ -179,27 +184,19 @@ def usual_size(
     if len(boxes) < MANY_FIELDS:
         shapes = places(project, keep=keep)
     else:
-        shapes = pd.concat(
-            [_joined(boxes), *([area.geometry] if keep == IMAGERY and area is not None else [])]
-        )
-    size = _usual_imagery(shapes, sensors, years, resolution)
+        shapes = gpd.GeoSeries(shapely.box(*_joined(boxes).T), crs=DEGREES)
+        if keep == IMAGERY and area is not None:
+            shapes = pd.concat([shapes, area.geometry])
+    refuse_vast(shapes, resolution)
+    size = batches.usual_size(windows.cover(shapes, resolution), sensors, years)
     if keep == IMAGERY:
         return size
     a_field = sum(batches.USUAL_DAYS[s] * batches.SERIES_BYTES[s] for s in sensors if s != "elevation")
     return batches.Size(size.download, len(boxes) * years * a_field)
 
 
-def _usual_imagery(
-    shapes: gpd.GeoSeries, sensors: Sequence[str], years: int, resolution: int
-) -> batches.Size:
-    refuse_vast(shapes, resolution)
-    return batches.usual_size(windows.cover(shapes, resolution), sensors, years)
-
-
-def _joined(boxes: pd.DataFrame) -> gpd.GeoSeries:
+def _joined(boxes: pd.DataFrame) -> np.ndarray:
     """One box around each neighbourhood of fields, since a million shapes would keep a page waiting."""
     cells = [boxes[side] // NEIGHBOURHOOD_DEGREES for side in ("west", "south")]
-    joined = boxes.groupby(cells, sort=False).agg(
-        {"west": "min", "south": "min", "east": "max", "north": "max"}
-    )
-    return gpd.GeoSeries(shapely.box(*joined.to_numpy().T), crs=DEGREES)
+    outermost = {"west": "min", "south": "min", "east": "max", "north": "max"}
+    return boxes.groupby(cells, sort=False).agg(outermost).to_numpy()
