@@ -4,7 +4,6 @@ import gc
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from threading import Thread
 
@@ -61,11 +60,12 @@ def _warm_up(folder: Path) -> None:
         from grazing_core.detection.workflow.browse import known_years
         from grazing_core.project.field_index import field_index
         from grazing_core.project.folder import Project
+        from grazing_core.ui.widgets.maps import backdrop_layer
     finally:
         gc.freeze()
         gc.enable()
     with suppress(InputError):  # The page will say what is wrong.
         project = Project.open(folder)
-        if project.runs.ids("verdicts")["verdicts"] and field_index(project).extent:
+        if project.runs.ids("verdicts")["verdicts"] and (extent := field_index(project).extent):
+            backdrop_layer(project, extent)
             season_table(project, max(known_years(project)))
-    import_module("grazing_core.ui.views.backdrop")

@@ -133,6 +133,8 @@ def test_an_override_shows_at_once(judged, open_app, tmp_path):
     widget(app.text_input, "Your name").set_value("desk")
     widget(app.button, "Save").click().run()
     assert "red-badge" in words(app)
+    counts = grazing.table(project, "verdicts")["status"].value_counts()
+    assert browse.status_counts(Project.open(project)).sum().loc[counts.index].tolist() == counts.tolist()
     assert plain("[seen](http://example.org)") in words(app)
 
 

@@ -141,7 +141,11 @@ def status_counts(project: Project) -> pd.DataFrame:
     run = project.runs.current("verdicts")
     if run is None:
         return pd.DataFrame()
-    years = run.summary_as(VerdictsSummary).years
-    counts = pd.DataFrame({year: _read(project, run, year, [])["status"].value_counts() for year in years}).T
-    counts = counts.drop(columns=[NO_VERDICT, NO_DATA])
+    summary, reviewed = run.summary_as(VerdictsSummary), set(standing_reviews(project)["year"])
+    seasons = {year: counts for year, counts in summary.counts.items() if year not in reviewed}
+    for year in set(summary.years) - set(seasons):
+        seasons[year] = _read(project, run, year, [])["status"].value_counts().to_dict()
+    counts = (
+        pd.DataFrame(seasons).T.reindex(index=summary.years, columns=list(STATUSES)).fillna(0).astype(int)
+    )
     return counts[counts.any(axis="columns")]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import shapely
 from odc.geo.geobox import GeoBox
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, WebPImagePlugin
 
 from grazing_core.imagery.bands import TRUE_COLOUR
 from grazing_core.ui.views import palette
@@ -16,6 +16,8 @@ from grazing_core.ui.views import palette
 # The reflectance that is shown as white, and the curve that lifts dark vegetation.
 _WHITE = 0.25
 _GAMMA = 0.7
+# Named by its plugin, without which Pillow would load those of all its formats.
+_WEBP = WebPImagePlugin.WebPImageFile.format
 GREENNESS = ("#8c6d46", "#d9d3a3", "#7fb069", "#14532d")
 
 
@@ -60,7 +62,7 @@ def png(rgba: np.ndarray) -> bytes:
 
 def data_uri(rgba: np.ndarray, *, photo: bool = False) -> str:
     """A photo may lose detail to be small. Class colours must stay exact."""
-    kind, content = ("webp", _encoded(rgba, "webp", quality=80, method=0)) if photo else ("png", png(rgba))
+    kind, content = ("webp", _encoded(rgba, _WEBP, quality=80, method=0)) if photo else ("png", png(rgba))
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 

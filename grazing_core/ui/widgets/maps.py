@@ -81,9 +81,8 @@ def show_map(
     if bounds is None:
         st.info("There is no map, because these fields have no boundaries. Add them on the Data page.")
         return
-    imagery = project.runs.ids("imagery")["imagery"]
     in_view = moved.bounds if moved else bounds
-    picture = _backdrop(project.root, imagery, in_view) if backdrop and imagery else None
+    picture = backdrop_layer(project, in_view) if backdrop else None
     online = bool(st.session_state.get("online base map"))
     # A new view gets a new key, or the browser would keep the old position and selection.
     key = f"map {key} {bounds}"
@@ -109,6 +108,11 @@ def show_legend(legend: Mapping[str, str], remark: str = "") -> None:
         for name, colour in legend.items()
     )
     st.html(f'<div class="legend">{entries}<small>{escape(remark)}</small></div>')
+
+
+def backdrop_layer(project: Project, bounds: maps.Bounds) -> HeavyLayer | None:
+    imagery = project.runs.ids("imagery")["imagery"]
+    return _backdrop(project.root, imagery, bounds) if imagery else None
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)
