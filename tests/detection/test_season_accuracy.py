@@ -1,15 +1,26 @@
 """Floors on real data. The starter has seen neither lowland set. It has seen the meadows, so there the tests
 compare it with itself; `benchmarks.season_accuracy` has the figures on held-out sites."""
 
+from functools import partial
+
 import pandas as pd
 import pytest
 
 from grazing_core.detection.method.observations import BAND_SETS
 from grazing_core.detection.method.season_files import load_starter
+from grazing_core.detection.method.season_training import fit_season_model
 from grazing_core.detection.method.verdicts import Policy, VerdictRule
 from harness import cover_sets
 from harness.season_faults import dutch_scores, faulty, jrc_parcels, share_given_a_cut, with_bands
-from harness.season_folds import SEASON, Grassland, cut_scores, lasting_ok, predict, within_region_aucs
+from harness.season_folds import (
+    SEASON,
+    Grassland,
+    cut_scores,
+    lasting_ok,
+    out_of_fold,
+    predict,
+    within_region_aucs,
+)
 
 
 @pytest.fixture(scope="module")
@@ -25,8 +36,17 @@ def test_the_starter_knows_its_own_sites_and_fits_them(meadows):
     rows, events = predicted(meadows, meadows.series)
     assert load_starter().sites.contain(meadows.labelled.geometry).all()
     assert rows["p_no_activity"].notna().mean() > 0.96
-    assert within_region_aucs(rows)["no_activity"] > 0.87
+    assert within_region_aucs(rows)["no_activity"] > 0.9
     assert cut_scores(rows, events, meadows.events)["f1"] > 0.85
+
+
+def test_no_activity_is_ranked_on_held_out_sites(meadows):
+    """The starter's detectors have seen these sites, but this score reads none of their events."""
+    rows, fold, bands = meadows.labelled, meadows.fold_numbers(0), ("nine bands",)
+    fit = partial(fit_season_model, meadows.series, events=None, season=SEASON, band_sets=bands)
+    detectors = load_starter().model.detectors
+    folds = [(fit(rows[fold != held], starter=detectors), rows[fold == held]) for held in range(5)]
+    assert within_region_aucs(out_of_fold(folds, meadows.series)[0])["no_activity"] > 0.875
 
 
 def test_haze_shadow_and_drought_seldom_give_a_cut_and_real_cuts_stay(meadows):
