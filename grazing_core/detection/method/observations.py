@@ -184,6 +184,8 @@ class Observations:
 
     def window(self, first: int, length: int) -> Self:
         """As a season of `length` days that opens on day `first` of this one, which may be negative."""
+        if (first, length) == (0, self.length):
+            return self
         inside = self.where((self.day >= first) & (self.day < first + length))
         return replace(inside, day=inside.day - first, length=length, opening=self.opening + first)
 

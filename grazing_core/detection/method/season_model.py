@@ -26,6 +26,7 @@ from grazing_core.detection.method.observations import BAND_SETS, Observations, 
 from grazing_core.detection.method.standing_grass import GRASS_LEFT, standing_grass_risk
 from grazing_core.ids import positions
 from grazing_core.seasons import Season
+from grazing_core.sentences import picked
 
 _NOTHING_SEEN = {"seen": 0.0, "clear_dates": 0, "longest_gap_days": np.nan, "gap": "", "unfamiliar": ""}
 SCORES = [f"score_{name}" for name in QUESTIONS]
@@ -95,7 +96,7 @@ class SeasonModel:
         is_grass = ~seasons["cover"].isin(NOT_GRASS)
 
         found = pd.DataFrame(_NOTHING_SEEN, seasons.index)
-        found["problem"] = np.where(elapsed > 0, NO_CLEAR_DATE, TOO_EARLY)
+        found["problem"] = picked((elapsed > 0).to_numpy(int), [TOO_EARLY, NO_CLEAR_DATE])
         scores = np.full((len(seasons), len(SCORES)), np.nan, np.float32)
         band_set = np.full(len(seasons), -1, np.int8)
         for name, sward in markers.swards.items():
