@@ -25,7 +25,7 @@ from grazing_core.compliance.workflow.scheme import rules_of
 from grazing_core.detection.workflow.batches import Batch, map_batches, stored_batches
 from grazing_core.detection.workflow.detect import verdicts_run
 from grazing_core.detection.workflow.succession import REPLACED, VERDICTS_BEFORE, keep_to_compare_with
-from grazing_core.detection.workflow.verdicts import has_data, with_declared_columns
+from grazing_core.detection.workflow.verdicts import has_data, with_columns, with_declared_columns
 from grazing_core.ids import positions
 from grazing_core.project.closing import closings
 from grazing_core.project.exportable import Exportable
@@ -51,18 +51,23 @@ class _EndedOn:
 
 
 def record_update(project: Project) -> pd.DataFrame:
-    """Make the stored results those that the next update compares with. Returns what is new in them."""
+    """Make the stored results those that the next update compares with.
+
+    Returns what is new in them, as field_id, `what` and `after`.
+    """
+    columns = ["field_id", "what", "after"]
     with project.runs.transaction():
         verdicts, checks = latest_runs(project)
         last, ended_on = project.runs.current("update"), _EndedOn.of(verdicts, checks)
-        changes = read_changes(project, verdicts, checks)
         if last and last.settings_as(_EndedOn) == ended_on:
-            return changes[:0]
+            return _typed(pd.DataFrame())[columns]
         with project.runs.create("update", settings=ended_on) as draft:
-            draft.write_table("changes", changes)
+            with draft.appending("changes") as append:
+                for changes in _compared(project, last, verdicts, checks):
+                    append(changes)
             keep_to_compare_with(draft, verdicts, REPLACED)
             keep_to_compare_with(draft, checks, REPLACED_CHECKS)
-    return changes
+    return draft.run.table("changes", columns)
 
 
 def read_changes(project: Project, verdicts: Run | None, checks: Run | None) -> pd.DataFrame:
@@ -70,17 +75,30 @@ def read_changes(project: Project, verdicts: Run | None, checks: Run | None) -> 
 
     `before` or `after` is empty where there was or is none. The first results of a project change nothing.
     """
-    parts = [pd.DataFrame(columns=list(_TYPES)).astype(_TYPES)]
     last = project.runs.current("update")
     if last and last.settings_as(_EndedOn) == _EndedOn.of(verdicts, checks):
-        return last.table("changes")
-    if checks and (baseline := _first_with(CHECKS_BEFORE, last, checks)):
-        parts += [rows.assign(updated=checks.created) for rows in _of_rules(project, checks, baseline)]
-    if verdicts and (baseline := _first_with(VERDICTS_BEFORE, last, verdicts)):
-        parts += [rows.assign(updated=verdicts.created) for rows in _of_markers(verdicts, baseline)]
-    changes = pd.concat(parts, ignore_index=True)[list(_TYPES)].astype(_TYPES).fillna("")
+        changes = last.table("changes")
+    else:
+        changes = pd.concat(_compared(project, last, verdicts, checks))
     is_of_rule, is_of_verdict = changes["what"].str.startswith(RULE), changes["what"] == VERDICT
     return changes.iloc[np.lexsort((~is_of_verdict, ~is_of_rule, -changes["year"]))].reset_index(drop=True)
+
+
+def _compared(
+    project: Project, last: Run | None, verdicts: Run | None, checks: Run | None
+) -> Iterator[pd.DataFrame]:
+    """The changes in pieces. When a season ends, every field has some."""
+    yield _typed(pd.DataFrame())
+    if checks and (baseline := _first_with(CHECKS_BEFORE, last, checks)):
+        yield from (
+            _typed(rows.assign(updated=checks.created)) for rows in _of_rules(project, checks, baseline)
+        )
+    if verdicts and (baseline := _first_with(VERDICTS_BEFORE, last, verdicts)):
+        yield from (_typed(rows.assign(updated=verdicts.created)) for rows in _of_markers(verdicts, baseline))
+
+
+def _typed(changes: pd.DataFrame) -> pd.DataFrame:
+    return with_columns(changes, _TYPES).fillna("")
 
 
 def latest_runs(project: Project) -> tuple[Run | None, Run | None]:

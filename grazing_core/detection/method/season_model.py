@@ -37,7 +37,8 @@ CONCLUDED = [*PROBABILITIES, "standing_grass"]
 # What a field carries from one season to the next: a tally of its scores, and one of its standing grass.
 _TOTALS, _WEIGHTS = ([f"{part}_{name}" for name in QUESTIONS] for part in ("total", "weight"))
 _LEADS = ["total_lead", "weight_lead"]
-_ROWS_AT_ONCE = 50_000
+# Field-seasons, few enough to keep the arrays small.
+_FEATURES_AT_ONCE, _ROWS_AT_ONCE = 4000, 50_000
 _CARRIED = [*_TOTALS, *_WEIGHTS, *_LEADS]
 
 
@@ -104,12 +105,13 @@ class SeasonModel:
             checked = self._checked(window, elapsed[window.keys.index].to_numpy(), season)
             found.loc[checked.index, checked.columns] = checked
             usable = (checked["problem"] == "") & (checked["unfamiliar"] == "") & is_grass[checked.index]
-            if usable.any():
-                rated = checked[usable]
+            piece = np.arange(len(usable)) // _FEATURES_AT_ONCE
+            for chosen in (usable & (piece == number) for number in np.unique(piece[usable])):
+                rated = checked[chosen]
                 activity = sward.activity.window(
                     sward.observations.keys.index.get_indexer(rated.index), first, length
                 )
-                features = season_features(window.only(usable), BAND_SETS[name], activity)
+                features = season_features(window.only(chosen), BAND_SETS[name], activity)
                 scores[rated.index] = self.classifiers[name].scores(features, rated["seen"].to_numpy())
                 band_set[rated.index] = list(BAND_SETS).index(name)
 
