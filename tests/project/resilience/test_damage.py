@@ -24,6 +24,7 @@ EVERY_COMMAND = [
     "demo p",
     "fetch p --years 2023 --stac-url {catalogue}",
     "grass-area p",
+    "grass-compare p",
     "outcomes p visited.csv",
     "plans p",
     "report p --field F0002",
