@@ -58,11 +58,14 @@ def show(title: str, costs: dict[str, Cost], whole: float | None = None) -> floa
 
 def measure(inputs: Path, projects: Path, years: int, released: Path | None) -> None:
     print("Release 0.1.0" if released else "This code", flush=True)
-    whole = show("One year", whole_run(projects / "one", inputs / "series.parquet", released))
-    show("One more date", weekly_update(projects / "one", inputs / "week.parquet", released), whole)
+    files = {"One year": "series.parquet"}
     if years > 1:
-        series = inputs / f"{years}-years.parquet"
-        show(f"{years} years in one file", whole_run(projects / "several", series, released))
+        files[f"{years} years in one file"] = f"{years}-years.parquet"
+    for title, name in files.items():
+        whole = show(title, whole_run(projects / title, inputs / name, released))
+        show(
+            "  then one more date", weekly_update(projects / title, inputs / "week.parquet", released), whole
+        )
 
 
 def main() -> None:

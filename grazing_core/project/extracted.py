@@ -127,7 +127,7 @@ def _extract_since(
             yield series
 
     days = len({day for piece in imagery.pieces for day in piece.days.split()})
-    ids = layers.united_ids([boundaries["field_id"]])
+    ids = boundaries["field_id"].drop_duplicates().sort_values(ignore_index=True)
     staged = _in_order(chain(known_rows, new_rows()), ids, days, scratch)
     return Extraction(layers.own_layers(staged), layers.series_ids(staged), _largest(seen))
 

@@ -130,7 +130,7 @@ def borrow(draft: Draft, layers: Sequence[Layer]) -> None:
     listed = [(*layer.path.parts[-3:-1], layer.name, layer.checksum) for layer in layers]
     if listed:
         draft.write_table("borrowed", pd.DataFrame(listed, columns=["kind", "run", "table", "checksum"]))
-        draft.borrows = sorted({(kind, run_id) for kind, run_id, *_ in listed})
+        draft.borrows = sorted({(layer.path.parts[-3], layer.path.parts[-2]) for layer in layers})
 
 
 def series_ids(run: Run) -> pd.Series:
@@ -144,11 +144,14 @@ def series_ids(run: Run) -> pd.Series:
 
 
 def united_ids(columns: Iterable[pd.Series]) -> pd.Series:
-    def united(ids: pd.Series, more: pd.Series) -> pd.Series:
-        return ids if ids.equals(more) else pd.concat([ids, more]).drop_duplicates(ignore_index=True)
+    """Sorted, from columns that are each sorted and without repeats."""
 
-    ids = reduce(united, columns, pd.Series(dtype="str"))
-    return ids.sort_values(ignore_index=True).rename("field_id")
+    def united(ids: pd.Series, more: pd.Series) -> pd.Series:
+        if ids.empty or more.empty or ids.equals(more):
+            return max(ids, more, key=len)
+        return pd.concat([ids, more]).drop_duplicates().sort_values(ignore_index=True)
+
+    return reduce(united, columns, pd.Series(dtype="str")).reset_index(drop=True).rename("field_id")
 
 
 def write_ids(draft: Draft, ids: pd.Series) -> None:

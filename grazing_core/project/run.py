@@ -56,8 +56,8 @@ class Run:
             record = json.loads(storage.read_text(path / RECORD_FILE))
             parts = {part: dict(record[part]) for part in ("inputs", "settings", "summary", "files")}
             borrows = msgspec.convert(record.get("borrows", ()), tuple[tuple[str, str], ...])
-            made = (record["created"], record["version"])
-            return cls(path.parent.name, path.name, path, *made, **parts, borrows=borrows)
+            made = {name: record[name] for name in ("created", "version")} | parts
+            return cls(path.parent.name, path.name, path, **made, borrows=borrows)
         except (*storage.LOST, ValueError, KeyError, TypeError) as error:
             raise damaged(path / RECORD_FILE) from error
 

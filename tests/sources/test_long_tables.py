@@ -54,6 +54,10 @@ TABLES = {
         ROWS.replace({"field_id": {"f03": "F03", "f07": "nowhere", "f09": None}, "date": {DAYS[2]: None}}),
         "10 rows rejected: the field id is empty",
     ),
+    "a stranger with no date": (
+        ROWS.replace("f00", "x").assign(date=ROWS.date.astype("str").mask(ROWS.index % 100 == 0, "soon")),
+        "Row 102 has 'soon'",
+    ),
     "ids under another name": (ROWS.rename(columns={"field_id": "Skifte"}), ""),
     "totals": (pd.concat([ROWS, pd.DataFrame({"field_id": ["Total"], "B04": [7]})]), "it holds totals"),
 }

@@ -109,7 +109,9 @@ def _never_rising(chance: np.ndarray, priority: np.ndarray) -> np.ndarray:
         return chance
     from scipy.optimize import isotonic_regression
 
-    return isotonic_regression(chance[order]).x[order.argsort()]
+    shared = np.empty_like(chance)
+    shared[order] = isotonic_regression(chance[order]).x
+    return shared
 
 
 def is_flagged(fields: pd.DataFrame) -> pd.Series:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
+import numpy as np
 import pandas as pd
 
 from grazing_core.compliance.method.rules import Kind
@@ -13,7 +14,7 @@ from grazing_core.compliance.workflow.scheme import rules_of
 from grazing_core.detection.workflow.review import apply_overrides
 from grazing_core.detection.workflow.verdicts import VerdictsSummary, read_verdicts, season_source
 from grazing_core.errors import InputError
-from grazing_core.ids import among, positions
+from grazing_core.ids import positions
 from grazing_core.inspection.workflow.declarations import grass_declarations
 from grazing_core.labels import NO_DATA, NOT_ASSESSABLE, NOT_GRASSLAND
 from grazing_core.project.field_index import FieldIndex, field_index
@@ -116,17 +117,19 @@ def _with_rules(table: pd.DataFrame, worst: pd.DataFrame) -> pd.DataFrame:
 
 def _worst(checks: pd.DataFrame, ranking: pd.DataFrame) -> pd.DataFrame:
     """A duty without a chance takes the field's `risk` from `ranking`, which is sorted by id."""
+    field, ids = pd.factorize(checks["field_id"])
+    known, risks = ranking["field_id"].array, ranking["risk"].to_numpy()
+    first, end = (bisect_left(known, ids.min()), bisect_right(known, ids.max())) if len(ids) else (0, 0)
+    risk = np.append(risks[first:end], np.nan)[positions(ids, ranking["field_id"].iloc[first:end])]
     ranked = checks["chance"].isna() & checks["kind"].isin([kind for kind in Kind if kind.is_duty])
-    chance = checks["chance"].copy()
-    if len(ids := checks.loc[ranked, "field_id"]):
-        known = ranking["field_id"].array
-        nearby = ranking[bisect_left(known, ids.min()) : bisect_right(known, ids.max())]
-        chance[ranked] = _in_order_of(ids.to_frame(), nearby)["risk"]
-    worst = any_broken(checks.assign(chance=chance, ranked=ranked))
+    numbered = checks[["year", "kind", "result"]].assign(field_id=field, row=np.arange(len(checks)))
+    worst = any_broken(numbered.assign(chance=checks["chance"].mask(ranked, risk[field]), ranked=ranked))
     # A rule on its cover declares a field as grass.
-    on_cover = checks.loc[checks["kind"].isin([Kind.NO_PLOUGHING, Kind.GRASS_COVER]), "field_id"]
-    worst = worst.assign(must_be_grass=among(worst["field_id"], on_cover))
-    return worst[["field_id", "rule", "result", "reason", "settled_by", "chance", "ranked", "must_be_grass"]]
+    on_cover = field[checks["kind"].isin([Kind.NO_PLOUGHING, Kind.GRASS_COVER])]
+    words = checks[["field_id", "rule", "reason", "settled_by"]].take(worst["row"]).set_axis(worst.index)
+    return words.join(worst[["result", "chance", "ranked"]]).assign(
+        must_be_grass=worst["field_id"].isin(on_cover)
+    )
 
 
 def begun_seasons(project: Project, verdicts: Run) -> list[int]:

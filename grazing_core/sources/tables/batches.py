@@ -153,11 +153,13 @@ class Distinct:
 
     def tally(self, counts: Callable[[int], np.ndarray] | None = None) -> pd.DataFrame:
         """For each value, its number of `rows` and the `first`. `counts` says which rows of a chunk do."""
-        rows, first = np.zeros(len(self.firsts), np.int64), np.full(len(self.firsts), np.iinfo(np.int64).max)
+        rows, first = np.zeros(len(self.firsts), np.int64), self.firsts.index.to_numpy(copy=True)
         for chunk in range(len(self._in_chunk)):
             codes = self.codes(chunk)[counts(chunk)] if counts else self.codes(chunk)
+            if counts:
+                new = codes[rows[codes.to_numpy()] == 0].drop_duplicates()
+                first[new.to_numpy()] = new.index
             np.add.at(rows, codes.to_numpy(), 1)
-            np.minimum.at(first, codes.to_numpy(), codes.index.to_numpy())
         return pd.DataFrame({"rows": rows, "first": first})
 
     def _merge(self) -> None:

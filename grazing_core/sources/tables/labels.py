@@ -35,7 +35,7 @@ IGNORE = "ignore"
 _GRAZED_WORDS = ("grazed", "grazing")
 _MOWN_WORDS = ("mown", "mowed", "mowing", "cut")
 # Only words with one meaning. "Not grazed" may have been mown, and "pasture" may have seen no activity.
-LABEL_WORDS = {
+LABEL_WORDS: dict[str, str] = {
     **dict.fromkeys(_GRAZED_WORDS, GRAZED),
     **dict.fromkeys(_MOWN_WORDS, MOWN),
     **{

@@ -122,6 +122,7 @@ class _Owners:
     positions: Callable[[int], np.ndarray]
     columns: Mapping[str, int] = field(default_factory=dict)
     fields: gpd.GeoDataFrame | None = None
+    has_strangers: bool = False
 
 
 @dataclass(frozen=True)
@@ -202,7 +203,13 @@ def _by_row(source: _Source, table: _Table, known: KnownFields, with_shapes: boo
     positions, in_order = pd.factorize(matched_ids(ids, known, log).reindex(distinct.firsts.index), sort=True)
     counts = np.bincount(positions[positions >= 0], distinct.tally()["rows"][positions >= 0]).astype(np.int64)
     positions = positions.astype(np.int32)
-    return _Owners(pd.Series(in_order), counts, lambda chunk: positions[distinct.codes(chunk)], fields=fields)
+    return _Owners(
+        pd.Series(in_order),
+        counts,
+        lambda chunk: positions[distinct.codes(chunk)],
+        fields=fields,
+        has_strangers=bool((positions < 0).any()),
+    )
 
 
 def _by_column(table: _Table, known: KnownFields, log: Log) -> _Owners:
@@ -248,7 +255,7 @@ def _dates_and_bands(
     for name, distinct in {"date": table.dates, "band": table.bands}.items():
         if not distinct.columns:
             continue
-        tally = distinct.tally(lambda chunk: owners.positions(chunk) >= 0)
+        tally = distinct.tally((lambda chunk: owners.positions(chunk) >= 0) if owners.has_strangers else None)
         used = tally[tally["rows"] > 0].sort_values("first")
         cells = distinct.firsts.take(used.index).set_axis(used["first"].to_numpy())
         if name == "band":
