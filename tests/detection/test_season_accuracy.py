@@ -1,5 +1,5 @@
-"""Floors on real data. The starter has seen neither lowland set. It has seen the meadows, so there the tests
-compare it with itself; `benchmarks.season_accuracy` has the figures on held-out sites."""
+"""Floors on real data. The starter has seen none of the lowland parcels here. It has seen the meadows, so
+there the tests compare it with itself; the benchmarks have the figures on held-out sites."""
 
 from functools import partial
 
@@ -10,8 +10,16 @@ from grazing_core.detection.method.observations import BAND_SETS
 from grazing_core.detection.method.season_files import load_starter
 from grazing_core.detection.method.season_training import fit_season_model
 from grazing_core.detection.method.verdicts import Policy, VerdictRule
-from harness import cover_sets
-from harness.season_faults import dutch_scores, faulty, jrc_parcels, share_given_a_cut, with_bands
+from grazing_core.imagery.bands import RADAR
+from harness.radar_gaps import Site, dutch_grass
+from harness.season_faults import (
+    dutch_scores,
+    faulty,
+    held_out_dutch_grass,
+    jrc_parcels,
+    share_given_a_cut,
+    with_bands,
+)
 from harness.season_folds import (
     SEASON,
     Grassland,
@@ -49,12 +57,17 @@ def test_no_activity_is_ranked_on_held_out_sites(meadows):
     assert within_region_aucs(out_of_fold(folds, meadows.series)[0])["no_activity"] > 0.875
 
 
-def test_haze_shadow_and_drought_seldom_give_a_cut_and_real_cuts_stay(meadows):
-    clean = predicted(meadows, meadows.series)[0]
+@pytest.mark.parametrize(
+    ("bands", "most_false", "least_f1"), [("nine bands", 0.05, 0.83), ("NDVI", 0.08, 0.72)]
+)
+def test_haze_shadow_and_drought_seldom_give_a_cut_and_real_cuts_stay(meadows, bands, most_false, least_f1):
+    clean = predicted(meadows, with_bands(meadows.series, BAND_SETS[bands]))[0]
     for fault, series in faulty(meadows.series).items():
-        rows, events = predicted(meadows, with_bands(series, BAND_SETS["nine bands"]))
-        assert share_given_a_cut(clean, rows) <= (0.15 if fault == "drought" else 0.05)
-        assert cut_scores(rows, events, meadows.events)["f1"] > (0.78 if fault == "drought" else 0.83)
+        rows, events = predicted(meadows, with_bands(series, BAND_SETS[bands]))
+        false, f1 = share_given_a_cut(clean, rows), cut_scores(rows, events, meadows.events)["f1"]
+        print(bands, fault, false, f1)
+        assert false <= most_false * (2 if fault == "drought" else 1), fault
+        assert f1 > least_f1 - (0.05 if fault == "drought" else 0), fault
 
 
 def test_a_provisional_ok_lasts_and_most_are_known_by_mid_august(meadows):
@@ -66,15 +79,22 @@ def test_a_provisional_ok_lasts_and_most_are_known_by_mid_august(meadows):
 
 
 def test_lowland_cuts_are_found_into_autumn_and_a_real_drought_is_not_one(shared_data):
-    dutch = cover_sets.dutch_grass().with_bands()
+    dutch = held_out_dutch_grass()
     events = load_starter().model.predict(dutch.series, dutch.truth, SEASON).events
     found = dutch_scores(dutch.series, events)
-    assert found["plain drops found"] > 0.85
-    assert found["from September on"] > 0.75
+    assert found["plain drops found"] > 0.92
+    assert found["from September on"] > 0.85
     assert found["slow browning read as a cut"] < 0.1
 
 
-def test_most_of_the_faint_cuts_on_the_jrc_parcels_are_found(shared_data):
+def test_a_five_week_gap_seldom_gives_an_uncut_parcel_a_cut(shared_data):
+    site = Site.labelled_by_ndvi(*dutch_grass(shared_data, held_out=True), ("05-20", "06-20"))
+    events = load_starter().model.predict(site.clouded().drop(columns=[*RADAR]), site.fields, SEASON).events
+    assert site.claimed(site.hidden_cuts(events)) < 0.35
+
+
+@pytest.mark.parametrize("bands", [("B04", "B08"), ()])
+def test_most_of_the_faint_cuts_on_the_jrc_parcels_are_found(shared_data, bands):
     parcels, recorded = jrc_parcels()
-    events = load_starter().model.predict(parcels.with_bands().series, parcels.truth, SEASON).events
-    assert cut_scores(parcels.truth, events, recorded)["f1"] > 0.5
+    events = load_starter().model.predict(parcels.with_bands(*bands).series, parcels.truth, SEASON).events
+    assert cut_scores(parcels.truth, events, recorded)["f1"] > 0.55

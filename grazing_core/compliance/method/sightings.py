@@ -19,8 +19,8 @@ from grazing_core.seasons import Season
 
 # Little is cut or grazed while growth starts and stops, so a day counts in full only between these ramps.
 SPRING_DAYS, AUTUMN_DAYS = 60, 45
-# A cut shows for about this long. Earlier days of a gap are blind.
-VISIBLE_DAYS = 28
+# The detectors look this far back into a gap for a cut. Its earlier days are blind.
+VISIBLE_DAYS = 24
 # More blind days than this, or than this share of the period, could hide a cut.
 MOST_BLIND_DAYS, MOST_BLIND_SHARE = 8, 0.5
 # A period that lies mostly outside the season needs this many days inside to stand for the whole.
