@@ -72,4 +72,4 @@ def _log_odds(chance: pd.Series) -> pd.Series:
 
 
 # Fitted to the dated cuts of Swiss and Slovak fields by `python -m benchmarks.rules_accuracy`.
-FITTED = CutChance(weights=(0.76, 2.43, -1.5, 1.01, -0.6, -1.17, 0.23, -0.28), intercept=-0.55)
+FITTED = CutChance(weights=(0.76, 2.41, -1.53, 0.99, -0.6, -1.16, 0.28, -0.27), intercept=-0.53)
