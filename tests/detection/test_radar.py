@@ -150,7 +150,7 @@ def test_labels_take_a_lasting_drop_and_leave_a_cloud():
 def test_detect_dates_real_cuts_under_cloud_better_than_a_guess(shared_data, tmp_path):
     site = radar_gaps.dutch_permanent_grass(shared_data)
     cuts = site.hidden_cuts(site.detect(tmp_path / "site")[1])
-    assert site.f1(cuts) >= max(0.6, site.commonest_date_f1())
+    assert site.f1(cuts) >= max(0.65, site.commonest_date_f1())
     assert site.claimed(cuts[(cuts["sensor"] == "radar") & (cuts["confidence"] >= SURE)]) <= 0.1
 
 
