@@ -44,12 +44,11 @@ def write_array(
         min(CHUNK_PIXELS, size) if name != "time" and values.ndim > 1 else size
         for name, size in zip(dimensions, values.shape)
     ]
-    packed, stored_type = {}, _TYPES[values.dtype.name]
-    for numbers, _, in_window in _chunks([slice(0, size) for size in values.shape], shape):
-        chunk = np.array(values[in_window], stored_type, order="C")
-        if list(chunk.shape) != shape:
-            chunk = np.pad(chunk, [(0, side - size) for side, size in zip(shape, chunk.shape)])
-        packed[_key(numbers)] = blosc.compress(chunk, b"zstd", 1, blosc.SHUFFLE)
+    chunks = _cut(values.astype(_TYPES[values.dtype.name], copy=False), shape)
+    packed = {
+        _key(numbers): blosc.compress(chunks[(*numbers, ...)], b"zstd", 1, blosc.SHUFFLE)
+        for numbers in np.ndindex(chunks.shape[: values.ndim])
+    }
     packing = {
         "typesize": values.itemsize,
         "cname": "zstd",
@@ -63,7 +62,7 @@ def write_array(
         content.append(np.column_stack([lengths.cumsum() - lengths, lengths]).astype("<u8").tobytes())
         sharding = {"chunk_shape": shape, "codecs": codecs, "index_codecs": [_PLAIN_BYTES]}
         codecs = [{"name": _SHARDED, "configuration": sharding}]
-        shape = [math.ceil(size / side) * side for size, side in zip(values.shape, shape)]
+        shape = [count * side for count, side in zip(chunks.shape, shape)]
     path = folder / _key([0] * values.ndim)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(b"".join(content))
@@ -81,6 +80,16 @@ def write_array(
         "attributes": {**attributes, "crc32": checksums},
     }
     (folder / "zarr.json").write_text(json.dumps(metadata), encoding="utf-8")
+
+
+def _cut(values: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+    """The array as chunks, padded with zeros: first their numbers along each axis, then their own axes."""
+    padding = [(0, -size % side) for size, side in zip(values.shape, shape)]
+    whole = np.pad(values, padding) if np.any(padding) else values
+    split = whole.reshape(
+        [length for size, side in zip(whole.shape, shape) for length in (size // side, side)]
+    )
+    return split.transpose([*range(0, split.ndim, 2), *range(1, split.ndim, 2)]).copy()
 
 
 def read_array(folder: Path, window: Sequence[slice] | None = None) -> np.ndarray:
