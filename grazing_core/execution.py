@@ -40,6 +40,7 @@ _WORKER_SETTINGS = {
 _RESUME = "Then run the command again: the project holds its last finished results."
 
 _client: ContextVar[Any] = ContextVar("client", default=None)
+_pool: ContextVar[Any] = ContextVar("pool", default=None)
 
 
 def cores() -> int:
@@ -114,6 +115,7 @@ def map_apart(function: Callable[[Item], Output], items: Iterable[Item], stage: 
     pool = get_reusable_executor(
         workers, timeout=_IDLE_SECONDS, initializer=_end_with, initargs=(os.getpid(),), env=_WORKER_SETTINGS
     )
+    _pool.set(pool)
     try:
         yield from _in_order(
             partial(pool.submit, function), methodcaller("result"), list(items), 2 * workers, stage
@@ -123,6 +125,13 @@ def map_apart(function: Callable[[Item], Output], items: Iterable[Item], stage: 
             "A worker process was stopped, which usually means too little memory. Close other programs. "
             f"{_RESUME}"
         ) from error
+
+
+def stop_workers() -> None:
+    """Free the memory of the processes that this thread's `map_apart` left waiting for more tasks."""
+    if pool := _pool.get():
+        pool.shutdown()
+        _pool.set(None)
 
 
 def _end_with(parent: int) -> None:

@@ -15,6 +15,7 @@ from grazing_core.detection.workflow.detect import verdicts_run
 from grazing_core.detection.workflow.review import REVIEW_COLUMNS, review_history
 from grazing_core.detection.workflow.verdicts import season_source
 from grazing_core.errors import InputError
+from grazing_core.execution import stop_workers
 from grazing_core.inspection.method import design
 from grazing_core.inspection.method.forecast import CostPerFind
 from grazing_core.inspection.method.summary import PlanSummary
@@ -153,6 +154,9 @@ def plan(
     )
     project = Project.open(project)
     verdicts, earlier = verdicts_run(project.in_season(year)), latest_plan(project)
+    # The rules are checked first, so that their workers have gone before every field is held in memory.
+    _inputs(project, verdicts, season_year(project, verdicts, year))
+    stop_workers()
     if dry_run:
         summary = draft_plan(project, verdicts, settings).summary
         words = " ".join(["Not issued.", *plan_sentences(summary)])

@@ -11,7 +11,7 @@ from pyproj.exceptions import CRSError, ProjError
 from shapely import GeometryType
 
 from grazing_core.errors import InputError
-from grazing_core.execution import MAX_THREADS, cores, map_here
+from grazing_core.execution import map_here
 from grazing_core.imagery.ground import DEGREES, KM_PER_DEGREE, SIDES, SQUARE_METRES_PER_HECTARE
 from grazing_core.sources import limits
 from grazing_core.sources.notices import REJECTED, REPAIRED, Log
@@ -104,9 +104,7 @@ def clean_shapes(shapes: pd.Series, crs: CRS | None, ids: pd.Series, log: Log) -
     """
     _require_fitting_crs(shapes, crs)
     batches = (shapes.iloc[first : first + SHAPES_AT_ONCE] for first in range(0, len(shapes), SHAPES_AT_ONCE))
-    # Half of this work holds the GIL, so it takes spare threads to keep the cores busy with the rest.
-    threads = min(2 * cores(), MAX_THREADS)
-    table = pd.concat(map_here(partial(_cleaned, crs, ids), batches, "Checking the shapes", threads=threads))
+    table = pd.concat(map_here(partial(_cleaned, crs, ids), batches, "Checking the shapes"))
     fix = "Simplify the shapes, or split the file."
     limits.check(table["vertices"].sum(), limits.VERTICES, "It has {} vertices", fix)
     faults = table["fault"].to_numpy()
