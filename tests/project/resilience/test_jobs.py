@@ -9,7 +9,7 @@ import pytest
 from filelock import FileLock
 
 from grazing_core.project.folder import Project
-from grazing_core.project.jobs import Job
+from grazing_core.project.jobs import Job, prepare
 
 
 def ending(job):
@@ -68,3 +68,12 @@ def test_a_refusal_becomes_the_jobs_message(tmp_path):
     assert status.state == "failed"
     assert "-4" in status.message
     assert "stopped before" not in status.message
+
+
+def test_a_job_takes_the_process_that_was_prepared_for_it(tmp_path):
+    before = set(psutil.Process().children())
+    prepare("grass-area")
+    (waiting,) = set(psutil.Process().children()) - before
+    job = Job.named(tmp_path, "budget")
+    job.start(["simulate", "--sites=100"])
+    assert (process_id(job), ending(job).state) == (waiting.pid, "done")
