@@ -60,9 +60,10 @@ def test_ploughings_spliced_into_meadows_are_found_with_any_bands(day, folds):
         assert out_of_fold(seen, folds)["accused"].mean() >= 0.93
 
 
-def test_detect_seldom_calls_arable_ok(shared_data):
-    verdicts = cover_sets.dutch_parcels().of_kind(ARABLE).detected()[0]
-    assert (verdicts["status"] == OK).mean() <= 0.02
+@pytest.mark.parametrize("read", [cover_sets.dutch_parcels, cover_sets.france])
+def test_detect_seldom_calls_arable_ok(shared_data, read):
+    verdicts = read().detected()[0]
+    assert (verdicts.loc[verdicts["kind"] == ARABLE, "status"] == OK).mean() <= 0.02
 
 
 def test_detect_seldom_calls_forest_ok_by_ndvi_alone(shared_data):

@@ -21,8 +21,8 @@ NOT_GRASS = (ARABLE, WOODY)
 OPEN_SWARD = 0.55
 # By NDVI alone, a field that stayed above the first may only be parched, and scores at most the second.
 DEAD_GRASS_NDVI, MAYBE_DROUGHT = 0.29, 0.45
-# From this crop score a field may not be ok, though it is not accused.
-DOUBTFUL_CROP = 0.15
+# From the first crop score only a cut shows grass. From the second a field is never ok, though not accused.
+MAYBE_CROP, DOUBTFUL_CROP = 0.07, 0.15
 # From the first thin-canopy score only a sure cut shows grass. From the second it is in doubt.
 MAYBE_THIN_CANOPY, THIN_CANOPY = 0.15, 0.5
 # Crowns shade each other. The geometric mean of red and near infrared is about 0.14 on green grass.
@@ -173,6 +173,7 @@ def _cases(evidence: Evidence, crop: np.ndarray, scores: Scores) -> list[Case]:
             doubt=True,
         ),
         Case(thin >= MAYBE_THIN_CANOPY, UNKNOWN, f"It may not be grass. {rows_of_trees}", thin=True),
+        Case(short_wave & (crop >= MAYBE_CROP), UNKNOWN, _nearly_bare),
         Case(
             ~short_wave, UNKNOWN, "Without the short-wave bands, only a cut tells grass from trees or vines."
         ),

@@ -24,7 +24,7 @@ FEWEST_TO_TELL = 20
 LIKELY = 0.75
 # Without a cut, an ok needs a chance of no activity below this share of the prevalence: a season that says
 # nothing is no sign of use. While the season runs it needs the second, so that the ok lasts.
-IN_USE, IN_USE_EARLY = 0.6, 0.4
+IN_USE, IN_USE_EARLY = 0.6, 0.3
 # Before this share of the season, mid-July in April to October, only a sure cut gives an ok.
 SIGNS_FROM = 0.48
 _LEAST_PREVALENCE = 1e-3
