@@ -97,6 +97,15 @@ def test_without_the_catalogue_a_report_says_why_it_has_no_pictures(project, ser
     assert text.count("pictures could not be fetched. The catalogue could not be opened") == 2
 
 
+def test_a_project_from_another_computer_asks_its_catalogue_only_after_a_fetch(project, server, monkeypatch):
+    monkeypatch.setattr("platform.node", lambda: "another")
+    evidence = field_evidence(project, "cut", 2023)
+    assert (evidence.chips, server.requests) == ([], [])
+    assert f"{server.url}, which you have not used" in evidence.no_pictures
+    fetch(project, 2023, stac_url=server.url, sensors=["optical"])
+    assert len(field_evidence(project, "cut", 2023).chips) == 8
+
+
 def test_the_page_shows_the_series_at_once_and_the_pictures_when_they_come(project, server, monkeypatch):
     monkeypatch.setattr(evidence_page, "_fetcher", fetcher := ThreadPoolExecutor(1))
 

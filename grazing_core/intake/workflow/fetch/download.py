@@ -79,8 +79,10 @@ def fetch(
     else:
         keeper = fetch_plan.ImageryKeeper(project, shapes, found, resolution, catalogue.title)
     # Imagery around samples says nothing of what to keep of the fields.
-    lasting = (None if samples else keep) or receipts.last_settings(project).keep
-    settings = FetchSettings(catalogue.url, **asdict(replace(request, keep=lasting)))
+    last = receipts.last_settings(project)
+    lasting = (None if samples else keep) or last.keep
+    consents = tuple(sorted({*last.consents, receipts.consent(catalogue.url)}))
+    settings = FetchSettings(catalogue.url, **asdict(replace(request, keep=lasting)), consents=consents)
     facts = {
         "catalogue": catalogue.url,
         "years": request.years,

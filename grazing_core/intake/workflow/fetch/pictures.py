@@ -23,14 +23,14 @@ from grazing_core.imagery.ground import DEGREES
 from grazing_core.imagery.indices import INDICES
 from grazing_core.imagery.pieces import Piece, write_pieces
 from grazing_core.imagery.series_pieces import boundary_table
-from grazing_core.intake.workflow.fetch.receipts import last_settings
+from grazing_core.intake.workflow.fetch.receipts import consent, last_settings
 from grazing_core.project.folder import Project
 from grazing_core.sources.stac import windows
 from grazing_core.sources.stac.batches import BATCHES_AT_ONCE, BATCHES_LOST_IN_A_ROW, Batch, plan_batches
 from grazing_core.sources.stac.catalogue import Catalogue
 from grazing_core.sources.stac.download import Delivery, read_batch
 from grazing_core.sources.stac.offsets import settle_offsets
-from grazing_core.sources.stac.providers import PROVIDERS
+from grazing_core.sources.stac.providers import PROVIDERS, provider_at
 from grazing_core.sources.stac.scenes import Scene
 from grazing_core.sources.stac.windows import Window
 
@@ -68,7 +68,7 @@ class Pictures:
             if not (lacking := [one for one in lacking if one.days]):
                 break
             try:
-                reasons.append(self._fetch(Catalogue.at(address), lacking, reach))
+                reasons.append(self._fetch(self._chosen_catalogue(address), lacking, reach))
             except (InputError, OSError) as error:
                 reasons.append(str(error))
         return reasons[0] if reasons and reasons[-1] else ""
@@ -87,6 +87,15 @@ class Pictures:
         sources = (piece.source for piece in reversed(self._project.imagery().series_pieces("optical")))
         last = last_settings(self._project).catalogue
         return list(dict.fromkeys(filter(None, [last, *(addresses.get(name, name) for name in sources)])))
+
+    def _chosen_catalogue(self, address: str) -> Catalogue:
+        """Merely looking at someone else's project must not send requests to an address of their choice."""
+        if not provider_at(address) and consent(address) not in last_settings(self._project).consents:
+            raise InputError(
+                f"They are in the catalogue {address}, which you have not used for this project on this "
+                "computer. If you trust it, fetch from it once."
+            )
+        return Catalogue.at(address)
 
     def _fetch(self, catalogue: Catalogue, wishes: list[Wish], reach: float) -> str:
         metres = last_settings(self._project).resolution

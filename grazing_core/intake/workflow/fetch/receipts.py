@@ -1,11 +1,14 @@
 """The project's record of what has been fetched, what is still missing, and what is lost for good."""
 
+import platform
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import reduce
+from hashlib import sha256
+from pathlib import Path
 from typing import Any, Protocol
 
 from grazing_core.imagery.ground import PIXEL_METRES
@@ -29,6 +32,7 @@ class FetchSettings:
     """Those of the latest fetch, which the page offers again.
 
     `keep` is what the user last chose to keep, if anything. Fetches of release 0.1 kept imagery.
+    `consents` has a `consent` for each catalogue that was ever fetched from.
     """
 
     catalogue: str = ""
@@ -37,6 +41,12 @@ class FetchSettings:
     resolution: int = PIXEL_METRES
     orbit: str | None = None
     keep: str | None = IMAGERY
+    consents: tuple[str, ...] = ()
+
+
+def consent(address: str) -> str:
+    """A mark that this account, on this computer, chose the address. A project from elsewhere lacks it."""
+    return sha256(f"{platform.node()}\0{Path.home()}\0{address}".encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -110,13 +120,13 @@ def note_missing(project: Project, settings: FetchSettings, waiting: Iterable[tu
 
 
 def note_nothing_new(project: Project, keeper: Keeper, settings: FetchSettings) -> None:
-    """No date is missing any more, and a choice of what to keep holds from now on."""
+    """No date is missing any more, and the choice of a catalogue and of what to keep holds from now on."""
     with project.runs.transaction():
         held = keeper.keep([], holdings(project))
         note_missing(project, settings, ())
         run, last = project.runs.current("fetched"), last_settings(project)
-        if run and last.keep != settings.keep:
-            _record(project, held, replace(last, keep=settings.keep), run.summary_as(FetchSummary))
+        if run and (lasting := replace(last, keep=settings.keep, consents=settings.consents)) != last:
+            _record(project, held, lasting, run.summary_as(FetchSummary))
 
 
 @dataclass
