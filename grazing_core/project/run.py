@@ -56,7 +56,7 @@ class Run:
             record = json.loads(storage.read_text(path / RECORD_FILE))
             parts = {part: dict(record[part]) for part in ("inputs", "settings", "summary", "files")}
             borrows = msgspec.convert(record.get("borrows", ()), tuple[tuple[str, str], ...])
-            made = {name: record[name] for name in ("created", "version")} | parts
+            made: dict[str, Any] = {name: record[name] for name in ("created", "version")} | parts
             return cls(path.parent.name, path.name, path, **made, borrows=borrows)
         except (*storage.LOST, ValueError, KeyError, TypeError) as error:
             raise damaged(path / RECORD_FILE) from error
