@@ -68,6 +68,7 @@ def _report(commands: Commands) -> None:
     add("--holding", metavar="NAME", help="the farmer's report for this holding")
     add("--audit", action="store_true", help="the auditor's report")
     add("--year", type=int, help="default: the latest season")
+    add("--only", choices=["pastures", "grassland"], help="the pasture types or the grass map alone")
 
     add = commands.add(
         "report-wording", "report_wording", "set the words of the farmer's report"

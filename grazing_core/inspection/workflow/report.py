@@ -84,12 +84,13 @@ def report(
     holding: str | None = None,
     audit: bool = False,
     year: int | None = None,
+    only: str | None = None,
 ) -> Result:
     """Write the report of the latest plan, or of `plan_id`, from the data as they were when it was issued.
 
     Before any plan, it covers the latest season's doubtful fields. With `fields`, it names no others.
     With a `holding` it writes that farmer's report instead, and with `audit` the auditor's. `year` picks
-    another season than the latest.
+    another season than the latest. `only` is "pastures" or "grassland", for a report of that alone.
     """
     project = Project.open(project)
     if output and Path(output).suffix.lower() not in (".html", ".htm"):
@@ -98,6 +99,12 @@ def report(
     progress.report("Gathering the results")
     if sum([holding is not None, audit, bool(fields)]) > 1:
         raise InputError("Choose one report: for a holding, for an audit, or on some fields.")
+    if only:
+        if holding is not None or audit or fields or plan_id or year:
+            raise InputError(
+                "--only takes no plan, year, fields, holding or audit. Leave out one or the other."
+            )
+        return _of_one_analysis(project, output, only)
     if holding is not None or audit:
         return _for_one_reader(project, output, plan_id, year, None if holding is None else str(holding))
     if year is not None and plan_id is None:
@@ -114,6 +121,21 @@ def report(
         raise InputError("There is nothing to report yet. Add imagery or series, then run `grazing detect`.")
 
     path = Path(output).expanduser() if output else report_path(project, plan_id, some_fields=bool(fields))
+    return _write(project, path, part, others, plan_id)
+
+
+def _of_one_analysis(project: Project, output: Path | str | None, kind: str) -> Result:
+    if kind not in _OTHER_ANALYSES:
+        raise InputError(f"Choose --only from {listed(_OTHER_ANALYSES)}, not {kind!r}.")
+    if not (sections := _other_sections(project, [kind])):
+        raise InputError(f"There is nothing to report yet. Run `grazing {kind} PROJECT` first.")
+    path = Path(output).expanduser() if output else report_path(project, None).with_stem(kind)
+    return _write(project, path, None, sections, None)
+
+
+def _write(
+    project: Project, path: Path, part: InspectionPart | None, others: list[Section], plan_id: str | None
+) -> Result:
     content = Report(
         title=f"{part.title}: {project.name}" if part else project.name,
         subtitle=f"{part.subtitle if part else ''} Printed {date.today()}, Grazing Monitor {__version__}.",
@@ -127,8 +149,9 @@ def report(
     with outputs.writing(project, path, notes) as draft:
         write_report(content, draft)
     titles = [section.title for section in content.sections]
+    with_sheets = f", with {counted(sheets, 'evidence sheet')}" if part else ""
     return Result(
-        f"Wrote the report to {path}, with {counted(sheets, 'evidence sheet')}.",
+        f"Wrote the report to {path}{with_sheets}.",
         {"path": str(path), "plan_id": plan_id, "sheets": sheets, "sections": titles},
         notes,
     )
@@ -303,11 +326,11 @@ def _scenes(imagery: Imagery, evidence: Evidence) -> list[str]:
     return list(dict.fromkeys(scenes[day] for day in clear if day in scenes))
 
 
-def _other_sections(project: Project) -> list[Section]:
+def _other_sections(project: Project, kinds: Sequence[str] = _OTHER_ANALYSES) -> list[Section]:
     # Imported only where there is a result, since these modules bring their analyses with them.
     sections = (
         import_module(f"grazing_core.{kind}.workflow.report").report_section(project)
-        for kind in _OTHER_ANALYSES
+        for kind in kinds
         if project.runs.current(kind)
     )
     return [section for section in sections if section]

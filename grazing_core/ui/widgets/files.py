@@ -47,6 +47,15 @@ def export_menu(
             st.download_button(FORMATS[suffix], content, name, key=key, on_click="ignore", width="stretch")
 
 
+def report_button(project: Project, analysis: str) -> None:
+    """The printable report of one analysis, written when it is clicked."""
+    content, name = (
+        partial(_reported, project.root, analysis),
+        download_name(project, "report.html", analysis),
+    )
+    st.download_button("Report", content, name, on_click="ignore", icon=":material/print:")
+
+
 def download_name(project: Project, file: str, *parts: str) -> str:
     """As in Hill-farm_verdicts_2023-24.csv, so that downloads can be told apart later."""
     words = [project.name, Path(file).stem, *parts, "simulated" if project.simulated else ""]
@@ -81,6 +90,12 @@ def _exported(root: Path, what: str, name: str, options: dict[str, Any]) -> byte
     with TemporaryDirectory() as folder:
         grazing_core.export(root, what, Path(folder) / name, **options)
         return (Path(folder) / name).read_bytes()
+
+
+def _reported(root: Path, analysis: str) -> bytes:
+    with TemporaryDirectory() as folder:
+        grazing_core.report(root, path := Path(folder) / "report.html", only=analysis)
+        return path.read_bytes()
 
 
 def _saved(uploads: list[UploadedFile]) -> list[Path]:
