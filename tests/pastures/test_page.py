@@ -7,11 +7,13 @@ import pytest
 from streamlit.testing.v1 import AppTest
 from support.pastures import ndvi, paddock_project, series_of
 
-from grazing_core import cluster_pastures, pastures, table
+from grazing_core import cluster_pastures, pastures, report, table
+from grazing_core.errors import InputError
 from grazing_core.pastures.page import maps
 from grazing_core.pastures.workflow.findings import Findings
 from grazing_core.project.folder import Project
 from grazing_core.project.jobs import Job
+from grazing_core.ui.widgets.messages import Message
 from grazing_core.ui.widgets.text import CONTROLS
 from harness import builders
 
@@ -57,7 +59,7 @@ def test_each_view_shows_the_chosen_period(farm):
     page.segmented_control[0].set_value("Two periods").run()
     assert len(page.get("deck_gl_json_chart")) == 2
     page.segmented_control[0].set_value("Change").run()
-    assert page.table[0].value.to_numpy().tolist() == [["2", "Type 1", "Type 3", "clear"]]
+    assert page.table[0].value.to_numpy().tolist() == [["2.0", "Type 1", "Type 3", "clear"]]
     page.segmented_control[0].set_value("Stability").run()
     assert page.dataframe[0].value["Mean stability"].min() == 100
     page.segmented_control[0].set_value("Inputs").run()
@@ -68,6 +70,21 @@ def test_another_k_answers_in_place(farm):
     page, distances = opened(farm), farm.runs.ids("pasture_distances")
     labelled(page.selectbox, "Types").set_value(2).run()
     assert len(page.dataframe[0].value) == 2 and farm.runs.ids("pasture_distances") == distances
+
+
+def test_a_jobs_result_goes_with_the_types_and_names_that_it_describes(farm):
+    page = opened(farm)
+    for kind, label, value in (("selectbox", "Types", 2), ("text_input", "Name of type 1", "Rye")):
+        page.session_state["messages"] = [Message("success", "3 types")]
+        assert page.run().success
+        assert not labelled(page.get(kind), label).set_value(value).run().success
+
+
+def test_the_page_offers_a_report_of_the_types_alone(farm):
+    assert labelled(opened(farm).get("download_button"), "Report")
+    assert report(farm, only="pastures")["sections"] == ["Pasture types"]
+    with pytest.raises(InputError, match="grazing grassland"):
+        report(farm, only="grassland")
 
 
 def test_two_tabs_name_different_types(farm):

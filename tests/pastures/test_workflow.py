@@ -206,6 +206,16 @@ def test_fewer_shapes_than_types_are_explained(tmp_path):
     assert result["k"] == 2 and "only 2 distinct shapes" in result.notes[0]
 
 
+def test_the_report_says_what_land_has_no_type(farm, tmp_path):
+    assert "Check that the imagery" not in " ".join(report_section(farm).paragraphs)
+    builders.fields({"wide": builders.plot(0, 0, 1200, 600)}).to_file(tmp_path / "wide.gpkg")
+    init(farm, tmp_path / "wide.gpkg", allow_moved=True)
+    result = cluster_pastures(farm, 2, reference=strips(tmp_path / "use.gpkg"), leave_out=["crop"])
+    text, typed = " ".join(report_section(farm).paragraphs), table(farm, "pastures").dropna(subset="cluster")
+    assert "paddocks add up to 72 ha, and their segments to only 36 ha" in text
+    assert f"among {typed['unit_id'].nunique()} of {result['unit_count']} segments" in text
+
+
 def test_a_project_with_too_little_says_what_it_lacks(tmp_path):
     with pytest.raises(InputError, match="no imagery or series"):
         cluster_pastures(Project.create(tmp_path / "empty"))

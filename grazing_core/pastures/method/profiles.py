@@ -30,8 +30,8 @@ def is_cover(cover: str, values: np.ndarray, bands: Sequence[str]) -> np.ndarray
     """Which units of `(unit, step, band)` look like this cover."""
     if missing := [band for band in NEEDED_BANDS[cover] if band not in bands]:
         raise InputError(
-            f"Telling {cover} from pasture needs {' and '.join(missing)}, which this project lacks. Give a "
-            "`--reference`, and leave out its classes instead."
+            f"Telling {cover} from pasture needs {' and '.join(missing)}, which this project lacks. Take "
+            f"{cover!r} off the list, and name the class of a `--reference` in its place."
         )
 
     def quantile(band: str, share: float) -> np.ndarray:

@@ -16,8 +16,8 @@ from grazing_core.pastures.workflow.findings import Findings
 from grazing_core.pastures.workflow.names import LONGEST_NAME, name_types
 from grazing_core.pastures.workflow.report import comparison_table
 from grazing_core.project.folder import Project
-from grazing_core.ui.widgets import cache, jobs
-from grazing_core.ui.widgets.files import export_menu
+from grazing_core.ui.widgets import cache, jobs, messages
+from grazing_core.ui.widgets.files import export_menu, report_button
 from grazing_core.ui.widgets.text import plain
 
 if TYPE_CHECKING:
@@ -38,12 +38,16 @@ def export_types(project: Project, findings: Findings, period: str) -> None:
     if several:
         suffixes = [".kml", ".gpkg", *_TABLE_FORMATS] if located else _TABLE_FORMATS
         year = int(period.split("-")[0])
-        export_menu(project, "pastures", suffixes, "Export this period", period=period, year=year)
+        export_menu(
+            project, "pastures", suffixes, "Export this period", period=period_title(period), year=year
+        )
+    report_button(project, "pastures")
 
 
 def show_names(project: Project, findings: Findings, legend: Legend) -> None:
     def save(cluster: int, key: str) -> None:
         name_types(project, findings, {cluster: st.session_state[key]})
+        messages.dismiss()  # A job's result has the old name.
 
     for cluster, name in legend.names.items():
         left, right = st.columns([1, 2], vertical_alignment="center")
@@ -57,6 +61,7 @@ def show_names(project: Project, findings: Findings, legend: Legend) -> None:
         row.text_input(label, name, LONGEST_NAME, key, on_change=changed, label_visibility="collapsed")
         right.markdown(plain(findings.descriptions[cluster]))
     st.caption(
+        "Each description is of the usual year, over all periods. "
         "Type your own names. They go into exports and the report, and stay with their land in later runs."
     )
     if len(findings.periods) > 1:

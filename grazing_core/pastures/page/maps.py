@@ -113,7 +113,7 @@ def _segment_layers(_findings: Findings, folder: Path) -> _SegmentLayers:
     paddocks, shapes = _findings.paddocks, _targets(_findings)
     ids = _findings.ids[shapes.index]
     middles = shapely.get_coordinates(shapely.point_on_surface(shapes.to_numpy()))
-    places = np.append(" in " + paddocks["field_id"].to_numpy(object), "")[
+    places = np.append(" in paddock " + paddocks["field_id"].to_numpy(object), "")[
         owners_of(middles, paddocks.geometry)
     ]
     tips = [f"Segment {unit_id}{place}" for unit_id, place in zip(ids, places)]

@@ -14,7 +14,7 @@ from grazing_core.pastures.workflow.settings import DISTANCES, LINKAGES, METHODS
 from grazing_core.pastures.workflow.steps import ReferenceSummary
 from grazing_core.project.folder import Project
 from grazing_core.project.run import Run
-from grazing_core.ui.widgets import jobs
+from grazing_core.ui.widgets import jobs, messages
 from grazing_core.ui.widgets.files import file_input
 from grazing_core.ui.widgets.navigation import link
 from grazing_core.ui.widgets.text import CONTROLS
@@ -66,6 +66,7 @@ def regroup(project: Project, findings: Findings, wanted: Settings) -> None:
 
     with st.spinner("Grouping"):
         pastures_run(project, wanted)
+    messages.dismiss()  # A job's result describes the types that were just replaced.
     # The widgets of this run may be shown again, should another tab go back to it.
     for key in _quick_keys(findings):
         del st.session_state[key]

@@ -11,6 +11,7 @@ from grazing_core.pastures.method.periods import period_title
 from grazing_core.pastures.page.maps import MOST_SHAPES, chosen_unit, unit_map
 from grazing_core.pastures.views import figures, maps
 from grazing_core.pastures.views.maps import Legend
+from grazing_core.pastures.views.text import rounded
 from grazing_core.pastures.workflow.findings import Findings
 from grazing_core.pastures.workflow.report import agreement_table, pure_sentence
 from grazing_core.project.folder import Project
@@ -113,7 +114,7 @@ def _show_change(project: Project, findings: Findings, legend: Legend, before: s
     if len(moves := flows[flows["change"] != change.UNCHANGED]):
         names = {number: plain(name) for number, name in legend.names.items()}
         table = {
-            findings.measure.capitalize(): moves[findings.measure].round(1).map("{:,.12g}".format),
+            findings.measure.capitalize(): moves[findings.measure].map(rounded, measure=findings.measure),
             "From": moves["from_cluster"].map(names),
             "To": moves["to_cluster"].map(names),
             "Change": moves["change"].replace(change.CHANGED, "clear"),

@@ -11,6 +11,7 @@ from grazing_core.pastures.method import change
 from grazing_core.pastures.method.alignment import Alignment
 from grazing_core.pastures.method.periods import period_title
 from grazing_core.pastures.views.maps import Legend
+from grazing_core.pastures.views.text import rounded
 from grazing_core.ui.views import palette
 from grazing_core.ui.views.figures import band, style, text
 from grazing_core.wording import counted
@@ -106,7 +107,8 @@ def flows_figure(flows: pd.DataFrame, periods: Sequence[str], legend: Legend, me
         textfont={"shadow": "none"},
         node={
             "label": [
-                f"{text(legend.names[cluster])}: {size:,.0f}" for (_, cluster), size in zip(nodes, sizes)
+                f"{text(legend.names[cluster])}: {rounded(size, measure)}"
+                for (_, cluster), size in zip(nodes, sizes)
             ],
             "color": [legend.colours[cluster] for _, cluster in nodes],
             "x": [columns[period] for period, _ in nodes],

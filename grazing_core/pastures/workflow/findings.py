@@ -15,6 +15,7 @@ from grazing_core.pastures.method.alignment import SHOWN_WARP_DAYS, Alignment, a
 from grazing_core.pastures.method.periods import period_title
 from grazing_core.pastures.method.signals import PAPER_CLEAR_SHARE
 from grazing_core.pastures.method.succession import LandSample, Overlap, TypeMap
+from grazing_core.pastures.views.text import rounded
 from grazing_core.pastures.workflow.settings import Settings
 from grazing_core.pastures.workflow.steps import DistancesSummary, TypesSummary, source_of
 from grazing_core.pastures.workflow.units import native_grid, read_values, unit_weights
@@ -153,7 +154,7 @@ class Findings:
     def amount(self, weight: float) -> str:
         if self.measure == "fields":
             return counted(round(weight), "field")
-        return f"{weight:,.{1 if 0 < weight < 10 else 0}f} ha"
+        return f"{rounded(weight, self.measure)} ha"
 
     @cached_property
     def paddocks(self) -> gpd.GeoDataFrame:

@@ -9,6 +9,7 @@ from grazing_core import jsontext
 from grazing_core.pastures.method.periods import period_title
 from grazing_core.pastures.views import maps as pasture_maps
 from grazing_core.pastures.views.maps import Legend
+from grazing_core.pastures.views.text import rounded
 from grazing_core.pastures.workflow.findings import TOO_CLOUDY, Findings
 from grazing_core.pastures.workflow.names import legend_of, unnamed
 from grazing_core.pastures.workflow.settings import DISTANCES, METHODS
@@ -19,6 +20,7 @@ from grazing_core.wording import counted
 
 MEASURES = {"ari": "ARI", "nmi": "NMI", "fmi": "FMI", "purity": "Purity"}
 WEAK_SILHOUETTE = 0.15
+LEAST_COVERED = 0.9
 _WIDTH = 700
 _UNCHANGED_ON_PAPER = "#e8e8e8"
 
@@ -27,6 +29,8 @@ def headline(findings: Findings) -> str:
     periods = findings.periods
     span = period_title(f"{periods[0].split('-')[0]}-{periods[-1].split('-')[1]}")
     units = counted(len(findings.weights), findings.noun)
+    if findings.settings.leave_out:
+        units = f"{findings.classes['left_out'].isna().sum():,} of {units}"
     over = f" over {len(periods)} periods" if len(periods) > 1 else ""
     chosen = ", chosen from the data" if findings.settings.distance == "auto" else ""
     return (
@@ -96,6 +100,13 @@ def caveats(findings: Findings, simulated: bool) -> list[str]:
         notes.append(
             f"Too few clear dates left {counted(cloudy, 'unit')} without a type in at least one period."
         )
+    if findings.segmented:
+        covered, whole = findings.weights.sum(), findings.paddocks["area_ha"].sum()
+        if covered < LEAST_COVERED * whole:
+            notes.append(
+                f"The paddocks add up to {findings.amount(whole)}, and their segments to only "
+                f"{findings.amount(covered)}. Check that the imagery covers them."
+            )
     left_out = findings.classes["left_out"]
     if words := findings.settings.leave_out:
         amounts = (f"{word}, {findings.amount(findings.weights[left_out == word].sum())}" for word in words)
@@ -116,7 +127,7 @@ def agreement_table(findings: Findings) -> pd.DataFrame:
     rows = [
         {
             "Period": period_title(period),
-            "Pure units": scores.units_scored,
+            "Pure units with a type": scores.units_scored,
             **{title: round(getattr(scores, name), 3) for name, title in MEASURES.items()},
         }
         for period, scores in findings.summary.agreement.items()
@@ -155,8 +166,8 @@ def report_section(project: Project) -> Section | None:
         )
     if reason := project.outdated(run):
         paragraphs.append(f"These types are out of date. {reason}")
-    types = pd.DataFrame({"Type": legend.names, "Description": findings.descriptions})
-    totals = findings.totals().map("{:,.0f}".format).rename(columns=period_title)
+    types = pd.DataFrame({"Type": legend.names, "Its usual year": findings.descriptions})
+    totals = findings.totals().map(rounded, measure=findings.measure).rename(columns=period_title)
     tables = {f"Types, and their {findings.measure} in each period": types.join(totals)}
     if not (scores := agreement_table(findings)).empty:
         tables[f"Agreement with {findings.summary.reference}"] = scores
