@@ -47,6 +47,20 @@ def test_the_page_opens_on_the_map_and_the_slider_moves_its_figures(compared):
     assert f"At a threshold of 0.99 it is right for {after['Accuracy']}" in captions(page)
 
 
+def test_the_slider_stays_where_it_is_when_the_same_map_is_made_anew(project):
+    page, before = opened(project), project.runs.ids("grassland")
+    page.slider[0].set_value(0.3).run()
+    grazing.map_grassland(project)
+    assert project.runs.ids("grassland") != before and page.run().slider[0].value == 0.3
+
+
+def test_the_report_of_the_map_has_the_scores_as_the_page_shows_them(compared, tmp_path):
+    project, result = compared
+    assert "Report" in [button.label for button in opened(project, "New map").get("download_button")]
+    assert grazing.report(project, tmp_path / "r.html", only="grassland")["sections"] == ["Grassland map"]
+    assert f">{result['models']['svm']['accuracy']:.3f}<" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
 def test_a_map_without_its_comparison_offers_it(project, samples_file, monkeypatch):
     started = []
     monkeypatch.setattr(Job, "start", lambda job, arguments: started.append(arguments))
@@ -124,6 +138,16 @@ def test_the_area_form_passes_on_how_to_read_the_file(compared, samples_file, mo
 
 def test_an_empty_project_is_told_what_to_do(tmp_path):
     assert "has none yet" in opened(builders.project_with(tmp_path)).info[0].value
+
+
+def test_the_form_starts_on_the_column_that_names_grass(compared, scene, tmp_path):
+    coded = scene.samples(30).rename(columns={"cover": "LULC_NAME"})
+    coded.insert(0, "code", 1300)
+    coded.to_file(tmp_path / "coded.gpkg")
+    page = opened(compared[0], "New map")
+    page.text_input(key="grass samples file path").set_value(str(tmp_path / "coded.gpkg"))
+    page.session_state["grassland tab"] = "New map"
+    assert page.run().multiselect[0].value == ["grass"]
 
 
 @pytest.mark.parametrize("label", ["grass", "--model=x"])

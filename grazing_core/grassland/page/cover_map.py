@@ -18,7 +18,7 @@ from grazing_core.project.folder import Project
 from grazing_core.ui.views import maps, palette
 from grazing_core.ui.widgets import cache
 from grazing_core.ui.widgets.field_map import field_map
-from grazing_core.ui.widgets.files import export_menu
+from grazing_core.ui.widgets.files import export_menu, report_button
 from grazing_core.ui.widgets.maps import show_legend, show_map
 from grazing_core.ui.widgets.text import plain
 
@@ -38,7 +38,8 @@ def show_cover(project: Project, mapped: GrassMap) -> None:
             0.01,
             0.99,
             mapped.settings.threshold,
-            key=f"grass threshold {mapped.run.id}",
+            # Not the map's id: a comparison that ends makes the map anew, while the slider is in use.
+            key=f"grass threshold {mapped.summary.model} {mapped.settings.threshold}",
             help="Higher calls less land grass, and is more often right where it does.",
         )
         with figures:
@@ -150,9 +151,11 @@ def _offer_output(project: Project, mapped: GrassMap, threshold: float) -> None:
     suffixes = [".tif"] if mapped.summary.has_raster else []
     if len(cache.table(mapped.run, "field_grass")):
         suffixes += [".gpkg", ".xlsx", ".csv"]
-    export_menu(project, "grassland", suffixes, "Export the map", threshold=threshold)
+    with st.container(horizontal=True):
+        export_menu(project, "grassland", suffixes, "Export the map", threshold=threshold)
+        report_button(project, "grassland")
     if threshold != (kept := mapped.settings.threshold):
-        st.caption(f"Exports use {threshold:g}. The report and other pages use {kept:g} until you keep it.")
+        st.caption(f"Exports use {threshold:g}. The report and new points use {kept:g} until you keep it.")
         map_again_button(project, mapped, "Keep this threshold", threshold, primary=False)
 
 

@@ -90,13 +90,17 @@ def _samples() -> Options:
     except InputError as error:
         st.error(in_page_words(error))
         return {}
-    column = st.selectbox(CONTROLS["--label-column"], choices)
-    likely = [value for value in choices[column] if value.casefold() in _GRASS_HINTS]
-    grass = st.multiselect(CONTROLS["--grass"], choices[column], likely)
+    likeliest_first = sorted(choices, key=lambda column: not _likely_grass(choices[column]))
+    column = st.selectbox(CONTROLS["--label-column"], likeliest_first)
+    grass = st.multiselect(CONTROLS["--grass"], choices[column], _likely_grass(choices[column]))
     ignore = st.multiselect("Labels to leave out", [value for value in choices[column] if value not in grass])
     if not grass:
         return {}
     return {"samples": files[0], "label-column": column, "grass": grass, "ignore": ignore, "crs": crs}
+
+
+def _likely_grass(labels: list[str]) -> list[str]:
+    return [label for label in labels if label.casefold() in _GRASS_HINTS]
 
 
 @st.cache_data(max_entries=4, show_spinner="Reading the samples")

@@ -1,5 +1,7 @@
 """The grassland section of the printable report."""
 
+import pandas as pd
+
 from grazing_core.errors import InputError
 from grazing_core.grassland.method import rasters
 from grazing_core.grassland.method.records import USUAL_THRESHOLD
@@ -39,10 +41,16 @@ def report_section(project: Project) -> Section | None:
 
 def _add_comparison(section: Section, training: Training) -> None:
     scores, usual = training.run.table("scores"), f"at a threshold of {USUAL_THRESHOLD:g}"
-    heading = f"Models in spatial blocks, and their accuracy in random splits, {usual}"
-    section.tables[heading] = words.model_table(scores).round(3)
+    splits = ", and their accuracy in random splits" if training.is_compared else ""
+    heading = f"Models in spatial blocks{splits}, {usual}"
+    section.paragraphs.extend(training.summary.notes)
+    section.tables[heading] = _as_on_the_page(words.model_table(scores))
     if len(experiments := words.experiment_table(scores)) > 1:
-        section.tables[f"The random forest on each group of features, {usual}"] = experiments.round(3)
+        section.tables[f"The random forest on each group of features, {usual}"] = _as_on_the_page(experiments)
+
+
+def _as_on_the_page(table: pd.DataFrame) -> pd.DataFrame:
+    return table.map(lambda cell: cell if isinstance(cell, str) else f"{cell:.3f}", na_action="ignore")
 
 
 def _picture(mapped: GrassMap) -> Picture:
