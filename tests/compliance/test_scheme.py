@@ -149,14 +149,18 @@ def test_a_plan_goes_by_the_chance_of_a_broken_rule_and_its_visits_settle_it(pro
     done = grazing.outcomes(project, tmp_path / "visits.csv")
     assert late_cut(project, "settled_by") == {"early": "", "late": "", "clouded": "visit"}
     assert (done["parts"]["risk"]["finds"], "open on 'early'" in " ".join(done.notes)) == (1, True)
+    assert "On 1 visited field a rule is still open" in done.summary
     grazing.review_rule(project, "early", "Späte Mahd", "confirm")
-    assert grazing.outcomes(project)["parts"]["risk"]["finds"] == 2
+    done = grazing.outcomes(project)
+    assert (done["parts"]["risk"]["finds"], "still open" in done.summary) == (2, False)
+    grazing.report(project, audit := tmp_path / "audit.html", audit=True)
+    assert "a visit or a desk review established 2." in audit.read_text("utf-8")
     assert grazing.report(project, tmp_path / "report.html")
 
 
 def test_the_page_counts_as_the_exports_do_and_takes_a_decision(project):
     page = Page("rules", project)
-    assert page.app.subheader[0].value == "1 of 4 fields seem to break a rule, on 4 hectares"
+    assert page.app.subheader[0].value == "1 of 4 fields seem to break a rule, on 4.0 hectares"
     assert page.app.dataframe[0].value[["Holding", "Hectares at stake"]].to_numpy().tolist() == [
         ["A", 4],
         ["B", 0],
@@ -202,3 +206,19 @@ def test_the_desk_review_starts_with_the_likeliest_breach(project):
     page = Page("inspections", project, {"inspection step": "Desk review"})
     assert page.app.subheader[0].value == "Field early"
     assert page.widget("selectbox", "Rule to look at").value == "Späte Mahd"
+
+
+def test_the_desk_review_has_the_likely_doubts_and_keeps_a_field_that_it_has_cleared(tmp_path):
+    series = pd.concat([sward("fallow"), sward("early", CUTS["early"]), sward("late", CUTS["late"])])
+    fields = points(series["field_id"]).assign(scheme="hay meadow")
+    project = project_with(tmp_path / "fallow", fields, series=series)
+    grazing.rules(project, written(tmp_path, RULES))
+    checks = grazing.table(project, "checks").set_index(["field_id", "rule"])
+    assert checks.loc[("fallow", "Used"), "result"] == "cannot tell"
+    grazing.review_rule(project, "early", "Späte Mahd", "met", note="Invoice", reviewer="A")
+    page = Page("inspections", project, {"inspection step": "Desk review"})
+    assert page.app.subheader[0].value == "Field fallow"
+    assert any("1 of 2" in line.value and "1 reviewed" in line.value for line in page.app.caption)
+    page.click("Next")
+    assert page.widget("selectbox", "Rule to look at").value == "Späte Mahd"
+    assert "Withdraw the review of this rule" in page.widget("radio", "Your decision").options

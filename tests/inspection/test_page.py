@@ -1,5 +1,6 @@
 import base64
 import json
+import re
 
 import numpy as np
 import pytest
@@ -165,3 +166,10 @@ def test_an_imported_sheet_asks_about_unknown_words_and_shows_the_result(project
     page.click("Import")
     assert page.numbers == {"Hit rate: highest risk": "50%"}
     assert page.widget("button", "Retrain")
+
+
+def test_beside_a_plan_the_share_of_finds_is_that_of_the_fields_left(project):
+    plan(project, visits=50)
+    page = Page(project)
+    share = float(re.search(r"([\d.]+)% of the 50 left", page.words)[1]) / 100
+    assert page.numbers["At random"] == f"{int(page.numbers['Visits']) * share:.1f} finds"

@@ -53,7 +53,7 @@ def test_each_planned_field_has_its_evidence_and_text_stays_text(tmp_path):
     for expected in (
         "05 Apr 2023",
         "mowing between 15 May and 24 Jun",
-        "ploughing between 23 Aug and 02 Oct",
+        "ploughing between 23 Aug and 2 Oct",
         "Scenes used: simulated",
         escape(MARKUP),
     ):

@@ -92,7 +92,7 @@ def show_overview(project: Project, results: Results) -> None:
             plain(f"Outlined: {chosen['field_id']}, {chosen['result']}. Its evidence is further down.")
         )
     broken = fields[fields["result"] == NOT_MET]
-    hectares = f", on {area:,.0f} hectares" if (area := broken["area_ha"].sum()) >= 1 else ""
+    hectares = f", on {area:,.1f} hectares" if (area := broken["area_ha"].sum().round(1)) else ""
     which = "a rule" if fields["rule"].ne(fields["rule"].iloc[0]).any() else "the rule"
     with right:
         st.subheader(
@@ -109,7 +109,7 @@ def show_holdings(project: Project, results: Results) -> str | None:
     if not scheme.holding_column(project):
         st.info("To see results by holding, choose the column that names them, under Edit the rules.")
         return None
-    hectares = st.column_config.NumberColumn(format="%.1f")
+    hectares = st.column_config.NumberColumn(format="%.2f")
     ticked = st.dataframe(
         results.holdings[:_HOLDINGS_LISTED],
         hide_index=True,

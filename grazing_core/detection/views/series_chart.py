@@ -39,7 +39,8 @@ class Event:
         """From the filled cells of a row of the events table."""
         kind, date = row["event"], row["date"]
         earliest, latest = row.get("earliest", date), row.get("latest", date)
-        when = f"between {earliest:%d %b} and {latest:%d %b}" if earliest < latest else f"about {date:%d %b}"
+        first, last, likeliest = (f"{day.day} {day:%b}" for day in (earliest, latest, date))
+        when = f"between {first} and {last}" if earliest < latest else f"about {likeliest}"
         details = [f"confidence {row['confidence']:.0%}"]
         if row.get("sensor", "optical") != "optical":
             details.append(f"seen by {row['sensor']}")

@@ -194,7 +194,7 @@ def caveats(project: Project, run: Run) -> list[str]:
         notes.append(f"Provisional verdicts rest on the dates up to {summary.as_of}.")
     if summary.unvalidated:
         notes.append(
-            f"For {counted(summary.unvalidated, 'verdict')} the model does not apply, and `risk` only "
+            f"For {counted(summary.unvalidated, 'verdict')} the model does not apply, and the risk only "
             "ranks how much grass is left standing, and is unvalidated. Labels would let a model learn them."
         )
     if not run.inputs.get("model"):

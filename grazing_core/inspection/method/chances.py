@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from grazing_core.evaluation.calibration import LEAST_CHANCE
-from grazing_core.labels import CANNOT_TELL, NOT_ASSESSABLE, NOT_GRASSLAND, NOT_MET, OK, SUSPECT, Find
+from grazing_core.labels import CANNOT_TELL, NOT_ASSESSABLE, NOT_GRASSLAND, OK, SUSPECT, Find
 
 RANKED, FLAGGED, AT_RANDOM = POLICIES = ("ranked", "flagged", "random")
 # The share of real grass that is judged not grassland, averaged over five public sets (0 to 1.7%).
@@ -115,7 +115,7 @@ def _never_rising(chance: np.ndarray, priority: np.ndarray) -> np.ndarray:
 
 
 def is_flagged(fields: pd.DataFrame) -> pd.Series:
-    accused = fields["rule_result"] == NOT_MET if "rule_result" in fields else fields["status"] == SUSPECT
+    accused = fields["rule_flagged"] if "rule_flagged" in fields else fields["status"] == SUSPECT
     return accused | (fields["basis"] == Basis.NOT_GRASS)
 
 

@@ -55,9 +55,12 @@ class Lift:
 
 @dataclass(frozen=True)
 class SeasonResult:
+    """`undecided` has the ids of the visited fields that count as no find only because a rule is open."""
+
     parts: dict[str, PartResult]
     rate: Rate | None
     lift: Lift | None
+    undecided: tuple[str, ...] = ()
 
     @property
     def visited_parts(self) -> dict[str, PartResult]:

@@ -34,9 +34,11 @@ def show_budget(season: Season) -> None:
         return
     _simulator(season)
     finds = finds_phrase(outlook.verdicts.target, outlook.census)
+    left = len(outlook.unvisited)
+    among = "all" if left == len(outlook.sites) else f"the {left:,} left"
     words = (
-        f"Finds are {finds}: {outlook.prevalence:.1%} of all, going by their chances. Each figure is the sum "
-        "of the visited fields' chances."
+        f"Finds are {finds}: {outlook.forecaster.chance.mean():.1%} of {among}, going by their chances. Each "
+        "figure is the sum of the visited fields' chances."
     )
     st.caption(in_page_words(" ".join([words, *outlook.notes])))
 
@@ -49,7 +51,9 @@ def _simulator(season: Season) -> None:
     picks = outlook.usual_plan(visits)
     forecasts = {_PLAN: outlook.forecaster.forecast_plan(picks)}
     forecasts |= {policy: outlook.forecast(policy, visits) for policy in outlook.queues}
-    figures = [Figure("Visits", f"{visits:,}", f"among {len(outlook.unvisited):,} fields")]
+    left, sites = len(outlook.unvisited), len(outlook.sites)
+    among = counted(sites, "field") if left == sites else f"{left:,} left of {sites:,}"
+    figures = [Figure("Visits", f"{visits:,}", f"among {among}")]
     for policy, finds in forecasts.items():
         lift = finds.expected / forecasts["random"].expected
         value = f"{finds.expected:,.1f} finds" if finds.expected < 1000 else f"{finds.expected:,.0f} finds"

@@ -12,7 +12,7 @@ from grazing_core.inspection.method.summary import PlanSummary
 from grazing_core.inspection.page.plan import choose_plan
 from grazing_core.inspection.page.visit_list import show_figures
 from grazing_core.inspection.views.figures import hit_rates_figure
-from grazing_core.inspection.views.text import PART_NAMES, result_figures, result_sentences
+from grazing_core.inspection.views.text import PART_NAMES, result_figures, result_sentences, undecided_note
 from grazing_core.inspection.workflow.archive import ENTRY_COLUMNS, plan_summary
 from grazing_core.inspection.workflow.outcomes import (
     Entry,
@@ -80,6 +80,8 @@ def _show_result(result: SeasonResult, plan: PlanSummary) -> None:
     chart, words = st.columns(2, gap="medium")
     chart.plotly_chart(hit_rates_figure(result), config={"displayModeBar": False})
     words.markdown(plain(" ".join(result_sentences(result, plan))))
+    if result.undecided:
+        words.caption(plain(undecided_note(result)))
 
 
 def _edit(project: Project, plan: Run) -> None:

@@ -3,27 +3,27 @@
 import pandas as pd
 import streamlit as st
 
-from grazing_core.compliance.page import field as field_checks
+from grazing_core.compliance.page import field as rule_results
+from grazing_core.compliance.workflow.checks import checks_run, field_checks, standing_decisions
 from grazing_core.compliance.workflow.scheme import rules_of
 from grazing_core.detection.page.evidence import show_evidence
 from grazing_core.detection.page.review import review_form
 from grazing_core.detection.workflow.review import review_history
+from grazing_core.detection.workflow.verdicts import season_source
 from grazing_core.inspection.page.season import Season
-from grazing_core.labels import CANNOT_TELL, NOT_GRASSLAND, NOT_MET, SUSPECT, UNCERTAIN
+from grazing_core.labels import CANNOT_TELL, NOT_GRASSLAND, SUSPECT, UNCERTAIN
 from grazing_core.ui.widgets.files import export_menu
 from grazing_core.ui.widgets.text import plain
 
 
 def show_review(season: Season) -> None:
     top, by_rules = st.container(horizontal=True, vertical_alignment="center"), season.eligible.by_rules
-    queue = (_by_rules if by_rules else _by_verdicts)(
-        season.eligible.table, top.toggle("Include uncertain fields")
-    )
+    queue = (_by_rules if by_rules else _by_verdicts)(season, top.toggle("Include uncertain fields"))
     queue = queue.sort_values(
         ["risk", "field_id"], ascending=[False, True], na_position="first", ignore_index=True
     )
     if queue.empty:
-        st.info("No eligible field is suspect in this season, so there is nothing to review. Go on to Plan.")
+        st.info("No eligible field is flagged in this season, so there is nothing to review. Go on to Plan.")
         return
     # The field is remembered by its id, since the queue can change under it.
     key, ids = f"reviewing {season.project.root} {season.year}", queue["field_id"].tolist()
@@ -42,16 +42,26 @@ def show_review(season: Season) -> None:
         st.rerun()
 
 
-def _by_verdicts(table: pd.DataFrame, with_uncertain: bool) -> pd.DataFrame:
+def _by_verdicts(season: Season, with_uncertain: bool) -> pd.DataFrame:
+    table = season.eligible.table
     doubtful = table["model_status"].isin([SUSPECT, UNCERTAIN] if with_uncertain else [SUSPECT])
     not_as_declared = (table["model_status"] == NOT_GRASSLAND) & table["declared_grass"]
     is_open = table["reviewed_by"] == ""
     return table.assign(is_open=is_open)[doubtful | not_as_declared | ~is_open]
 
 
-def _by_rules(table: pd.DataFrame, with_uncertain: bool) -> pd.DataFrame:
-    doubtful = table["rule_result"].isin([NOT_MET, CANNOT_TELL] if with_uncertain else [NOT_MET])
-    return table.assign(is_open=table["rule_settled_by"] == "")[doubtful & table["risk"].notna()]
+def _by_rules(season: Season, with_uncertain: bool) -> pd.DataFrame:
+    """A field that a review has cleared stays, and opens on that rule, so that the review can be changed."""
+    table, decisions = season.eligible.table, standing_decisions(season.project)
+    unclear = table["rule_result"] == CANNOT_TELL
+    not_as_declared = unclear & (table["status"] == NOT_GRASSLAND) & table["declared_grass"]
+    doubtful = table["rule_flagged"] | not_as_declared
+    if with_uncertain:
+        doubtful |= unclear & table["risk"].notna()
+    latest = decisions[decisions["year"] == season.year].groupby("field_id")["rule"].last()
+    queue = table[doubtful | (table["field_id"].isin(latest.index) & (table["rule"] != ""))]
+    is_open = doubtful[queue.index] & (queue["rule_settled_by"] == "")
+    return queue.assign(is_open=is_open, reviewed_rule=queue["field_id"].map(latest).mask(is_open))
 
 
 def _review_verdict(season: Season, field: pd.Series) -> bool:
@@ -71,17 +81,18 @@ def _review_verdict(season: Season, field: pd.Series) -> bool:
 
 
 def _review_rules(season: Season, field: pd.Series) -> bool:
-    own = season.eligible.checks[season.eligible.checks["field_id"] == field["field_id"]]
+    source, verdicts = season_source(season.project, season.verdicts, season.year)
+    own = field_checks(source, checks_run(source, verdicts), season.year, field["field_id"])
+    first = field["reviewed_rule"] if own["rule"].eq(field["reviewed_rule"]).any() else field["rule"]
     evidence, decision = st.columns([3, 2], gap="medium")
     with decision:
-        check = field_checks.choose_check(own, field["rule"])
-        if field_checks.rule_form(season.project, check):
+        check = rule_results.choose_check(own, first)
+        if rule_results.rule_form(season.project, check):
             return True
     with evidence:
         st.subheader(f"Field {plain(field['field_id'])}", anchor=False)
-        field_checks.show_results(own)
-        source = season.project.in_season(season.year)
-        field_checks.show_evidence(source, rules_of(source), check, "review")
+        rule_results.show_results(own)
+        rule_results.show_evidence(source, rules_of(source), check, "review")
     return False
 
 

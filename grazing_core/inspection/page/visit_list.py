@@ -62,7 +62,7 @@ def show_picks(project: Project, selection: pd.DataFrame, year: int, key: str) -
 
 def show_list(visits: pd.DataFrame) -> None:
     formats = {
-        "Hectares": st.column_config.NumberColumn(format="%.1f"),
+        "Hectares": st.column_config.NumberColumn(format="%.2f"),
         "Chance": st.column_config.NumberColumn(format="%.2f", help="That the visit is a find"),
     }
-    st.dataframe(visit_table(visits), hide_index=True, column_config=formats)
+    st.dataframe(visit_table(visits), hide_index=True, column_config=formats, placeholder="")

@@ -11,7 +11,7 @@ from grazing_core.inspection.method.estimates import Lift, SeasonResult
 from grazing_core.inspection.method.forecast import CostPerFind, Forecast
 from grazing_core.inspection.method.summary import Census, PlanSummary
 from grazing_core.labels import SUSPECT, Find
-from grazing_core.wording import counted
+from grazing_core.wording import counted, listed
 
 PART_NAMES = {MANUAL: "Forced in", RISK: "Highest risk", RANDOM: "Random"}
 POLICY_NAMES = {
@@ -65,10 +65,11 @@ def plan_sentences(plan: PlanSummary) -> list[str]:
     if plan.sites != plan.eligible_fields:
         among = f"{counted(plan.sites, 'holding')}, covering {plan.fields_listed:,} of {among}"
     area = f", on {plan.hectares:,.1f} hectares" if plan.hectares else ""
+    counted_over = "the unvisited" if plan.visited_earlier else "all"
     sentences = [
         f"Season {plan.season}: {counted(plan.visits, 'visit')} among {among} ({_split(plan)}){area}.",
         f"Expect {plan.expected_finds.expected:,.1f} finds (95% range {finds_range(plan.expected_finds)}), "
-        f"taking {plan.prevalence:.1%} of all to be {finds_phrase(plan.target, plan.census)}.",
+        f"taking {plan.prevalence:.1%} of {counted_over} to be {finds_phrase(plan.target, plan.census)}.",
     ]
     if cost := plan.cost_per_find:
         sentences.append(f"That costs {cost.expected:,.0f} per find ({cost_range(cost)}).")
@@ -201,9 +202,11 @@ def visit_table(visits: pd.DataFrame) -> pd.DataFrame:
     columns = {"No.": visits["rank"], "Field": visits["field_id"]}
     if "holding" in visits:
         columns |= {"Visit": visits["visit"], "Holding": visits["holding"]}
-    columns |= {"Hectares": visits["area_ha"].where(visits["area_ha"] > 0), "Verdict": visits["status"]}
+    columns["Hectares"] = visits["area_ha"].where(visits["area_ha"] > 0)
     if "rule" in visits:
-        columns |= {"Verdict": visits["rule_result"], "Rule": visits["rule"]}
+        columns |= {"Rule": visits["rule"], "Result": visits["rule_result"]}
+    else:
+        columns["Verdict"] = visits["status"]
     if "chance" in visits:
         columns["Chance"] = visits["chance"]
     columns |= {"Part": visits["selected_by"].map(PART_NAMES), "Why it is on the list": visits["why"]}
@@ -220,6 +223,11 @@ def result_sentences(result: SeasonResult, plan: PlanSummary) -> list[str]:
     ]
     if not sentences:
         return ["No visit has an outcome yet."]
+    if result.undecided:
+        sentences.append(
+            f"On {counted(len(result.undecided), 'visited field')} a rule is still open. Those count as no "
+            "find, so the true figures may be higher."
+        )
     if not (rate := result.rate):
         return [*sentences, "The rate among all fields needs the outcome of at least one random visit."]
     finds = finds_phrase(plan.target, plan.census)
@@ -243,6 +251,13 @@ def result_sentences(result: SeasonResult, plan: PlanSummary) -> list[str]:
     if result.lift:
         sentences.append(_lift_sentence(result.lift, result))
     return sentences
+
+
+def undecided_note(result: SeasonResult) -> str:
+    return (
+        f"The outcome does not say when, so it leaves a rule open on {listed(result.undecided)}. Such a "
+        "field counts as a find once the rule is confirmed as not met on the Rules page."
+    )
 
 
 def result_figures(result: SeasonResult) -> list[Figure]:

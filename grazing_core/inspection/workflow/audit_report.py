@@ -6,6 +6,7 @@ from datetime import date
 import pandas as pd
 
 from grazing_core import __version__, labels
+from grazing_core.compliance.method.settling import DESK_REVIEW
 from grazing_core.compliance.views import result_counts
 from grazing_core.compliance.workflow.scheme import rules_of
 from grazing_core.detection.workflow.trained import standing
@@ -57,6 +58,9 @@ def _headline(found: Findings, plans: Sequence[Run]) -> Headline:
     sentences = [f"{counted(len(table), 'field')} in all."]
     if by_rules:
         sentences.append("Each is counted once, under its worst result on any rule.")
+        settled = table.loc[table["result"] == labels.NOT_MET, "rule_settled_by"] != ""
+        if settled.any():
+            sentences.append(f"Of those not met, a visit or a desk review established {settled.sum():,}.")
     sentences.append("A result from satellite pictures is a reason to ask or to visit, and no proof.")
     if plans:
         visits = pd.concat(plan.table("visits", ["field_id", "selected_by"]) for plan in plans)
@@ -88,8 +92,9 @@ def _rules(found: Findings) -> Section:
     )
     words = (
         '"Cannot tell" means that the pictures do not settle it: clouds hid the days that matter, a cut fell '
-        'too near a limit, or there are no data. "Pending" means that the rule\'s days have not all been '
-        "seen yet. A desk review or a visit outranks the pictures."
+        "too near a limit, the signs are faint, or there are no data. A season without a sign of use is "
+        'mostly "cannot tell" too, since light grazing looks the same. "Pending" means that the days of the '
+        "rule have not all been seen yet. A desk review or a visit outranks the pictures."
     )
     return Section("Rules", [words], {"Fields by rule and result": table})
 
@@ -219,6 +224,10 @@ def _record(project: Project, found: Findings) -> Section:
         if history.origin(changes, change).parts.get(CLOSING) in own
     }
     facts["Verdicts reviewed at the desk"] = int((found.season.table["reviewed_by"].fillna("") != "").sum())
+    if found.season.by_rules:
+        facts["Rule results settled at the desk"] = int(
+            (found.season.checks["settled_by"] == DESK_REVIEW).sum()
+        )
     for kind, run_id in found.source.runs.ids(
         "fields", "series", "model", "rules", "verdicts", "checks"
     ).items():

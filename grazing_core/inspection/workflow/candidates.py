@@ -16,7 +16,7 @@ from grazing_core.detection.workflow.verdicts import VerdictsSummary, read_verdi
 from grazing_core.errors import InputError
 from grazing_core.ids import positions
 from grazing_core.inspection.workflow.declarations import grass_declarations
-from grazing_core.labels import NO_DATA, NOT_ASSESSABLE, NOT_GRASSLAND
+from grazing_core.labels import CANNOT_TELL, NO_DATA, NOT_ASSESSABLE, NOT_GRASSLAND, NOT_MET
 from grazing_core.project.field_index import FieldIndex, field_index
 from grazing_core.project.folder import Project
 from grazing_core.project.run import Run
@@ -91,7 +91,8 @@ def candidates(project: Project, verdicts: Run, scope: Scope) -> Candidates:
         return Candidates(year, index, fields, table)
     run = checks_run(project, verdicts)
     worst = partial(_worst, ranking=table[["field_id", "risk"]].dropna().sort_values("field_id"))
-    table = _with_rules(table, _in_order_of(table, pd.concat(check_batches(project, run, year, worst))))
+    checked = _in_order_of(table, pd.concat(check_batches(project, run, year, worst)))
+    table = _with_rules(table, checked, verdicts.summary_as(VerdictsSummary).threshold)
     return Candidates(year, index, fields, table, partial(read_checks, project, run, year))
 
 
@@ -103,14 +104,20 @@ def _in_order_of(fields: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     return others.reindex(positions(fields["field_id"], rows["field_id"])).set_axis(fields.index)
 
 
-def _with_rules(table: pd.DataFrame, worst: pd.DataFrame) -> pd.DataFrame:
+def _with_rules(table: pd.DataFrame, worst: pd.DataFrame, threshold: float) -> pd.DataFrame:
     """Each field's worst check as `rule`, `rule_result`, `rule_reason` and `rule_settled_by`, and the chance
-    that any is broken as `risk`. That is its `probability` too, unless it rests on the verdict's ranking."""
+    that any is broken as `risk`. That is its `probability` too, unless it rests on the verdict's ranking.
+
+    `rule_flagged` is a breach, or a doubt whose probability reaches the `threshold` of a suspect verdict.
+    """
+    probability = worst["chance"].where(worst["ranked"].ne(True))
+    doubted = (worst["result"] == CANNOT_TELL) & (probability >= threshold)
     return table.assign(
         **{f"rule_{name}": worst[name].fillna("") for name in ("result", "reason", "settled_by")},
         rule=worst["rule"].fillna(""),
         risk=worst["chance"],
-        probability=worst["chance"].where(worst["ranked"].ne(True)),
+        probability=probability,
+        rule_flagged=(worst["result"] == NOT_MET) | doubted,
         declared_grass=table["declared_grass"] | worst["must_be_grass"].eq(True),
     )
 

@@ -140,7 +140,7 @@ def _pages(say: Wording, found: Findings, own: pd.DataFrame) -> Iterator[FieldPa
                 rule = rules[check.rule]
                 demand = words.demand_words(say, rule, season, year)
                 results.append(Finding(f"{say('rule')}: {rule.name}", demand, check.result, check.reason))
-            periods = [Span(row.rule, *rules[row.rule].period(season, year))]
+            periods = [Span(f"{say('rule')}: {row.rule}", *rules[row.rule].period(season, year))]
         yield FieldPage(
             number=row.rank,
             field_id=row.field_id,

@@ -11,9 +11,9 @@ from grazing_core.commands import option_keywords
 from grazing_core.compliance.workflow.checks import read_checks
 from grazing_core.errors import InputError
 from grazing_core.inspection.method.estimates import SeasonResult, is_find, season_result, visit_weights
-from grazing_core.inspection.views.text import result_sentences
+from grazing_core.inspection.views.text import result_sentences, undecided_note
 from grazing_core.inspection.workflow.archive import ENTRY_COLUMNS, issued_plan, latest_plan, plan_summary
-from grazing_core.labels import LABELS, NOT_GRASS, NOT_MET, OUTCOMES
+from grazing_core.labels import CANNOT_TELL, LABELS, NOT_GRASS, NOT_MET, OUTCOMES
 from grazing_core.project import records
 from grazing_core.project.folder import Project, ProjectLike
 from grazing_core.project.records import standing_outcomes, visits_made
@@ -103,14 +103,15 @@ def _finds(project: Project, outcomes: pd.Series, fields: pd.DataFrame, plan: Ru
     A plan of release 0.1.0 knows of no declarations.
     """
     found = is_find(outcomes, plan_summary(plan).target, fields.get("declared_grass", False))
-    if found.isna().all() or (breaches := _breaches(project, plan)) is None:
+    if found.isna().all() or (checks := _checks(project, plan)) is None:
         return found
-    established = fields["field_id"].isin(breaches.loc[breaches["settled_by"] != "", "field_id"])
+    breaches = checks[(checks["result"] == NOT_MET) & (checks["settled_by"] != "")]
+    established = fields["field_id"].isin(breaches["field_id"])
     return found.where(outcomes.isin(NOT_GRASS), 0).mask(established, 1).where(found.notna())
 
 
-def _breaches(project: Project, plan: Run) -> pd.DataFrame | None:
-    """The checks that are not met in a plan's season, by the latest pictures under the plan's rules."""
+def _checks(project: Project, plan: Run) -> pd.DataFrame | None:
+    """The checks of a plan's season, by the latest pictures under the plan's rules."""
     if not (issued := plan.inputs.get("checks")):
         return None
     year = plan_summary(plan).year
@@ -118,20 +119,21 @@ def _breaches(project: Project, plan: Run) -> pd.DataFrame | None:
     if not run or run.inputs["rules"] != plan.inputs["rules"]:
         run = project.runs.get("checks", issued)
     # Read past any closing, since a visit that was made after it is still a find.
-    checks = read_checks(project.as_of(run), run, year)
-    return checks[checks["result"] == NOT_MET]
+    return read_checks(project.as_of(run), run, year)
 
 
-def _undecided(project: Project, plan: Run) -> list[str]:
-    """The visited fields with a rule that is not met, and that their outcome does not settle."""
-    if (breaches := _breaches(project, plan)) is None:
-        return []
-    visits = visits_with_outcomes(project, plan)
-    return sorted(set(breaches["field_id"]) & set(visits.loc[visits["found"] == 0, "field_id"]))
+def _undecided(project: Project, plan: Run, selection: pd.DataFrame) -> tuple[str, ...]:
+    """The visited fields that are no find, with a rule that their outcome does not settle."""
+    no_find = selection.loc[(selection["found"] == 0) & (selection["visit"] > 0), "field_id"]
+    if no_find.empty or (checks := _checks(project, plan)) is None:
+        return ()
+    unsettled = checks[checks["result"].isin([NOT_MET, CANNOT_TELL])]
+    return tuple(sorted(no_find[no_find.isin(unsettled["field_id"])]))
 
 
 def plan_result(project: Project, plan: Run) -> SeasonResult:
-    return season_result(_selection_with_finds(project, plan))
+    selection = _selection_with_finds(project, plan)
+    return replace(season_result(selection), undecided=_undecided(project, plan, selection))
 
 
 def training_labels(project: Project) -> pd.DataFrame:
@@ -190,12 +192,9 @@ def outcomes(
         lines.append(f"Stored {counted(len(stored), 'new or changed outcome')} for plan {plan.id}.")
     if changed := [row.field_id for row, before in stored if before not in ("", row.outcome)]:
         log.note(f"The sheet replaces the earlier outcome of {listed(changed)}. Both stay in the records.")
-    if undecided := _undecided(project, plan):
-        log.note(
-            f"The outcome does not say when, so it leaves a rule open on {listed(undecided)}. Such a "
-            "field counts as a find once the rule is confirmed as not met on the Rules page."
-        )
     result = plan_result(project, plan)
+    if result.undecided:
+        log.note(undecided_note(result))
     lines += result_sentences(result, plan_summary(plan))
     return Result("\n".join(lines), {"plan_id": plan.id, "stored": len(stored), **asdict(result)}, log.notes)
 

@@ -38,7 +38,7 @@ FEWEST_OF_A_KIND = 10
 ALL_PLANNED = "Every field that is left is on an earlier plan. To call those visits off, use --afresh."
 _RANKED_BY = [
     *("field_id", "status", "risk", "p_grazed", "p_no_activity", "provisional", "reviewed_by"),
-    *("declared_grass", "rule", "rule_result", "probability"),
+    *("declared_grass", "rule", "rule_result", "rule_flagged", "probability"),
 ]
 _RULE_CHANCES = (
     "Not validated here: the chances of a broken rule on mowing were calibrated on Swiss and Slovak meadows, "
