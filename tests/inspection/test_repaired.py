@@ -51,7 +51,7 @@ def test_a_model_trains_on_the_outcomes_of_a_lost_plan(tmp_path):
     record_outcomes(project, [Entry(plan_id, name, {"outcome": outcome}) for name, outcome in seen])
     set_aside(project, project.runs.current("plan"))
     grazing.train(project, model="season")
-    assert len(project.runs.kept("model")[-1].table("validation")) == 30
+    assert grazing.models(project)["models"][-1]["labels"] == 30
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ Nothing here depends on where the season opens, so one network serves any season
 Arrays are (signal, row) until they are handed over, since NumPy is several times slower along a short axis.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -122,7 +122,7 @@ class Gaps:
 
     def features(self, names: Sequence[str]) -> np.ndarray:
         """(gap, feature)."""
-        groups = {
+        groups: dict[str, Callable[[], Sequence[np.ndarray]]] = {
             "changes": partial(self._changes, EVERY),
             "near_changes": partial(self._changes, LEADING),
             "against_the_season": self._against_the_season,
