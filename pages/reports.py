@@ -17,7 +17,7 @@ if not verdicts or not (years := begun_seasons(project, verdicts)):
 
 year = choose_season(project, years[::-1], width=110)
 names = ["For a farmer", "For an auditor", "The farmer's wording"]
-farmer, auditor, wording = st.tabs(names, key="reports tab", on_change="rerun")
+farmer, auditor, wording = st.tabs(names, key="reports tab", on_change="rerun", bind="query-params")
 if wording.open:
     with wording:
         reports.show_wording(project)

@@ -24,7 +24,9 @@ if not rules and not closings(project):
     editor.show_editor(project)
     st.stop()
 
-outcome, editing = st.tabs(["Results", "Edit the rules"], key="rules tab", on_change="rerun")
+outcome, editing = st.tabs(
+    ["Results", "Edit the rules"], key="rules tab", on_change="rerun", bind="query-params"
+)
 if editing.open:
     with editing:
         editor.show_editor(project)

@@ -11,6 +11,7 @@ from streamlit.testing.v1 import AppTest
 import grazing_core
 from grazing_core.project.folder import Project
 from grazing_core.project.jobs import Job
+from grazing_core.ui.views.maps import whereabouts
 from grazing_core.ui.widgets import files
 from grazing_core.ui.widgets.text import CONTROLS, in_page_words
 
@@ -121,3 +122,7 @@ def test_an_outcome_shows_under_its_own_button_or_at_the_top_once_that_is_gone(t
     assert (app.run().success[0].value, app.caption[0].value) == ("It worked", "A caveat")
     app.session_state["page"] = "another"
     assert not app.run().success
+
+
+def test_a_map_is_measured_by_its_longer_side():
+    assert whereabouts((5.0, 52.0, 5.1, 53.0)).startswith("110 km across")

@@ -18,7 +18,7 @@ class Page(pages.Page):
         super().__init__("inspections", project, {season.KEY: step})
 
     def open(self, step):
-        self.state[season.KEY] = step
+        self.state[season.KEY] = self.app.query_params[season.KEY] = step
         self.run()
 
     @property
@@ -173,3 +173,6 @@ def test_beside_a_plan_the_share_of_finds_is_that_of_the_fields_left(project):
     page = Page(project)
     share = float(re.search(r"([\d.]+)% of the 50 left", page.words)[1]) / 100
     assert page.numbers["At random"] == f"{int(page.numbers['Visits']) * share:.1f} finds"
+    page.widget("checkbox", "Call off").check()
+    page.run()
+    assert "% of all" in page.words and "earlier plan" not in page.words

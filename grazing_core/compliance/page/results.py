@@ -92,7 +92,7 @@ def show_overview(project: Project, results: Results) -> None:
             plain(f"Outlined: {chosen['field_id']}, {chosen['result']}. Its evidence is further down.")
         )
     broken = fields[fields["result"] == NOT_MET]
-    hectares = f", on {area:,.1f} hectares" if (area := broken["area_ha"].sum().round(1)) else ""
+    hectares = f", on {area:,.1f} hectares" if (area := round(broken["area_ha"].sum(), 1)) else ""
     which = "a rule" if fields["rule"].ne(fields["rule"].iloc[0]).any() else "the rule"
     with right:
         st.subheader(

@@ -26,7 +26,7 @@ def show_counts(project: Project, run: Run, table: pd.DataFrame, year: int) -> N
     project, run = season_source(project, run, year)
     counts, names = table["status"].value_counts(), verdicts.verdict_names(project)
     without_data, suspect = int(counts[labels.NO_DATA]), table["area_ha"][table["status"] == labels.SUSPECT]
-    hectares = f", on {area:,.0f} hectares" if (area := suspect.sum()) >= 1 else ""
+    hectares = f", on {area:,.1f} hectares" if (area := round(suspect.sum(), 1)) else ""
     season, verb = project.season.name(year), "looks" if len(suspect) == 1 else "look"
     seen = len(table) - without_data
     st.subheader(

@@ -1,11 +1,13 @@
 """The budget slider: what this season's visits would find, and where."""
 
+from dataclasses import replace
+
 import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
 
 from grazing_core.errors import InputError
-from grazing_core.inspection.page.season import Season, budget_slider, show_curves
+from grazing_core.inspection.page.season import Season, budget_slider, choose_afresh, show_curves
 from grazing_core.inspection.page.visit_list import lit_map, show_figures
 from grazing_core.inspection.views.figures import finds_figure
 from grazing_core.inspection.views.text import POLICY_NAMES, Figure, finds_phrase, finds_range
@@ -27,6 +29,14 @@ _CURVE_POINTS = 51
 
 
 def show_budget(season: Season) -> None:
+    forecast = st.container()
+    if choose_afresh(season.project):
+        season = replace(season, afresh=True, key=(*season.key, "afresh"))
+    with forecast:
+        _show_forecast(season)
+
+
+def _show_forecast(season: Season) -> None:
     try:
         outlook = season.outlook
     except InputError as error:

@@ -13,6 +13,7 @@ from grazing_core.inspection.page.season import (
     TAKE_OUTDOORS,
     USUAL_PERCENT,
     Season,
+    choose_afresh,
     open_tab,
 )
 from grazing_core.inspection.page.visit_list import show_list, show_picks, show_summary
@@ -21,7 +22,6 @@ from grazing_core.inspection.views.text import mostly_unassessable
 from grazing_core.inspection.workflow.archive import (
     as_issued,
     has_fields,
-    latest_plan,
     plan_summary,
     plan_title,
 )
@@ -34,7 +34,7 @@ from grazing_core.project.folder import Project
 from grazing_core.project.run import Run
 from grazing_core.ui.widgets import cache, jobs
 from grazing_core.ui.widgets.files import download_name, export_menu
-from grazing_core.ui.widgets.text import CONTROLS, in_page_words
+from grazing_core.ui.widgets.text import in_page_words
 
 _SUFFIXES = (".xlsx", ".csv", ".gpkg", ".kml", ".gpx")
 # A longer list of ids would slow the browser, so then they are typed.
@@ -188,11 +188,8 @@ def _choose(season: Season, key: str) -> PlanSettings:
             key=f"{key} seed",
             persist_state=_KEPT,
         )
-    afresh = bool(latest_plan(season.project)) and st.checkbox(
-        CONTROLS["--afresh"], key=f"{key} afresh", persist_state=_KEPT
-    )
     return PlanSettings(
-        afresh=afresh,
+        afresh=choose_afresh(season.project),
         visit=None if share is None else f"{share:g}%",
         visits=visits,
         scope=season.scope,

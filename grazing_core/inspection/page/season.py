@@ -23,7 +23,7 @@ from grazing_core.project.run import Run
 from grazing_core.shares import parse_prevalence
 from grazing_core.sources.tables.cells import column_text
 from grazing_core.ui.widgets import state
-from grazing_core.ui.widgets.text import plain
+from grazing_core.ui.widgets.text import CONTROLS, plain
 
 BUDGET, DESK_REVIEW, PLAN, TAKE_OUTDOORS, OUTCOMES, WHAT_IF = STEPS = (
     "Budget",
@@ -42,7 +42,7 @@ _MOST_VALUES = 1000
 
 
 def choose_step() -> tuple[str, DeltaGenerator]:
-    tabs = st.tabs(STEPS, key=KEY, on_change="rerun")
+    tabs = st.tabs(STEPS, key=KEY, on_change="rerun", bind="query-params")
     return next((step, tab) for step, tab in zip(STEPS, tabs) if tab.open)
 
 
@@ -66,6 +66,16 @@ def budget_slider(key: str) -> float:
     )
 
 
+def choose_afresh(project: Project) -> bool:
+    """One choice for the Budget and Plan tabs."""
+    return bool(latest_plan(project)) and st.checkbox(
+        CONTROLS["--afresh"],
+        key="afresh",
+        persist_state="session",
+        help="Nothing is called off until a new plan is issued.",
+    )
+
+
 def show_curves(percent: float, curves_up_to: Callable[[float], go.Figure]) -> None:
     widest = _SMALL_PERCENT if percent <= _SMALL_PERCENT else 100.0
     with st.container(gap=None):
@@ -83,6 +93,7 @@ class Season:
     scope: Scope
     prevalence: str | None
     key: tuple
+    afresh: bool = False
 
     @property
     def eligible(self) -> Candidates:
@@ -162,7 +173,8 @@ def _eligible(_season: Season, key: tuple) -> Candidates:
 @st.cache_resource(max_entries=4, show_spinner="Ranking the fields")
 def _outlook(_season: Season, key: tuple) -> Outlook:
     stated = parse_prevalence(_season.prevalence) if _season.prevalence else None
-    return outlook(_season.project, _season.verdicts, _season.scope, stated).beside_plans(_season.project)
+    whole = outlook(_season.project, _season.verdicts, _season.scope, stated)
+    return whole if _season.afresh else whole.beside_plans(_season.project)
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)

@@ -124,11 +124,11 @@ def _checks(project: Project, plan: Run) -> pd.DataFrame | None:
 
 def _undecided(project: Project, plan: Run, selection: pd.DataFrame) -> tuple[str, ...]:
     """The visited fields that are no find, with a rule that their outcome does not settle."""
-    no_find = selection.loc[(selection["found"] == 0) & (selection["visit"] > 0), "field_id"]
+    no_find = selection[(selection["found"] == 0) & (selection["visit"] > 0)].sort_values("visit")["field_id"]
     if no_find.empty or (checks := _checks(project, plan)) is None:
         return ()
     unsettled = checks[checks["result"].isin([NOT_MET, CANNOT_TELL])]
-    return tuple(sorted(no_find[no_find.isin(unsettled["field_id"])]))
+    return tuple(no_find[no_find.isin(unsettled["field_id"])])
 
 
 def plan_result(project: Project, plan: Run) -> SeasonResult:

@@ -160,10 +160,11 @@ def zoom(bounds: Bounds, height: int, width: int = VIEW_WIDTH) -> float:
 
 
 def whereabouts(bounds: Bounds) -> str:
-    """The size and place of a view, which has no base map to tell them."""
+    """The longer side and the place of a view, which has no base map to tell them."""
     west, south, east, north = bounds
     longitude, latitude = (west + east) / 2, (south + north) / 2
-    km = float(f"{(east - west) * KM_PER_DEGREE * math.cos(math.radians(latitude)):.2g}")
+    degrees = max((east - west) * math.cos(math.radians(latitude)), north - south)
+    km = float(f"{degrees * KM_PER_DEGREE:.2g}")
     place = f"{abs(latitude):.2f}°{'NS'[latitude < 0]} {abs(longitude):.2f}°{'EW'[longitude < 0]}"
     return f"{km:,g} km across, at {place}. Scroll to zoom."
 

@@ -2,7 +2,7 @@
 
 A Streamlit session shows one project for life, so nothing in it can follow into another. Beyond that:
 
-- the address holds the project, the season and the field, for links, reloads and Back;
+- the address holds the project, the season, the field and some tabs, for links, reloads and Back;
 - `memory` holds what must outlast a reload, but has no place in a link;
 - `persist_state="session"` on a widget is enough for what need only outlast a change of page.
 """
