@@ -151,3 +151,13 @@ def test_today_s_columns_need_not_be_those_of_a_closed_season(project):
 def test_a_season_without_verdicts_cannot_be_closed(project):
     with pytest.raises(InputError, match="Choose one of 2022, 2023"):
         close(project, year=2019)
+
+
+@pytest.mark.parametrize("name", ["fields", "rules"])
+def test_a_closed_season_offers_no_review_form(project, name):
+    def has_form():
+        return any(radio.label == "Your decision" for radio in Page(name, project).app.radio)
+
+    assert has_form()
+    close(project, year=2023)
+    assert not has_form()

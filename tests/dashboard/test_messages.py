@@ -19,6 +19,7 @@ PACKAGE = Path(grazing_core.__file__).parent
 # No page can cause these messages.
 COMMAND_LINE_ONLY = {
     "--at": "no page checks a catalogue",
+    "--only": "a page asks for one part of the report, and nothing else",
     "--map": "pages ask what each word means",
     "--no-map": "pages always make the map",
     "--seed": "no page sends a seed out of range",

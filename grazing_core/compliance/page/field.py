@@ -12,7 +12,7 @@ from grazing_core.compliance.views import chance_words
 from grazing_core.compliance.workflow.scheme import covered, rules_of
 from grazing_core.compliance.workflow.verbs import DECISIONS, review_rule
 from grazing_core.detection.page import evidence
-from grazing_core.detection.page.review import decision_form
+from grazing_core.detection.page.review import decision_form, says_closed
 from grazing_core.detection.views.series_chart import Span
 from grazing_core.detection.workflow.review import CONFIRM, WITHDRAW
 from grazing_core.errors import InputError
@@ -69,6 +69,8 @@ def rule_form(project: Project, check: pd.Series) -> bool:
         choices[WITHDRAW] = "Withdraw the review of this rule"
     if not check["settled_by"]:
         st.caption(chance_words(check["chance"]))
+    if says_closed(project, check["year"]):
+        return False
     return decision_form(
         f"{check['year']} {check['field_id']} {check['rule']} {result}",
         choices,

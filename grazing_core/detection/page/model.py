@@ -37,7 +37,7 @@ from grazing_core.ui.widgets.text import in_page_words, plain
 _HEIGHT = 380
 _RULES = {
     MAJORITY_VOTE: "The majority of the ten members decides.",
-    SUSPECT_THRESHOLD: "A field is flagged when its risk passes the threshold for 'suspect'.",
+    SUSPECT_THRESHOLD: "A field is flagged by the threshold for 'suspect' that the other folds set.",
 }
 
 

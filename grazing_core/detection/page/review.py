@@ -8,6 +8,7 @@ import streamlit as st
 from grazing_core.detection.workflow.review import CONFIRM, WITHDRAW, review
 from grazing_core.errors import InputError
 from grazing_core.labels import STATUSES
+from grazing_core.project.closing import closings
 from grazing_core.project.folder import Project
 from grazing_core.result import Result
 from grazing_core.ui.widgets.access import visitor
@@ -24,6 +25,8 @@ def review_form(project: Project, field: pd.Series) -> bool:
         choices[WITHDRAW] = "Withdraw the review"
     # A form that is opened again shows the decision that stands, so that saving it changes nothing.
     standing = list(choices).index(field["status"]) if field["status"] in choices else 0
+    if says_closed(project, field["year"]):
+        return False
     return decision_form(
         f"{field['year']} {field['field_id']} {field['status']}",
         choices,
@@ -32,6 +35,13 @@ def review_form(project: Project, field: pd.Series) -> bool:
             project, field["field_id"], decision, year=field["year"], note=note, reviewer=reviewer
         ),
     )
+
+
+def says_closed(project: Project, year: int) -> bool:
+    """Shown in place of a form, so that nobody writes a decision that cannot be stored."""
+    if closed := year in closings(project):
+        st.info("This season is closed, and takes no reviews. It can be reopened on the Overview.")
+    return closed
 
 
 def decision_form(

@@ -128,6 +128,8 @@ def show_plan(season: Season) -> None:
         show_picks(season.project, draft.selection, draft.summary.year, "draft")
     with choices:
         _offer_issue(season, settings)
+        if draft.repeats:
+            st.caption("This very plan is issued already, so no second one would be.")
     show_list(draft.visits)
 
 
