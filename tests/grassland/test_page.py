@@ -7,6 +7,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 import grazing_core as grazing
+from grazing_core.grassland.views.text import percent
 from grazing_core.grassland.workflow.report import report_section
 from grazing_core.grassland.workflow.results import latest_estimate
 from grazing_core.project.folder import Project
@@ -66,9 +67,14 @@ def test_a_map_without_its_comparison_offers_it(project, samples_file, monkeypat
     monkeypatch.setattr(Job, "start", lambda job, arguments: started.append(arguments))
     result = grazing.map_grassland(project, samples_file, grass="grass", compare=False)
     page = opened(project)
-    assert figures(page)["Accuracy"] == f"{result['accuracy']:.1%}"
+    assert figures(page)["Accuracy"] == percent(result["accuracy"])
     next(button for button in page.button if button.label == "Compare all models").click().run()
     assert started == [["grass-compare", str(project.root)]]
+
+
+def test_a_percentage_has_the_digits_of_the_tables():
+    for right in range(1000, 1999):
+        assert percent(right / 2000).replace(".", "") == f"{right / 2000:.3f}%".removeprefix("0.")
 
 
 def test_the_features_tab_has_the_five_experiments(compared):

@@ -19,6 +19,7 @@ from grazing_core.grassland.method import mapping, places, validation
 from grazing_core.grassland.method.features import ALL_COLUMNS
 from grazing_core.grassland.method.model import load_model, save_model
 from grazing_core.grassland.method.periods import choose_periods
+from grazing_core.grassland.views.text import percent
 from grazing_core.grassland.workflow import training
 from grazing_core.grassland.workflow.report import report_section
 from grazing_core.grassland.workflow.results import latest_map
@@ -71,7 +72,7 @@ def test_a_stopped_comparison_leaves_the_first_map(scene, samples_file, tmp_path
         grazing.map_grassland(project, samples_file, grass="grass")
     ((text, first),) = news
     assert latest_map(project).run == first.run and not project.outdated(first.run)
-    assert f"right for {first.accuracy_at(0.5):.1%} of samples in held-out blocks" in text
+    assert f"right for {percent(first.accuracy_at(0.5))} of samples in held-out blocks" in text
     assert grazing.table(project, "grass-scores")["model"].tolist() == ["seasonal"]
 
 
@@ -124,7 +125,7 @@ def test_the_download_the_sentence_and_the_report_follow_the_threshold(project, 
     accuracy = ((held_out["p_grass"] >= 0.99) == held_out["grass"]).mean()
     assert kept["accuracy"] == accuracy < 0.9
     for text in (kept.summary, " ".join(report_section(project).paragraphs)):
-        assert f"At a threshold of 0.99 it is right for {accuracy:.1%}" in text
+        assert f"At a threshold of 0.99 it is right for {percent(accuracy)}" in text
     for what, threshold in (("fields", 0.3), ("grassland", 30)):
         with pytest.raises(InputError, match="threshold"):
             grazing.table(project, what, threshold=threshold)

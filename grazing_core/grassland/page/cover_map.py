@@ -101,12 +101,13 @@ def _show_estimate(project: Project, mapped: GrassMap) -> None:
 
 def _show_accuracy(mapped: GrassMap, threshold: float) -> None:
     outside = mapped.summary.outside_share
-    if mapped.held_out is None:
+    accuracy = mapped.accuracy_at(threshold)
+    if mapped.held_out is None or accuracy is None:
         _metric("Accuracy", "Unknown", "not validated here", words.unvalidated_sentence(mapped.summary))
     else:
         below = "on land like the samples" if outside else f"of {len(mapped.held_out):,} held-out samples"
         meaning = "Each sample is judged by a model that was trained without its block of land."
-        _metric("Accuracy", f"{mapped.accuracy_at(threshold):.1%}", below, meaning)
+        _metric("Accuracy", words.percent(accuracy), below, meaning)
     if outside:
         meaning = "Outside the model's area of applicability (Meyer and Pebesma 2021), as marked on the map."
         _metric("Unlike the samples", words.share(outside), "accuracy unknown there", meaning)
@@ -122,7 +123,10 @@ def _sample_layers(mapped: GrassMap, threshold: float) -> list[pdk.Layer]:
     held_out = mapped.held_out.assign(outcome=drawing.outcomes_of(mapped.held_out, threshold))
     choices = ["All", "Mistakes", "None"] if mapped.summary.has_raster else ["Mistakes", "None"]
     default = choices[0] if len(held_out) <= MOST_DOTS else "Mistakes"
-    shown = st.segmented_control("Samples", choices, default=default, required=True, key="grass samples")
+    meaning = "Each was judged without its block, so a mistake can lie where the finished map is right."
+    shown = st.segmented_control(
+        "Samples", choices, default=default, required=True, key="grass samples", help=meaning
+    )
     is_right = held_out["outcome"] == drawing.RIGHT
     layers = []
     for name, rows, radius in (("right", is_right & (shown == "All"), 2.5), ("wrong", ~is_right, 5)):

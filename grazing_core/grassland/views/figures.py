@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from grazing_core.grassland.method.rasters import MapPicture
 from grazing_core.grassland.method.records import AreaSummary
+from grazing_core.grassland.views.text import percent
 from grazing_core.imagery.bands import DESCRIPTIONS
 from grazing_core.imagery.indices import INDICES
 from grazing_core.ui.views import figures, palette, pictures
@@ -56,7 +57,7 @@ def accuracy_figure(table: pd.DataFrame) -> go.Figure:
             y=100 * table[column],
             name=name,
             marker_color=colour,
-            texttemplate="%{y:.1f}",
+            text=table[column].map(percent),
             textposition="outside",
             cliponaxis=False,
             hoverinfo="skip",

@@ -27,6 +27,11 @@ def hectares(value: float) -> str:
     return f"{value:,.0f} ha" if value >= 100 else f"{value:.1f} ha"
 
 
+def percent(score: float) -> str:
+    """With the digits that the tables show: 0.9175 is 0.917 there, and would be 91.8%."""
+    return f"{round(float(score), 3):.1%}"
+
+
 def share(value: float) -> str:
     """In whole percent, without rounding some to none or to all."""
     if 0 < value < 0.01:
@@ -50,8 +55,9 @@ def validation_sentence(kind: str, training: TrainingSummary, accuracy: float, t
     commoner = max(training.grass_samples, training.samples - training.grass_samples) / training.samples
     size = f" of {training.block_m:,.0f} m" if training.block_m else ""
     return (
-        f"Model: {title(kind)}{reason}. At a threshold of {threshold:g} it is right for {accuracy:.1%} of "
-        f"samples in held-out blocks{size}; always giving the commoner answer would score {commoner:.1%}."
+        f"Model: {title(kind)}{reason}. At a threshold of {threshold:g} it is right for {percent(accuracy)} "
+        f"of samples in held-out blocks{size}; always giving the commoner answer would score "
+        f"{percent(commoner)}."
     )
 
 
@@ -59,12 +65,12 @@ def unvalidated_sentence(mapped: MapSummary) -> str:
     """For a model from another project, or one that maps with fewer features than it was scored with."""
     opening = f"Model: {title(mapped.model)}, not validated here."
     if not mapped.is_as_scored:
-        return f"{opening} It was scored with features that this map lacks, so its accuracy is unknown."
+        return f"{opening} It was scored on another year or with more bands, so its accuracy is unknown."
     if mapped.outside_share is None or mapped.outside_share > MOST_OUTSIDE_SHARE:
         return f"{opening} The accuracy that it had where it was trained says nothing about this map."
     return (
-        f"{opening} Where it was trained, its accuracy was {mapped.scores.accuracy:.1%} at a threshold of "
-        f"{USUAL_THRESHOLD:g}; expect less on other land."
+        f"{opening} Where it was trained, its accuracy was {percent(mapped.scores.accuracy)} at a "
+        f"threshold of {USUAL_THRESHOLD:g}; expect less on other land."
     )
 
 
@@ -148,7 +154,7 @@ def mcnemar_table(tests: pd.DataFrame) -> pd.DataFrame:
 
 def area_table(area: AreaSummary) -> pd.DataFrame:
     def accuracy(value: float | None) -> str:
-        return "undefined" if value is None else f"{value:.1%}"
+        return "undefined" if value is None else percent(value)
 
     return pd.DataFrame(
         {

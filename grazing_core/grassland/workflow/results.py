@@ -50,7 +50,7 @@ class Training:
 
     @property
     def history_text(self) -> str:
-        return f"Trained a grass model on {self.settings.samples} (accuracy {self.accuracy:.1%})"
+        return f"Trained a grass model on {self.settings.samples} (accuracy {words.percent(self.accuracy)})"
 
 
 @dataclass(frozen=True)

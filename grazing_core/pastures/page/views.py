@@ -43,6 +43,7 @@ def choose_periods(findings: Findings, view: str) -> tuple[str, str]:
     """The earlier and the later period. Views of one period show the later."""
     periods = findings.periods
     if len(periods) == 1:
+        st.space()  # Or the map's toolbar would cover the buttons above it.
         return periods[0], periods[0]
     looks: dict[str, Any] = {"format_func": period_title, "width": _SLIDER_WIDTH, "persist_state": "session"}
     if view in (TWO_PERIODS, CHANGE):

@@ -29,8 +29,9 @@ def headline(findings: Findings) -> str:
     periods = findings.periods
     span = period_title(f"{periods[0].split('-')[0]}-{periods[-1].split('-')[1]}")
     units = counted(len(findings.weights), findings.noun)
-    if findings.settings.leave_out:
-        units = f"{findings.classes['left_out'].isna().sum():,} of {units}"
+    has_type = np.any([findings.clusters(period) for period in periods], axis=0)
+    if not has_type.all():
+        units = f"{has_type.sum():,} of {units}"
     over = f" over {len(periods)} periods" if len(periods) > 1 else ""
     chosen = ", chosen from the data" if findings.settings.distance == "auto" else ""
     return (
