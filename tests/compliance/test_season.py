@@ -161,3 +161,10 @@ def test_a_closed_season_offers_no_review_form(project, name):
     assert has_form()
     close(project, year=2023)
     assert not has_form()
+
+
+def test_verdicts_say_when_their_data_have_been_taken_back(project):
+    detect(project)
+    assert not Page("overview", project).app.warning
+    undo(project, 2)
+    assert "taken back" in Page("overview", project).app.warning[0].value

@@ -68,7 +68,8 @@ def test_ploughing_is_exported_and_drawn_with_its_window(project):
     assert (event.field_id, event.sensor, pd.isna(event.share)) == ("ploughed", "optical", True)
     page, traces = drawn(project, "ploughed")
     assert "ploughing" in traces
-    assert f"Ploughing between {event.earliest:%d %b} and {event.latest:%d %b}" in captions(page)
+    first, last = (f"{day.day} {day:%b}" for day in (event.earliest, event.latest))
+    assert f"Ploughing between {first} and {last}" in captions(page)
     assert "chances" not in captions(page)
 
 

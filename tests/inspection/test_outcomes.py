@@ -84,6 +84,9 @@ def test_a_sheet_goes_back_to_its_own_plan(project, plan_id, tmp_path):
     with pytest.raises(InputError, match=f"belongs to plan {plan_id}"):
         outcomes(project, path, plan_id=later)
     assert outcomes(project, path)["plan_id"] == plan_id
+    path.write_text(path.read_text("utf-8").replace(plan_id, "elsewhere"), "utf-8")
+    with pytest.raises(InputError, match="This project has no plan 'elsewhere'"):
+        outcomes(project, path, plan_id=later)
 
 
 def test_outcomes_become_labels_weighted_by_their_probability(project, plan_id, tmp_path):

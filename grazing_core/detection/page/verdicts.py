@@ -62,6 +62,8 @@ def has_fields(project: Project) -> bool:
 def offer_next_step(project: Project) -> None:
     """Say what is missing or out of date, if anything, with the button that mends it."""
     run = project.runs.current("verdicts")
+    if run and not has_series(project):
+        st.warning("These verdicts rest on data that have since been taken back.")
     if not has_fields(project):
         st.info("This project has no fields yet. Add a boundary file to get a verdict on each field.")
         link("data", "Add fields", primary=True, tab="Boundaries")

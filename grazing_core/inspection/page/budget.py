@@ -30,7 +30,7 @@ _CURVE_POINTS = 51
 
 def show_budget(season: Season) -> None:
     forecast = st.container()
-    if choose_afresh(season.project):
+    if choose_afresh(season.project, season.year):
         season = replace(season, afresh=True, key=(*season.key, "afresh"))
     with forecast:
         _show_forecast(season)

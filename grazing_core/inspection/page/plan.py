@@ -191,7 +191,7 @@ def _choose(season: Season, key: str) -> PlanSettings:
             persist_state=_KEPT,
         )
     return PlanSettings(
-        afresh=choose_afresh(season.project),
+        afresh=choose_afresh(season.project, season.year),
         visit=None if share is None else f"{share:g}%",
         visits=visits,
         scope=season.scope,

@@ -11,7 +11,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from grazing_core.errors import InputError
 from grazing_core.inspection.views.figures import budget_mark
-from grazing_core.inspection.workflow.archive import latest_plan
+from grazing_core.inspection.workflow.archive import latest_plan, plan_summary
 from grazing_core.inspection.workflow.candidates import Candidates, Scope, begun_seasons, candidates
 from grazing_core.inspection.workflow.outlook import Outlook, outlook
 from grazing_core.inspection.workflow.plan import Population
@@ -66,9 +66,10 @@ def budget_slider(key: str) -> float:
     )
 
 
-def choose_afresh(project: Project) -> bool:
+def choose_afresh(project: Project, year: int) -> bool:
     """One choice for the Budget and Plan tabs."""
-    return bool(latest_plan(project)) and st.checkbox(
+    is_planned = any(plan_summary(plan).year == year for plan in project.runs.kept("plan"))
+    return is_planned and st.checkbox(
         CONTROLS["--afresh"],
         key="afresh",
         persist_state="session",

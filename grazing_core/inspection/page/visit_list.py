@@ -22,6 +22,7 @@ from grazing_core.ui.widgets.field_map import field_map
 from grazing_core.ui.widgets.text import in_page_words, plain
 
 _DIMMED = {"not picked": "#39434fc8", "left out": "#14181ec8"}
+_LETTER, _WIDEST_ID = 9, 360  # In pixels.
 
 
 def lit_map(
@@ -61,7 +62,10 @@ def show_picks(project: Project, selection: pd.DataFrame, year: int, key: str) -
 
 
 def show_list(visits: pd.DataFrame) -> None:
+    # Left to itself, the column keeps the width of an earlier list and cuts longer ids short.
+    letters = max(visits["field_id"].str.len().max(), len("Field"))
     formats = {
+        "Field": st.column_config.TextColumn(width=int(min(_LETTER * (letters + 2), _WIDEST_ID))),
         "Hectares": st.column_config.NumberColumn(format="%.2f"),
         "Chance": st.column_config.NumberColumn(format="%.2f", help="That the visit is a find"),
     }

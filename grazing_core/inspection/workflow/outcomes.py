@@ -204,9 +204,9 @@ def _plan_of(project: Project, rows: pd.DataFrame, default: Run, *, chosen: bool
     named = rows["plan_id"].dropna().unique().tolist()
     if len(named) > 1:
         raise InputError(f"It mixes the plans {listed(named)}. Import the rows of one plan at a time.")
-    if named and chosen and named[0] != default.id:
-        raise InputError(f"It belongs to plan {named[0]}, not to {default.id}. Choose that plan.")
     plan = issued_plan(project, named[0]) if named else default
+    if chosen and plan.id != default.id:
+        raise InputError(f"It belongs to plan {plan.id}, not to {default.id}. Choose that plan.")
     summary = plan_summary(plan)
     if (rows["year"].dropna() != summary.year).any():
         raise InputError(
