@@ -98,7 +98,9 @@ def show_evidence(project: Project, findings: Findings, legend: Legend, period: 
     if silhouettes := findings.summary.silhouettes:
         left.plotly_chart(figures.silhouettes_figure(silhouettes, len(findings.descriptions)))
         left.caption(
-            "Higher is more distinct. Two types often score best, by merging kinds that matter to you."
+            "Higher is more distinct. Two types often score best, by merging kinds that matter to you. "
+            "Each bar is one quick run on a sample of the fullest period, so the scores of the full "
+            "comparison can differ."
         )
         right.plotly_chart(
             figures.dendrogram_figure(_dendrogram(findings, findings.run.path, period), legend)
