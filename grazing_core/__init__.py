@@ -5,5 +5,5 @@ Each verb takes a project folder and returns a `Result`. `__init__.pyi` lists th
 
 import lazy_loader
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

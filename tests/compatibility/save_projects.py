@@ -29,7 +29,7 @@ label p events.csv
 import p series.csv
 undo p
 import p corrections.csv dem.tif
-train p --model cnn-lstm --source chips --folds 2 --epochs 6 --force
+train p --model cnn-lstm --source series --folds 2 --epochs 6 --force
 outcomes p visited.csv
 pastures p --name 1=Ryegrass "2=Native pasture"
 rules p rules.toml
