@@ -89,3 +89,9 @@ def test_a_faint_cut_does_not_show_a_thin_canopy_to_be_grass():
 def test_a_season_that_says_nothing_is_no_sign_of_use():
     usual = load_starter().scores["label"].eq("no activity").mean()
     assert [verdict(share * usual)["status"] for share in (0.9, 0.4)] == ["uncertain", "ok"]
+
+
+def test_the_odds_in_a_reason_agree_with_the_chance_beside_it():
+    likely, nearly_sure = verdict(0.94), verdict(0.999)
+    assert 0.85 < likely["p_no_activity"] < 0.95 < nearly_sure["p_no_activity"]
+    assert "About 9 in 10 such" in likely["reason"] and "Over 9 in 10 such" in nearly_sure["reason"]

@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -164,3 +165,13 @@ def test_every_tab_opens(farm, tmp_path, kind):
 def test_an_empty_page_says_what_to_do_next(tmp_path):
     assert "no imagery yet" in opened(Project.create(tmp_path / "empty")).info[0].value
     assert labelled(opened(paddock_project(tmp_path / "ready", VALUES, DATES)).button, "Find pasture types")
+
+
+def test_the_silhouette_bars_are_those_of_the_comparison_beside_them(tmp_path):
+    cluster_pastures(project := paddock_project(tmp_path / "p", VALUES, DATES), compare=True)
+    page = opened(project, "How many types?")
+    charts = [json.loads(chart.proto.spec)["data"][0] for chart in page.get("plotly_chart")]
+    bars = next(chart for chart in charts if chart["type"] == "bar")
+    own = table(project, "pasture-comparison").query("method == 'consensus'")
+    latest = own[own["period"] == own["period"].max()]
+    assert (bars["x"], bars["y"]) == ([2, 3, 4], pytest.approx(latest["silhouette"].tolist()))

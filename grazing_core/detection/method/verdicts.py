@@ -210,13 +210,17 @@ class VerdictRule:
         ]
 
     def _suspicion(self, chance: pd.Series) -> pd.Series:
-        odds = chance.dropna().map(_odds).astype("str").reindex(chance.index)
+        odds = chance.dropna().map(_about).astype("str").reindex(chance.index)
         return (
-            "No cut was detected, and the season looks like that of grass left standing. About "
+            "No cut was detected, and the season looks like that of grass left standing. "
             + odds
             + f" such fields show no activity, against {_odds(self.policy.prevalence)} overall, so it is "
             "worth a visit."
         )
+
+
+def _about(chance: float) -> str:
+    return "Over 9 in 10" if chance >= 0.95 else f"About {_odds(chance)}"
 
 
 def _odds(chance: float) -> str:

@@ -95,30 +95,27 @@ def show_paddocks(project: Project, findings: Findings, legend: Legend, period: 
 
 def show_evidence(project: Project, findings: Findings, legend: Legend, period: str) -> None:
     left, right = st.columns(2, gap="medium")
-    if silhouettes := findings.summary.silhouettes:
+    run = project.fresh("pasture_comparison", findings.settings.for_comparison)
+    scores = cache.table(run, "comparison").query("period == @period") if run else None
+    if findings.summary.silhouettes:
+        silhouettes, source = _silhouettes(findings, scores)
         left.plotly_chart(figures.silhouettes_figure(silhouettes, len(findings.descriptions)))
         left.caption(
             "Higher is more distinct. Two types often score best, by merging kinds that matter to you. "
-            "Each bar is one quick run on a sample of the fullest period, so the scores of the full "
-            "comparison can differ."
+            + source
         )
         right.plotly_chart(
             figures.dendrogram_figure(_dendrogram(findings, findings.run.path, period), legend)
         )
         right.caption(f"How the units of {period_title(period)} join up. A long stem marks a distinct group.")
-    _show_comparison(project, findings, period)
-
-
-def _show_comparison(project: Project, findings: Findings, period: str) -> None:
-    if not (run := project.fresh("pasture_comparison", findings.settings.for_comparison)):
+    if scores is None:
         arguments = [*command(project, findings.settings), "--compare"]
         jobs.job_button(
             project, "Compare every method and distance", arguments, f"{JOB} comparison", primary=False
         )
-        return
-    scores: pd.DataFrame = cache.table(run, "comparison")
-    st.markdown(f"**Every method and distance, in {period_title(period)}**")
-    st.dataframe(comparison_table(scores[scores["period"] == period]).drop(columns="Period"), hide_index=True)
+    else:
+        st.markdown(f"**Every method and distance, in {period_title(period)}**")
+        st.dataframe(comparison_table(scores).drop(columns="Period"), hide_index=True)
     export_menu(project, "pasture-comparison", _TABLE_FORMATS, "Export the comparison")
 
 
@@ -130,3 +127,16 @@ def _dendrogram(_findings: Findings, folder: Path, period: str) -> "Dendrogram":
 
     distances = read_distances(_findings.distances_run, period)
     return dendrogram(distances, method_of(_findings.settings), _findings.clusters(period))
+
+
+def _silhouettes(findings: Findings, scores: pd.DataFrame | None) -> tuple[dict[int, float | None], str]:
+    """By number of types, and where they come from. The comparison's full runs outrank the quick advice."""
+    if scores is not None:
+        own = scores[
+            (scores["method"] == findings.settings.method) & (scores["distance"] == findings.distance)
+        ]
+        if len(own):
+            return own.set_index("k")[
+                "silhouette"
+            ].to_dict(), "The bars are this method's scores in the table."
+    return findings.summary.silhouettes, "Each bar is one quick run on a sample of the fullest period."
