@@ -20,6 +20,7 @@ from grazing_core.pastures.workflow.units import native_grid
 from grazing_core.project.folder import Project
 from grazing_core.project.run import Draft, Run
 from grazing_core.sources.notices import reading
+from grazing_core.sources.rasters.classes import require_classes
 from grazing_core.sources.rasters.images import open_image
 from grazing_core.sources.tables.cells import as_text
 from grazing_core.sources.tables.columns import find_column, require_column
@@ -27,7 +28,6 @@ from grazing_core.sources.vectors.boundaries import read_shapes
 from grazing_core.wording import listed
 
 CLASS_COLUMNS = ("class", "type", "land_use", "land_cover", "cover", "label", "lulc_name")
-MOST_CLASSES = 500
 MOST_PIXELS = 50_000_000
 _MARGIN_DEGREES = 0.001
 _NO_CLASS = np.iinfo(np.int32).min
@@ -132,8 +132,7 @@ def _copy_raster(path: Path, bounds: Bounds, target: Path) -> dict[int, str]:
     codes = np.unique(values.compressed())
     if not len(codes):
         raise _elsewhere()
-    if len(codes) > MOST_CLASSES or (codes % 1).any():
-        raise InputError(f"It holds measurements. A reference has up to {MOST_CLASSES} whole-number classes.")
+    require_classes(values)
     extent = {"width": width, "height": height, "crs": crs, "transform": transform, "compress": "deflate"}
     names = {code: tags.get(f"CLASS_{code}", str(code)) for code in codes.astype(int).tolist()}
     with rasterio.open(target, "w", count=1, dtype="int32", **extent) as copy:

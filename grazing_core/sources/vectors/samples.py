@@ -16,6 +16,7 @@ from grazing_core.errors import InputError
 from grazing_core.imagery.ground import DEGREES
 from grazing_core.sources.inventory import GEOTIFF_SUFFIXES
 from grazing_core.sources.notices import IGNORED, Log, reading
+from grazing_core.sources.rasters.classes import require_classes
 from grazing_core.sources.rasters.images import open_image
 from grazing_core.sources.tables.cells import NO_WORDS, YES_WORDS, as_text, convert_cells, plain_form
 from grazing_core.sources.tables.columns import ID_NAMES, LABEL_NAMES, find_column, require_column
@@ -221,6 +222,7 @@ def _raster_points(
         strips = (Window(left, row, width, 1) for row in range(top, top + height, step))
         thinned = [raster.read(1, window=strip, masked=True)[0, ::step].copy() for strip in strips]
     codes = np.ma.masked_invalid(np.ma.stack(thinned))
+    require_classes(codes)
     left_out = [code for code in np.unique(codes.compressed())[:1000] if _word(code) in map(_word, ignore)]
     cells = np.flatnonzero(~np.ma.getmaskarray(codes) & ~np.isin(codes.data, left_out))
     if not len(cells):
