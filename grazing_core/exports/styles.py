@@ -41,9 +41,6 @@ class Colouring:
 
 def colouring(result: pd.DataFrame) -> Colouring | None:
     """For a result without the user's columns, which may have any name."""
-    if "cluster" in result and pd.api.types.is_numeric_dtype(result["cluster"]):
-        types = sorted(int(number) for number in result["cluster"].dropna().unique() if number > 0)
-        return Colouring("cluster", {number: palette.category(number - 1) for number in types})
     for column, colours in _COLOURED_BY.items():
         if column in result and result[column].isin(colours).any():
             return Colouring(column, dict(colours.items()))

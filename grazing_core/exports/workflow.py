@@ -9,7 +9,7 @@ import pandas as pd
 from grazing_core.commands import option_keywords
 from grazing_core.errors import InputError
 from grazing_core.exports.own_columns import with_own_columns
-from grazing_core.exports.styles import colouring
+from grazing_core.exports.styles import Colouring, colouring
 from grazing_core.exports.writers import SUFFIXES, VECTOR_SUFFIXES, fitted_to_excel, write
 from grazing_core.inspection.workflow.archive import as_issued, has_fields, issued_plan, latest_plan
 from grazing_core.project import outputs
@@ -111,7 +111,7 @@ def export(
             raster(project, draft)
         else:
             frame = table(project, what, year=year, threshold=threshold)
-            colours = None if what == "fields" else colouring(frame)
+            colours = _colours(project, what, frame)
             if what not in _AS_IMPORTED:
                 frame = with_own_columns(_owner_of_fields(project, what), frame)
             if suffix == ".xlsx":
@@ -124,6 +124,12 @@ def export(
         notes += [note for note in caveats(project) if note not in notes]
     rows = f" ({facts['rows']:,} rows)" if "rows" in facts else ""
     return Result(f"Wrote the {what} to {path}{rows}.", facts, notes)
+
+
+def _colours(project: Project, what: str, frame: pd.DataFrame) -> Colouring | None:
+    if of_types := _offered(what).type_colours:
+        return Colouring("cluster", dict(of_types(project).items()))
+    return None if what == "fields" else colouring(frame)
 
 
 def _view(project: ProjectLike, what: str, year: int | None, plan_id: str | None) -> Project:

@@ -20,3 +20,5 @@ class Exportable:
     at_threshold: Callable[[float], "Exportable"] | None = None
     # Whether one season of it is read as that season was closed.
     closes: bool = False
+    # The colour that the maps give each value of the column `cluster`.
+    type_colours: Callable[[Project], dict[int, str]] | None = None

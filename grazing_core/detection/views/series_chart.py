@@ -218,7 +218,7 @@ def series_drawing(
 ) -> str:
     """The chart must have a value. `named` and `month` put the legend and the dates in the reader's words."""
     paper, spread = _Paper.under(chart), chart.neighbours
-    parts, legend = _axes(paper, escape(chart.axis_title), month), {FIELD: palette.GREEN}
+    parts, legend = _axes(paper, chart.axis_title, month), {FIELD: palette.GREEN}
     if len(spread):
         x = paper.across(spread.index)
         ring = svg.points([*x, *x[::-1]], paper.up([*spread["high"], *spread["low"].iloc[::-1]]))
@@ -252,16 +252,10 @@ def series_drawing(
 
 
 def _axes(paper: _Paper, title: str, month: Callable[[pd.Timestamp], str]) -> list[str]:
-    place = f"translate(11 {(_TOP + _BOTTOM) // 2}) rotate(-90)"
-    parts = [f'<text transform="{place}" text-anchor="middle">{title}</text>']
     ticks = np.linspace(paper.low, paper.high, _STEPS_UP + 1)
-    for tick, y in zip(ticks, paper.up(ticks)):
-        parts.append(f'<path d="M{_LEFT} {y:.0f}H{svg.WIDTH}" stroke="#e4e4e4"/>')
-        parts.append(f'<text x="{_LEFT - 5}" y="{y + 4:.0f}" text-anchor="end">{round(tick, 2):g}</text>')
     months = pd.date_range(paper.first, paper.last, freq="MS")
-    for day, x in zip(months, paper.across(months)):
-        parts.append(f'<text x="{x:.0f}" y="{_BOTTOM + 16}" text-anchor="middle">{escape(month(day))}</text>')
-    return parts
+    below = svg.labels_below(map(month, months), paper.across(months), _BOTTOM)
+    return [*svg.value_axis(title, ticks, paper.up(ticks), _LEFT), *below]
 
 
 def _event_marks(paper: _Paper, event: Event) -> str:

@@ -24,6 +24,9 @@ BUILT_NDVI = 0.35
 BARE, SPARSE, THIN, DENSE = 0.3, 0.35, 0.5, 0.6
 STEADY_RANGE = 0.2
 CLEAR_LEAD = 0.01
+# The sun's angle from the zenith at noon. Beyond it, long shadows and overcorrected haze darken the red band,
+# and NDVI reads higher than in any summer.
+LOWEST_SUN = 65
 
 
 def is_cover(cover: str, values: np.ndarray, bands: Sequence[str]) -> np.ndarray:
@@ -63,19 +66,37 @@ def monthly(curves: pd.DataFrame) -> pd.DataFrame:
     return curves.pivot_table("median", "cluster", curves["date"].dt.month)
 
 
-def describe(curves: pd.DataFrame, band: str) -> dict[int, str]:
-    """A few sentences for each cluster. They say what the curve shows, and do not guess at species."""
+def sunlit_months(latitude: float) -> list[int]:
+    """Those whose noon sun is high enough in mid-month, by Cooper's (1969) declination.
+
+    >>> sunlit_months(51)
+    [2, 3, 4, 5, 6, 7, 8, 9, 10]
+    """
+    months = np.arange(1, 13)
+    declination = 23.45 * np.sin(2 * np.pi * (284 + 30.4 * months - 15) / 365)
+    return list(months[np.abs(latitude - declination) <= LOWEST_SUN].tolist())
+
+
+def describe(curves: pd.DataFrame, band: str, latitude: float | None = None) -> dict[int, str]:
+    """A few sentences for each cluster. They say what the curve shows, and do not guess at species.
+
+    Months of low sun are passed over, unless a cluster was seen in no others.
+    """
     years = monthly(curves)
+    sunlit = years.loc[:, years.columns.isin(sunlit_months(latitude or 0))]
+    remark = ""
+    if len(sunlit.columns) < len(years.columns) and sunlit.notna().any(axis=1).all():
+        years, remark = sunlit, " outside midwinter"
     if band != "NDVI":
         return {cluster: f"Mean {band} of {year.mean():.2f}." for cluster, year in years.iterrows()}
     means = years.mean(axis=1)
     return {
-        cluster: _shape(year.dropna()) + _rank(means[cluster], means.drop(cluster))
+        cluster: _shape(year.dropna(), remark) + _rank(means[cluster], means.drop(cluster))
         for cluster, year in years.iterrows()
     }
 
 
-def _shape(year: pd.Series) -> str:
+def _shape(year: pd.Series, remark: str) -> str:
     low, high = year.min(), year.max()
     peak, trough = calendar.month_name[year.idxmax()], calendar.month_name[year.idxmin()]
     if high < BARE:
@@ -87,7 +108,7 @@ def _shape(year: pd.Series) -> str:
     rest = "bare or dry" if low < BARE else "thin" if low < THIN else "still green"
     return (
         f"Greenest in {peak} (NDVI {high:.2f}), {rest} in {trough} ({low:.2f}), "
-        f"and in growth for {green_months} of {len(year)} months seen."
+        f"and in growth for {green_months} of {len(year)} months seen{remark}."
     )
 
 

@@ -10,11 +10,11 @@ import streamlit as st
 
 from grazing_core.pastures.method.periods import period_title
 from grazing_core.pastures.page.settings import JOB, command
-from grazing_core.pastures.views import figures
-from grazing_core.pastures.views.maps import NO_TYPE, Legend
+from grazing_core.pastures.views import curves, figures
+from grazing_core.pastures.views.maps import Legend
 from grazing_core.pastures.workflow.findings import Findings
 from grazing_core.pastures.workflow.names import LONGEST_NAME, name_types
-from grazing_core.pastures.workflow.report import comparison_table
+from grazing_core.pastures.workflow.report import comparison_table, paddock_overview
 from grazing_core.project.folder import Project
 from grazing_core.ui.widgets import cache, jobs, messages
 from grazing_core.ui.widgets.files import export_menu, report_button
@@ -68,7 +68,7 @@ def show_names(project: Project, findings: Findings, legend: Legend) -> None:
         st.plotly_chart(
             figures.curves_figure(findings.curves, legend, findings.summary.band), key="all curves"
         )
-    st.caption("The line is each type's median, and the shading holds 80% of its land.")
+    st.caption(curves.EXPLANATION)
 
 
 def show_flows(project: Project, findings: Findings, legend: Legend) -> None:
@@ -85,11 +85,8 @@ def show_paddocks(project: Project, findings: Findings, legend: Legend, period: 
     if findings.paddocks.empty:
         st.info("Add paddock boundaries on the Data page to get the hectares of each type in each paddock.")
         return
-    hectares = findings.paddock_hectares(period).round(2)
-    hectares = hectares.loc[:, (hectares.columns != 0) | hectares.any()]
-    table = hectares.rename(columns=lambda cluster: f"{legend.names.get(cluster, NO_TYPE.lower())} (ha)")
     st.caption(f"Hectares of each type in {period_title(period)}.")
-    st.dataframe(table.rename_axis("Paddock").reset_index(), hide_index=True, height=330)
+    st.dataframe(paddock_overview(findings, legend, period), hide_index=True, height=330)
     export_menu(project, "pasture-paddocks", [*_TABLE_FORMATS, ".gpkg"], "Export the paddocks")
 
 

@@ -10,6 +10,7 @@ import plotly.graph_objects as go
 from grazing_core.pastures.method import change
 from grazing_core.pastures.method.alignment import Alignment
 from grazing_core.pastures.method.periods import period_title
+from grazing_core.pastures.views.curves import axis_title, stretches
 from grazing_core.pastures.views.maps import Legend
 from grazing_core.pastures.views.text import rounded
 from grazing_core.ui.views import palette
@@ -19,17 +20,16 @@ from grazing_core.wording import counted
 if TYPE_CHECKING:
     from grazing_core.pastures.method.dendrogram import Dendrogram
 
-_LONGEST_GAP = pd.Timedelta(days=100)
 _EDGE = 0.001  # Plotly ignores a node's position at exactly 0 or 1
 _NODE_GAP = 0.04  # as a share of a column
 
 
 def curves_figure(curves: pd.DataFrame, legend: Legend, measure: str, height: int = 300) -> go.Figure:
-    """Each type's median, and the range of its middle 80%. Long gaps stay gaps."""
+    """Each type's median, and the range of its middle 80%."""
     figure = go.Figure()
     for cluster, curve in curves.groupby("cluster"):
         colour, name = legend.colours[cluster], text(legend.names[cluster])
-        for number, part in curve.groupby((curve["date"].diff() > _LONGEST_GAP).cumsum()):
+        for number, part in enumerate(stretches(curve)):
             days = part["date"].dt.strftime("%Y-%m-%d")  # Plotly copies timestamps slowly, one by one.
             figure.add_trace(band(days, part["low"], part["high"], colour).update(legendgroup=name))
             figure.add_scatter(
@@ -43,7 +43,7 @@ def curves_figure(curves: pd.DataFrame, legend: Legend, measure: str, height: in
                 hovertemplate="%{y:.2f}",
             )
     figure.update_layout(hovermode="x unified").update_xaxes(title="Date")
-    return style(figure.update_yaxes(title=_axis_title(measure)), height)
+    return style(figure.update_yaxes(title=axis_title(measure)), height)
 
 
 def alignment_figure(alignment: Alignment, unit: str, name: str, colour: str, measure: str) -> go.Figure:
@@ -69,7 +69,7 @@ def alignment_figure(alignment: Alignment, unit: str, name: str, colour: str, me
         line={"color": palette.GREY, "width": 2},
         marker={"size": np.where(alignment.seen, 6, 0), "opacity": 1, "line": {"width": 0}},
     )
-    figure.update_xaxes(title="Date").update_yaxes(title=_axis_title(measure), hoverformat=".2f")
+    figure.update_xaxes(title="Date").update_yaxes(title=axis_title(measure), hoverformat=".2f")
     return style(figure, 300)
 
 
@@ -182,7 +182,3 @@ def dendrogram_figure(tree: "Dendrogram", legend: Legend) -> go.Figure:
     return style(figure.update_yaxes(title="Distance at which groups join"), 280).update_layout(
         showlegend=False
     )
-
-
-def _axis_title(measure: str) -> str:
-    return "Greenness (NDVI)" if measure == "NDVI" else f"{measure} (reflectance)"

@@ -91,12 +91,17 @@ def _named(project: Project) -> tuple[Findings, Legend]:
     return findings, legend_of(project, findings)
 
 
+def _colours(project: Project) -> dict[int, str]:
+    return _named(project)[1].colours
+
+
 EXPORTS = {
     "pastures": Exportable(
         lambda project: types_table(*_named(project)),
         lambda project, path: write_raster(*_named(project), path),
+        type_colours=_colours,
     ),
-    "pasture-paddocks": Exportable(lambda project: paddock_table(*_named(project))),
+    "pasture-paddocks": Exportable(lambda project: paddock_table(*_named(project)), type_colours=_colours),
     "pasture-changes": Exportable(lambda project: changes_table(*_named(project))),
     "pasture-scenes": Exportable(lambda project: _current(project).scenes()),
     "pasture-comparison": Exportable(

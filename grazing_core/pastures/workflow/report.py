@@ -8,20 +8,24 @@ import pandas as pd
 from grazing_core import jsontext
 from grazing_core.pastures.method.periods import period_title
 from grazing_core.pastures.views import maps as pasture_maps
-from grazing_core.pastures.views.maps import Legend
+from grazing_core.pastures.views.curves import EXPLANATION
+from grazing_core.pastures.views.drawing import curves_drawing
+from grazing_core.pastures.views.maps import NO_TYPE, Legend
 from grazing_core.pastures.views.text import rounded
 from grazing_core.pastures.workflow.findings import TOO_CLOUDY, Findings
 from grazing_core.pastures.workflow.names import legend_of, unnamed
 from grazing_core.pastures.workflow.settings import DISTANCES, METHODS
 from grazing_core.project.folder import Project
 from grazing_core.ui.views import pictures
-from grazing_core.ui.views.section import Picture, Section
+from grazing_core.ui.views.section import Drawing, Picture, Section
 from grazing_core.wording import counted
 
 MEASURES = {"ari": "ARI", "nmi": "NMI", "fmi": "FMI", "purity": "Purity"}
 WEAK_SILHOUETTE = 0.15
 LEAST_COVERED = 0.9
 _WIDTH = 700
+# About ten printed pages.
+_MOST_PADDOCKS = 500
 _UNCHANGED_ON_PAPER = "#e8e8e8"
 
 
@@ -152,6 +156,14 @@ def comparison_table(scores: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(names).join(scores[list(measures)].astype(float).round(3).rename(columns=measures))
 
 
+def paddock_overview(findings: Findings, legend: Legend, period: str) -> pd.DataFrame:
+    """The hectares of each type, for reading."""
+    hectares = findings.paddock_hectares(period).round(2)
+    hectares = hectares.loc[:, (hectares.columns != 0) | hectares.any()]
+    table = hectares.rename(columns=lambda cluster: f"{legend.names.get(cluster, NO_TYPE.lower())} (ha)")
+    return table.rename_axis("Paddock").reset_index()
+
+
 def report_section(project: Project) -> Section | None:
     """The stored result, if there is one. Nothing is clustered here."""
     if not (run := project.runs.current("pastures")):
@@ -172,11 +184,19 @@ def report_section(project: Project) -> Section | None:
     tables = {f"Types, and their {findings.measure} in each period": types.join(totals)}
     if not (scores := agreement_table(findings)).empty:
         tables[f"Agreement with {findings.summary.reference}"] = scores
+    if len(findings.paddocks) > _MOST_PADDOCKS:
+        paragraphs.append(f"The {len(findings.paddocks):,} paddocks are too many to list here. Export them.")
+    elif len(findings.paddocks):
+        tables[f"Hectares of each type by paddock, in {period_title(last)}"] = paddock_overview(
+            findings, legend, last
+        )
+    colours = {name: legend.colours[number] for number, name in legend.names.items()}
     return Section(
         "Pasture types",
         paragraphs + caveats(findings, project.simulated),
         tables,
         _maps(findings, colourings),
+        [Drawing(EXPLANATION, curves_drawing(findings.curves, legend, findings.summary.band), colours)],
     )
 
 

@@ -65,7 +65,7 @@ def types_run(
     curves = pd.concat(
         profiles.curves(*values, numbers[name]).assign(period=name) for name, values in zip(names, shown)
     )
-    descriptions = profiles.describe(curves, band)
+    descriptions = profiles.describe(curves, band, project.latitude())
     scored = dict(zip(names, found.types)) if of_distances.reference else {}
     summary = TypesSummary(
         units=of_units.units,

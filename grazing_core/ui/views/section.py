@@ -15,6 +15,15 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class Drawing:
+    """Like a picture, from `svg.picture`. It takes the page's whole width."""
+
+    caption: str
+    svg: str
+    legend: dict[str, str]
+
+
+@dataclass(frozen=True)
 class Section:
     """`tables` maps each caption to a table that is ready to print."""
 
@@ -22,3 +31,4 @@ class Section:
     paragraphs: list[str] = field(default_factory=list)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     pictures: list[Picture] = field(default_factory=list)
+    drawings: list[Drawing] = field(default_factory=list)
