@@ -69,14 +69,17 @@ def field_map(
         bounds = index.bounds(index.nearest(near, _NEAR_FIELDS, _NEAR_METRES))
     view, map_key = maps.View(bounds, maps.zoom(bounds, height)), f"{key} {own.resets}"
     with st.container():
-        moved = moved_view(map_key, bounds) if near is not None or _is_coarse(index, shown, view) else None
+        is_followed = near is not None or _is_coarse(index, shown, view)
+        moved = moved_view(map_key, bounds) if is_followed else None
         own.zoomed, view = bool(moved) or near is not None, moved or view
         window = view.widened(_MOVED_MARGIN if moved else _OPENING_MARGIN) if own.zoomed else None
         source = (project.root, project.runs.ids("fields")["fields"], year)
         layers = [*_unselected(_layers(index, source, window, view.zoom, codes, colours, key), own), *over]
         if (chosen := _position(index, chosen_field(key) or first)) is not None:
             layers += field_layers.selection_layers(index.at([chosen]).geometry, view.zoom)
-        draw = partial(show_map, bounds=bounds, moved=moved, height=height, muted=True)
+        draw = partial(
+            show_map, bounds=bounds, is_followed=is_followed, moved=moved, height=height, muted=True
+        )
         draw(project, layers, colours, map_key, on_click=partial(_on_click, key))
     if own.zoomed:
         st.button("Show all fields", f"{key} zoom out", icon=":material/zoom_out_map:", on_click=own.zoom_out)

@@ -39,9 +39,10 @@ def export_menu(
     """
     if not period and options.get("year"):
         period = project.season.name(options["year"])
+    threshold = f"from {options['threshold']:.0%}".replace("%", "pct") if options.get("threshold") else ""
     with st.popover(label or f"Export {what}", icon=":material/download:"):
         for suffix in suffixes:
-            name = download_name(project, f"{what}{suffix}", period, options.get("plan_id", ""))
+            name = download_name(project, f"{what}{suffix}", period, options.get("plan_id", ""), threshold)
             content = partial(_exported, project.root, what, f"{what}{suffix}", options)
             key = f"export {label} {name}"
             st.download_button(FORMATS[suffix], content, name, key=key, on_click="ignore", width="stretch")

@@ -1,5 +1,6 @@
 // Reports the bounds of the map beside it whenever the visitor has finished moving that map.
 const LOOK_EVERY_MS = 150
+const MAP = '[data-testid="stDeckGlJsonChart"]'
 
 // Streamlit passes on no event for this, so the deck is looked up among React's records of its canvas.
 function deckOf(canvas) {
@@ -11,8 +12,8 @@ function deckOf(canvas) {
 
 export default function ({ parentElement, setStateValue }) {
   const timer = setInterval(() => {
-    const block = parentElement.closest('[data-testid="stVerticalBlock"]')
-    const deck = deckOf(block?.querySelector('[data-testid="stDeckGlJsonChart"] canvas'))
+    const block = parentElement.closest(`[data-testid="stVerticalBlock"]:has(${MAP})`)
+    const deck = deckOf(block?.querySelector(`${MAP} canvas`))
     const view = deck?.isInitialized && deck.getViewports()[0]
     if (!view) return
     // Kept on the element, since this function runs anew whenever the page does.

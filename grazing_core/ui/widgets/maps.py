@@ -54,7 +54,7 @@ class HeavyLayer:
 
 
 def moved_view(key: str, bounds: maps.Bounds) -> maps.View | None:
-    """Where the visitor has moved the map that is drawn next in this container. None until they do."""
+    """Where the visitor has moved the map in this container or the one around it. None until they do."""
     reported = _view_reporter(key=f"view-of {key} {bounds}".replace("__", "-"), on_view_change=lambda: None)
     return msgspec.convert(reported.get("view"), maps.View | None)
 
@@ -66,6 +66,7 @@ def show_map(
     key: str,
     *,
     bounds: maps.Bounds | None = None,
+    is_followed: bool = False,
     moved: maps.View | None = None,
     height: int = HEIGHT,
     backdrop: bool = True,
@@ -74,7 +75,8 @@ def show_map(
 ) -> None:
     """`legend` maps words to colours. `on_click` gets the layer's name and the clicked object's id.
 
-    The map opens on `bounds`, and `moved` is where the visitor has taken it since.
+    The map opens on `bounds`. If the caller draws it anew as it moves, it `is_followed`, and `moved` is
+    where the visitor has taken it.
     `muted` takes most of the colour out of the backdrop, whose green would muddy see-through layers.
     """
     bounds = bounds or project.bounds()
@@ -98,8 +100,19 @@ def show_map(
         layers = [ground, *layers]
     width = _PHONE_WIDTH if "Mobi" in st.context.headers.get("User-Agent", "") else maps.VIEW_WIDTH
     deck = maps.deck(layers, bounds, height, width=width, online=online)
-    st.pydeck_chart(deck, height=height, key=key, on_select=report_click if on_click else "ignore")
-    show_legend(legend, maps.whereabouts(in_view))
+    with st.container():
+        st.pydeck_chart(deck, height=height, key=key, on_select=report_click if on_click else "ignore")
+        if is_followed:
+            show_legend(legend, maps.whereabouts(in_view))
+        else:
+            _show_following_legend(legend, key, bounds)
+
+
+@st.fragment
+def _show_following_legend(legend: Mapping[str, str], key: str, bounds: maps.Bounds) -> None:
+    """A move of the map runs only this."""
+    moved = moved_view(key, bounds)
+    show_legend(legend, maps.whereabouts(moved.bounds if moved else bounds))
 
 
 def show_legend(legend: Mapping[str, str], remark: str = "") -> None:
