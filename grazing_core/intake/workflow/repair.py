@@ -17,6 +17,7 @@ from grazing_core.imagery.archive import Imagery
 from grazing_core.imagery.pieces import Piece
 from grazing_core.intake.workflow.fetch.receipts import forget_pieces
 from grazing_core.project import history, imported
+from grazing_core.project.closing import CLOSING
 from grazing_core.project.folder import FORMAT, SETTINGS_FILE, Project, ProjectLike
 from grazing_core.project.layers import own_layers
 from grazing_core.project.run import RECORD_FILE, Run, checksums
@@ -24,6 +25,7 @@ from grazing_core.project.runs import unfinished
 from grazing_core.project.sums import SUPPLIED, accumulates
 from grazing_core.result import Result
 from grazing_core.storage import DamageError
+from grazing_core.wording import listed
 
 SET_ASIDE = "set-aside"
 _DAMAGED = "set aside as damaged"
@@ -112,7 +114,8 @@ def _repair_runs(project: Project) -> list[_Finding]:
         kind for kind, run in damaged if run in standing.get(kind, ()) and sums[kind] not in standing[kind]
     }
     for kind, run_id in damaged:
-        findings.append(_Finding(f"runs/{kind}/{run_id}", _remedy(project, kind, run_id, sums)))
+        remedy = _remedy(project, kind, run_id, sums) + _lost_evidence(project, kind, run_id)
+        findings.append(_Finding(f"runs/{kind}/{run_id}", remedy))
     for kind, run_id in damaged:
         _set_aside(project, project.runs.folder(kind, run_id))
         project.runs.withdraw(kind, run_id)
@@ -153,14 +156,41 @@ def _remedy(project: Project, kind: str, run_id: str, sums: dict[str, str]) -> s
         if counts and kind in sums:
             return f"Its data is still in use, but change {change.number} can no longer be taken back."
         in_use = counts and (accumulates(kind) or manifest.current.get(kind) == run_id)
-        return f"It held change {change.number} ({change.text}). " + (
-            _REMEDIES[kind] if in_use else "That was not in use."
-        )
+        if not in_use:
+            return f"It held change {change.number} ({change.text}). That was not in use."
+        held = f"It held change {change.number} ({change.text}), which no longer counts. {_REMEDIES[kind]}"
+        if kind == imported.KIND and run_id != history.parts_in_force(project, kind)[-1]:
+            held += (
+                " The other imports still count. If a later one corrected this file, import that again too."
+            )
+        return held
     if (kind, run_id) not in manifest.in_use():
-        return "It is an earlier result: plans and closed seasons made from it now lack some evidence."
+        return "It is an earlier result."
     if kind in SUPPLIED or (kind == "downloads" and "imagery" in sums):
         return "It was added up again from its parts."
     return _REMEDIES.get(kind, "The command that needs it makes it again.")
+
+
+def _lost_evidence(project: Project, kind: str, run_id: str) -> str:
+    """Plans and closed seasons keep to the very runs that they were made from, so no remedy reaches them."""
+    manifest, sentences = project.runs.manifest(), ""
+    plans = [
+        one for one in manifest.kept.get("plan", []) if _rests_on(project, ("plan", one), (kind, run_id))
+    ]
+    if plans:
+        sentences += f" Still whole, but without some of their evidence: the plans {listed(plans)}."
+    closed = filter(None, history.parts_in_force(project, CLOSING))
+    if any(_rests_on(project, (CLOSING, one), (kind, run_id)) for one in closed):
+        sentences += " A closed season lacks some of its evidence until it is reopened, and closed again."
+    return sentences
+
+
+def _rests_on(project: Project, run: tuple[str, str], source: tuple[str, str]) -> bool:
+    waiting = [run]
+    for made in waiting:
+        with suppress(DamageError):
+            waiting += [one for one in project.runs.get(*made).sources if one not in waiting]
+    return source in waiting[1:]
 
 
 def _mend(project: Project, kind: str, run_id: str) -> bool:
