@@ -7,7 +7,7 @@ from grazing_core.dashboard.frame import open_page
 from grazing_core.detection.page import overview, verdicts
 from grazing_core.detection.page.fields import MAP
 from grazing_core.detection.workflow.browse import known_years
-from grazing_core.ui.widgets import state
+from grazing_core.ui.widgets import jobs, state
 from grazing_core.ui.widgets.field_map import choose_field, chosen_field, was_zoomed
 from grazing_core.ui.widgets.maps import show_map
 from grazing_core.ui.widgets.navigation import PAGES, go_to, link
@@ -40,6 +40,7 @@ if run := project.runs.current("verdicts"):
                 open_latest_season()
             if project.simulated:
                 link("data", "Use your own fields", tab="Boundaries")
+        doubts = st.container()
 elif verdicts.has_fields(project):
     verdicts.verdict_map(project, verdicts.season_table(project, None), None, "overview")
 elif project.bounds():
@@ -47,3 +48,9 @@ elif project.bounds():
 if run:
     show_week(project)
 overview.show_questions()
+# Last, since it reads every reason and rule. A job at work is about to change them.
+if run and not jobs.running_jobs(project):
+    from grazing_core.inspection.page.review import offer_review
+
+    with doubts:
+        offer_review(project, run, year)

@@ -12,9 +12,9 @@ from grazing_core.ids import positions
 from grazing_core.labels import CANNOT_TELL, NO_DATA, NOT_MET, RESULTS
 from grazing_core.seasons import Season
 from grazing_core.ui.views import palette
-from grazing_core.wording import counted
 
 NO_HOLDING = "(no holding)"
+UNSEEN = "for lack of data"
 
 
 def result_counts(checks: pd.DataFrame, rules: Sequence[Rule]) -> pd.DataFrame:
@@ -25,8 +25,17 @@ def result_counts(checks: pd.DataFrame, rules: Sequence[Rule]) -> pd.DataFrame:
     return pd.DataFrame(counts.reshape(len(names), len(results)), names, results)
 
 
+def counts_with_unseen(checks: pd.DataFrame, rules: Sequence[Rule]) -> pd.DataFrame:
+    """`result_counts`, and as UNSEEN how many of those that cannot be told lack the data."""
+    unseen = result_counts(checks[_lack_data(checks)], rules)[CANNOT_TELL]
+    return result_counts(checks, rules).assign(**{UNSEEN: unseen})
+
+
 def counts_words(counts: pd.Series) -> str:
-    return ", ".join(f"{counts[result]:,} {result}" for result in RESULTS if counts[result]) or "no fields"
+    words = {result: f"{counts[result]:,} {result}" for result in RESULTS if counts[result]}
+    if counts.get(UNSEEN):
+        words[CANNOT_TELL] += f" ({counts[UNSEEN]:,} {UNSEEN})"
+    return ", ".join(words.values()) or "no fields"
 
 
 def rule_bars(counts: pd.DataFrame, rules: Sequence[Rule], season: Season) -> str:
@@ -70,15 +79,8 @@ def holdings_table(fields: pd.DataFrame, breaches: pd.DataFrame) -> pd.DataFrame
     return table.rename(index={"": NO_HOLDING}).rename_axis("Holding").reset_index()
 
 
-def fields_without_data(checks: pd.DataFrame) -> int:
-    unseen = (checks["result"] == CANNOT_TELL) & checks["reason"].str.endswith(NO_DATA)
-    return int(checks["field_id"][unseen].nunique())
-
-
-def without_data_words(count: int) -> str:
-    if not count:
-        return ""
-    return f"Cannot tell includes {counted(count, 'field')} with a season for which there is no data."
+def _lack_data(checks: pd.DataFrame) -> pd.Series:
+    return (checks["result"] == CANNOT_TELL) & checks["reason"].str.endswith(NO_DATA)
 
 
 def chance_words(chance: float) -> str:

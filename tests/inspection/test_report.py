@@ -101,7 +101,7 @@ def test_before_any_plan_crops_are_counted_and_fields_without_data_are_not(proje
     write_verdicts(project, [0.9] + [0.1] * 99, not_grass=[3, 4], no_data=range(90, 100))
     html = written(project)
     assert "Not grassland<b>2</b>" in html and "Not assessable<b>0</b>" in html
-    assert "Of 90 fields, 2 may be worth a visit" in html
+    assert "That is 90 fields in all. Worth a visit: 2 fields (1 suspect, 1 declared as grass" in html
     assert "Not grassland. Ploughed in May." in sheets(html)[0]
 
 

@@ -39,7 +39,6 @@ class Results:
     year: int
     rules: tuple[Rule, ...]
     counts: pd.DataFrame
-    without_data: int
     fields: pd.DataFrame
     holdings: pd.DataFrame
 
@@ -56,10 +55,9 @@ def _results(
     _project: Project, _run: Run, folder: Path, state: object, year: int, rule: str | None
 ) -> Results:
     """Batch by batch and without the reasons, which would take gigabytes for a country."""
-    rules, counts, without_data, worst, breaches = scheme.rules_of(_project), [], 0, [], []
+    rules, counts, worst, breaches = scheme.rules_of(_project), [], [], []
     for checks in check_batches(_project, _run, year):
-        counts.append(views.result_counts(checks, rules))
-        without_data += views.fields_without_data(checks)
+        counts.append(views.counts_with_unseen(checks, rules))
         shown = checks[[*KEY, "rule", "result", "chance", "kind"]]
         shown = shown[shown["rule"] == rule] if rule else shown
         worst.append(any_broken(shown).drop(columns="kind"))
@@ -71,7 +69,7 @@ def _results(
     # The result decides, and then the chance.
     fields["urgency"] = fields["chance"].fillna(-1) - 3 * fields["result"].cat.codes
     total = pd.concat(counts).groupby(level=0).sum()
-    return Results(_run, year, rules, total, without_data, fields, views.holdings_table(fields, broken))
+    return Results(_run, year, rules, total, fields, views.holdings_table(fields, broken))
 
 
 def _worst(fields: pd.DataFrame, count: int) -> pd.DataFrame:
@@ -99,8 +97,9 @@ def show_overview(project: Project, results: Results) -> None:
             f"{len(broken):,} of {len(fields):,} fields seem to break {which}{hectares}", anchor=False
         )
         st.html(views.rule_bars(results.counts, results.rules, project.season))
-        caption = "A field takes the colour of its worst result. Not met means worth a look, and is no proof."
-        st.caption(f"{caption} {views.without_data_words(results.without_data)}")
+        st.caption(
+            "A field takes the colour of its worst result. Not met means worth a look, and is no proof."
+        )
 
 
 def show_holdings(project: Project, results: Results) -> str | None:

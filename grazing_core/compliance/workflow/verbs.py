@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from grazing_core.commands import option_keywords
-from grazing_core.compliance.views import counts_words, fields_without_data, result_counts, without_data_words
+from grazing_core.compliance.views import UNSEEN, counts_with_unseen, counts_words
 from grazing_core.compliance.workflow import scheme
 from grazing_core.compliance.workflow.checks import check_batches, checks_run, field_checks
 from grazing_core.detection.workflow.detect import verdicts_run
@@ -67,14 +67,11 @@ def _describe(project: Project, facts: dict[str, object], notes: list[str]) -> R
     year = max(open_years)
     current = scheme.rules_of(project)
     # No field is in two batches, so their counts add up.
-    counts, checked, broken, unseen = pd.DataFrame(0, [rule.name for rule in current], RESULTS), 0, 0, 0
+    counts, checked, broken = pd.DataFrame(0, [rule.name for rule in current], [*RESULTS, UNSEEN]), 0, 0
     for checks in check_batches(project, checks_run(project, verdicts), year):
-        counts += result_counts(checks, current)
+        counts += counts_with_unseen(checks, current)
         checked += checks["field_id"].nunique()
         broken += checks["field_id"][checks["result"] == NOT_MET].nunique()
-        unseen += fields_without_data(checks)
-    if unseen:
-        notes = [*notes, without_data_words(unseen)]
     lines = [
         f"{rule.name} ({rule.sentence(project.season)}; {rule.scope}): " + counts_words(counts.loc[rule.name])
         for rule in current
@@ -82,7 +79,7 @@ def _describe(project: Project, facts: dict[str, object], notes: list[str]) -> R
     return Result(
         f"Checked {counted(len(current), 'rule')} on {counted(checked, 'field')} in "
         f"{project.season.name(year)}: a rule is not met on {broken:,}.",
-        facts | {"year": year, "counts": counts.to_dict("index"), "fields_not_met": broken},
+        facts | {"year": year, "counts": counts[list(RESULTS)].to_dict("index"), "fields_not_met": broken},
         [
             *(["These results come from simulated data."] if project.simulated else []),
             *notes,

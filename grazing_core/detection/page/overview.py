@@ -5,7 +5,7 @@ import streamlit as st
 
 from grazing_core import labels
 from grazing_core.detection.page import verdicts
-from grazing_core.detection.views.verdicts import season_bars
+from grazing_core.detection.views.verdicts import season_bars, uncounted_sentence
 from grazing_core.detection.workflow.browse import known_years
 from grazing_core.detection.workflow.trained import standing
 from grazing_core.detection.workflow.verdicts import model_behind, season_source
@@ -13,7 +13,6 @@ from grazing_core.project.folder import Project
 from grazing_core.project.run import Run
 from grazing_core.ui.widgets.navigation import link
 from grazing_core.ui.widgets.text import plain
-from grazing_core.wording import counted
 
 _QUESTIONS = (
     ("Which fields should be visited?", "Turn a budget into a ranked visit list.", "inspections"),
@@ -27,11 +26,9 @@ def show_counts(project: Project, run: Run, table: pd.DataFrame, year: int) -> N
     counts, names = table["status"].value_counts(), verdicts.verdict_names(project)
     without_data, suspect = int(counts[labels.NO_DATA]), table["area_ha"][table["status"] == labels.SUSPECT]
     hectares = f", on {area:,.1f} hectares" if (area := round(suspect.sum(), 1)) else ""
-    season, verb = project.season.name(year), "looks" if len(suspect) == 1 else "look"
+    season, verb = project.season.name(year), "is" if len(suspect) == 1 else "are"
     seen = len(table) - without_data
-    st.subheader(
-        f"{len(suspect):,} of {seen:,} fields {verb} worth a visit in {season}{hectares}", anchor=False
-    )
+    st.subheader(f"{len(suspect):,} of {seen:,} fields {verb} suspect in {season}{hectares}", anchor=False)
     row = st.container(horizontal=True)
     for status in (labels.OK, labels.UNCERTAIN, labels.NOT_GRASSLAND, labels.NOT_ASSESSABLE):
         row.metric(names[status], f"{counts.get(status, 0):,}")
@@ -43,9 +40,7 @@ def show_counts(project: Project, run: Run, table: pd.DataFrame, year: int) -> N
         caption += f" {provisional:,} are provisional: {cause}."
     if unvalidated := int(table["unvalidated"].sum()):
         caption += f" {unvalidated:,} are only ranked, by the grass left standing, which is unvalidated."
-    if without_data:
-        caption += f" Not counted: {counted(without_data, 'field')} without data for this season."
-    st.caption(plain(caption))
+    st.caption(plain(f"{caption} {uncounted_sentence(without_data)}".strip()))
 
 
 def show_seasons(project: Project) -> None:

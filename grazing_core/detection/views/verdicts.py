@@ -8,6 +8,7 @@ import pandas as pd
 from grazing_core import labels
 from grazing_core.labels import Find
 from grazing_core.ui.views import palette
+from grazing_core.wording import counted
 
 # Each field's class, and each class's colour.
 Colouring = tuple[pd.Series, dict[str, str]]
@@ -27,6 +28,16 @@ def status_names(find: Find) -> dict[str, str]:
         labels.NO_VERDICT: "No verdict yet",
         labels.NO_DATA: "No data for this season",
     }
+
+
+def uncounted_sentence(without_data: int) -> str:
+    """What reconciles a season's totals with its export. Empty if they are the same."""
+    if not without_data:
+        return ""
+    return (
+        f"Not counted: {counted(without_data, 'field')} without data for this season. The export lists such "
+        f"fields as {labels.NOT_ASSESSABLE}, with the reason “{labels.NO_DATA}”"
+    )
 
 
 def chances_sentence(verdict: pd.Series) -> str:

@@ -14,7 +14,7 @@ from grazing_core.inspection.workflow.farmer_report import (
     with_holdings,
     wording_text,
 )
-from grazing_core.inspection.workflow.findings import COLOURS, Findings, findings
+from grazing_core.inspection.workflow.findings import COLOURS, Findings, coverage_sentences, findings
 from grazing_core.inspection.workflow.report import report
 from grazing_core.project import records
 from grazing_core.project.closing import closings
@@ -25,6 +25,7 @@ from grazing_core.ui.widgets.field_map import field_map
 from grazing_core.ui.widgets.files import download_name
 from grazing_core.ui.widgets.messages import announce, errors_in_place
 from grazing_core.ui.widgets.navigation import link
+from grazing_core.ui.widgets.text import plain
 from grazing_core.wording import counted
 
 # A longer list would slow the browser. Others can be typed.
@@ -79,6 +80,8 @@ def show_auditors(project: Project, found: Findings) -> None:
         _show_map(found, found.table, "audit")
     with words:
         st.subheader(f"{counted(len(found.table), 'field')} checked in {found.name}", anchor=False)
+        if sentences := coverage_sentences(found):
+            st.caption(plain(" ".join(sentences)))
         _offer(project, found, "Download the auditor's report", "audit", audit=True)
         st.caption(
             "The rules, the data, the model, its measured errors and the sampling design. "

@@ -1,5 +1,7 @@
 """Desk review: one doubtful field at a time, with its evidence."""
 
+from contextlib import suppress
+
 import pandas as pd
 import streamlit as st
 
@@ -10,10 +12,25 @@ from grazing_core.detection.page.evidence import show_evidence
 from grazing_core.detection.page.review import review_form
 from grazing_core.detection.workflow.review import review_history
 from grazing_core.detection.workflow.verdicts import season_source
-from grazing_core.inspection.page.season import Season
-from grazing_core.labels import CANNOT_TELL, NOT_GRASSLAND, SUSPECT, UNCERTAIN
+from grazing_core.errors import InputError
+from grazing_core.inspection.page.season import DESK_REVIEW, Season, scope_words, standing_scope
+from grazing_core.inspection.workflow.doubts import doubts_sentence, is_doubtful
+from grazing_core.labels import CANNOT_TELL, UNCERTAIN
+from grazing_core.project.folder import Project
+from grazing_core.project.run import Run
 from grazing_core.ui.widgets.files import export_menu
+from grazing_core.ui.widgets.navigation import link
 from grazing_core.ui.widgets.text import plain
+
+
+def offer_review(project: Project, verdicts: Run, year: int) -> None:
+    """For the Overview: what the desk review of this season holds, and the way there."""
+    season = Season.of(project, verdicts, year, standing_scope(project, year), None)
+    with suppress(InputError), st.spinner("Counting the fields that are worth a visit"):
+        among = f" That is among {scope_words(season.scope)}." if season.scope.column else ""
+        st.markdown(plain(doubts_sentence(season.eligible) + among))
+        if is_doubtful(season.eligible).any():
+            link("inspections", "Review them", tab=DESK_REVIEW, season=year)
 
 
 def show_review(season: Season) -> None:
@@ -35,6 +52,9 @@ def show_review(season: Season) -> None:
         top.button(label, on_click=st.session_state.update, args=[neighbour])
     order = "the chance that a rule is broken" if by_rules else "risk"
     top.caption(f"Number {place + 1:,} of {len(ids):,}, by {order}. {(~is_open).sum():,} reviewed.")
+    others = len(ids) - int(is_doubtful(season.eligible).sum())
+    also = f" The list also has {others:,} that are uncertain or were reviewed." if others else ""
+    st.caption(doubts_sentence(season.eligible) + also)
 
     if (_review_rules if by_rules else _review_verdict)(season, queue.iloc[place]):
         later = [*range(place + 1, len(ids)), *range(place)]
@@ -44,20 +64,17 @@ def show_review(season: Season) -> None:
 
 def _by_verdicts(season: Season, with_uncertain: bool) -> pd.DataFrame:
     table = season.eligible.table
-    doubtful = table["model_status"].isin([SUSPECT, UNCERTAIN] if with_uncertain else [SUSPECT])
-    not_as_declared = (table["model_status"] == NOT_GRASSLAND) & table["declared_grass"]
+    doubtful = is_doubtful(season.eligible) | (with_uncertain & (table["status"] == UNCERTAIN))
     is_open = table["reviewed_by"] == ""
-    return table.assign(is_open=is_open)[doubtful | not_as_declared | ~is_open]
+    return table.assign(is_open=is_open)[doubtful | ~is_open]
 
 
 def _by_rules(season: Season, with_uncertain: bool) -> pd.DataFrame:
     """A field that a review has cleared stays, and opens on that rule, so that the review can be changed."""
     table, decisions = season.eligible.table, standing_decisions(season.project)
-    unclear = table["rule_result"] == CANNOT_TELL
-    not_as_declared = unclear & (table["status"] == NOT_GRASSLAND) & table["declared_grass"]
-    doubtful = table["rule_flagged"] | not_as_declared
+    doubtful = is_doubtful(season.eligible)
     if with_uncertain:
-        doubtful |= unclear & table["risk"].notna()
+        doubtful |= (table["rule_result"] == CANNOT_TELL) & table["risk"].notna()
     latest = decisions[decisions["year"] == season.year].groupby("field_id")["rule"].last()
     queue = table[doubtful | (table["field_id"].isin(latest.index) & (table["rule"] != ""))]
     is_open = doubtful[queue.index] & (queue["rule_settled_by"] == "")

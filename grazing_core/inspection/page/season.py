@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -23,6 +24,7 @@ from grazing_core.project.run import Run
 from grazing_core.shares import parse_prevalence
 from grazing_core.sources.tables.cells import column_text
 from grazing_core.ui.widgets import state
+from grazing_core.ui.widgets.navigation import wanted_tab
 from grazing_core.ui.widgets.text import CONTROLS, plain
 
 BUDGET, DESK_REVIEW, PLAN, TAKE_OUTDOORS, OUTCOMES, WHAT_IF = STEPS = (
@@ -39,9 +41,13 @@ _PERCENT_STEP = 0.5
 # Most budgets are small, so the curves end here until the slider goes further.
 _SMALL_PERCENT = 25.0
 _MOST_VALUES = 1000
+# The eligible fields follow from so many parts of a season's key.
+_FIELDS_KEY = 5
 
 
 def choose_step() -> tuple[str, DeltaGenerator]:
+    if (wanted := wanted_tab()) in STEPS:
+        open_tab(wanted)
     tabs = st.tabs(STEPS, key=KEY, on_change="rerun", bind="query-params")
     return next((step, tab) for step, tab in zip(STEPS, tabs) if tab.open)
 
@@ -96,9 +102,16 @@ class Season:
     key: tuple
     afresh: bool = False
 
+    @classmethod
+    def of(cls, project: Project, verdicts: Run, year: int, scope: Scope, prevalence: str | None) -> Self:
+        runs = project.runs.ids("verdicts", "rules", "fields", "labels", "truth", "plan", "fetched")
+        closed = closings(project).get(year)
+        key = (project.root, runs, closed and closed.id, records.version(project), vars(scope), prevalence)
+        return cls(project, verdicts, year, scope, prevalence, key)
+
     @property
     def eligible(self) -> Candidates:
-        return _eligible(self, self.key)
+        return _eligible(self, self.key[:_FIELDS_KEY])
 
     @property
     def outlook(self) -> Outlook:
@@ -127,17 +140,26 @@ def choose_season(project: Project) -> Season | None:
             **state.kept("prevalence", None),
         )
     prevalence = None if percent is None else f"{percent:g}%"
-    eligible = f"fields whose {scope.column} is {' or '.join(scope.values)}" if scope.column else "all fields"
     stated = f", of which {prevalence} are taken to be finds" if prevalence else ""
-    row.caption(plain(f"Season {project.season.name(year)}, {eligible}{stated}."))
-    runs = project.runs.ids("verdicts", "rules", "fields", "labels", "truth", "plan", "fetched")
-    closed = closings(project).get(year)
-    key = (project.root, runs, closed and closed.id, records.version(project), vars(scope), prevalence)
-    season = Season(project, verdicts, year, scope, prevalence, key)
+    row.caption(plain(f"Season {project.season.name(year)}, {scope_words(scope)}{stated}."))
+    season = Season.of(project, verdicts, year, scope, prevalence)
     with suppress(InputError):  # The tab that needs the fields says what is wrong.
         if not (check := season.outlook.check).calibration.checked_here:
             row.badge("Not validated here", icon=":material/info:", color="gray", help=check.provenance)
     return season
+
+
+def standing_scope(project: Project, year: int) -> Scope:
+    """The eligible fields as this visitor last chose them, or else as the latest plan had them."""
+    plan, chosen = latest_plan(project), state.memory()
+    earlier = plan.settings_as(Population).scope if plan else Scope()
+    column = chosen.get("eligible column", earlier.column)
+    values = chosen.get(f"eligible {column}", earlier.values if column == earlier.column else ())
+    return Scope(year, column, tuple(values)) if values and column in user_columns(project) else Scope(year)
+
+
+def scope_words(scope: Scope) -> str:
+    return f"fields whose {scope.column} is {' or '.join(scope.values)}" if scope.column else "all fields"
 
 
 def _choose_scope(project: Project, year: int) -> Scope:

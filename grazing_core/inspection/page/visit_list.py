@@ -21,7 +21,8 @@ from grazing_core.project.folder import Project
 from grazing_core.ui.widgets.field_map import field_map
 from grazing_core.ui.widgets.text import in_page_words, plain
 
-_DIMMED = {"not picked": "#39434fc8", "left out": "#14181ec8"}
+# One is solid and one see-through, so they differ on imagery, and on the plain ground of either theme.
+_DIMMED = {"not picked": "#808b99f0", "left out": "#a0a0a028"}
 _LETTER, _WIDEST_ID = 9, 360  # In pixels.
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from grazing_core import __version__, labels
 from grazing_core.compliance.method.settling import DESK_REVIEW
-from grazing_core.compliance.views import result_counts
+from grazing_core.compliance.views import UNSEEN, counts_with_unseen
 from grazing_core.compliance.workflow.scheme import rules_of
 from grazing_core.detection.workflow.trained import standing
 from grazing_core.detection.workflow.verdicts import VerdictsSummary, model_behind, read_scores, warnings
@@ -16,7 +16,8 @@ from grazing_core.inspection.views import text
 from grazing_core.inspection.views.figures import PART_COLOURS
 from grazing_core.inspection.views.report import Headline, Report
 from grazing_core.inspection.workflow.archive import Succession, plan_summary
-from grazing_core.inspection.workflow.findings import COLOURS, Findings, field_map
+from grazing_core.inspection.workflow.doubts import doubts_sentence, is_doubtful
+from grazing_core.inspection.workflow.findings import COLOURS, Findings, coverage_sentences, field_map
 from grazing_core.inspection.workflow.outcomes import plan_result
 from grazing_core.inspection.workflow.plan import Population
 from grazing_core.project import history
@@ -61,6 +62,7 @@ def _headline(found: Findings, plans: Sequence[Run]) -> Headline:
         settled = table.loc[table["result"] == labels.NOT_MET, "rule_settled_by"] != ""
         if settled.any():
             sentences.append(f"Of those not met, a visit or a desk review established {settled.sum():,}.")
+    sentences += coverage_sentences(found)
     sentences.append("A result from satellite pictures is a reason to ask or to visit, and no proof.")
     if plans:
         visits = pd.concat(plan.table("visits", ["field_id", "selected_by"]) for plan in plans)
@@ -68,9 +70,9 @@ def _headline(found: Findings, plans: Sequence[Run]) -> Headline:
         names, colours = marked["selected_by"].map(text.PART_NAMES), marked["selected_by"].map(PART_COLOURS)
         sentences.append(f"The map marks the {counted(len(marked), 'field')} picked for a visit.")
     else:
-        marked = table[table["result"].isin([labels.NOT_MET, labels.SUSPECT])]
+        marked = table[is_doubtful(found.season)[table.index]]
         names, colours = marked["result"], marked["result"].map(COLOURS)
-        sentences.append(f"The map marks the {counted(len(marked), 'field')} most worth a visit.")
+        sentences.append(doubts_sentence(found.season) + (" The map marks them." if len(marked) else ""))
     ids, year = found.season.table["field_id"], found.season.year
     drawing = field_map(found.source, year, ids, marked.assign(rank=0), colours)
     notes = warnings(found.source, found.verdicts)
@@ -81,7 +83,7 @@ def _rules(found: Findings) -> Section:
     if not (rules := rules_of(found.source)):
         wanted = found.verdicts.summary_as(VerdictsSummary).target.opposite
         return Section("Rules", [f"No scheme rules are set. Each field was checked for being {wanted}."])
-    counts, season = result_counts(found.season.checks, rules), found.source.season
+    counts, season = counts_with_unseen(found.season.checks, rules), found.source.season
     table = pd.DataFrame(
         {
             "Rule": [rule.name for rule in rules],
@@ -90,6 +92,8 @@ def _rules(found: Findings) -> Section:
             **{result.capitalize(): counts[result].to_numpy() for result in labels.RESULTS},
         }
     )
+    if counts[UNSEEN].any():
+        table.insert(list(table).index("Cannot tell") + 1, f"Of those, {UNSEEN}", counts[UNSEEN].to_numpy())
     words = (
         '"Cannot tell" means that the pictures do not settle it: clouds hid the days that matter, a cut fell '
         "too near a limit, the signs are faint, or there are no data. A season without a sign of use is "
@@ -202,6 +206,8 @@ def _sampling(project: Project, plans: Sequence[Run]) -> list[Section]:
             if drawn.between(0, 1, "neither").any()
             else "",
             "Open visits of earlier plans": "called off" if plan.settings_as(Succession).afresh else "",
+            "Left out, without data for the season": summary.census.no_data,
+            "Left out, neither grassland nor declared so": summary.census.not_grassland,
             "Fields kept out by the planner": summary.forced_out,
             "Fields visited or planned earlier": summary.visited_earlier + summary.planned_earlier,
             "Number that repeats the draw (seed)": summary.seed,

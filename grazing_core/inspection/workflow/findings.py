@@ -6,18 +6,22 @@ from dataclasses import dataclass, replace
 import geopandas as gpd
 import pandas as pd
 
+from grazing_core.compliance.views import counts_words
 from grazing_core.detection.views.evidence import Evidence
+from grazing_core.detection.views.verdicts import uncounted_sentence
 from grazing_core.detection.workflow.evidence import fields_evidence
 from grazing_core.detection.workflow.verdicts import VerdictsSummary, season_source
 from grazing_core.imagery.ground import DEGREES
 from grazing_core.inspection.views.map_drawing import map_drawing
 from grazing_core.inspection.workflow.candidates import Candidates, Scope, candidates
+from grazing_core.labels import RESULTS
 from grazing_core.project.field_index import field_index
 from grazing_core.project.folder import Project
 from grazing_core.project.records import with_visits
 from grazing_core.project.run import Run
 from grazing_core.ui.views import maps, palette
 from grazing_core.ui.views.backdrop import backdrop
+from grazing_core.wording import counted
 
 COLOURS = palette.RESULT | palette.STATUS
 _CHIPS = 6
@@ -50,6 +54,22 @@ def findings(project: Project, verdicts: Run, year: int | None) -> Findings:
     else:
         table = table.assign(result=table["status"])[table["status"].notna() & ~season.without_data]
     return Findings(*season_source(project, verdicts, season.year), season, table)
+
+
+def coverage_sentences(found: Findings) -> list[str]:
+    """How the fields with a result relate to all fields, and to those that the verdicts count."""
+    season, sentences = found.season, []
+    if not season.by_rules:
+        return list(filter(None, [uncounted_sentence(int(season.without_data.sum()))]))
+    unseen = found.table.loc[season.without_data[found.table.index], "result"].value_counts()
+    if len(unseen):
+        results = counts_words(unseen.reindex(RESULTS, fill_value=0))
+        sentences.append(
+            f"That includes {counted(unseen.sum(), 'field')} without data for this season ({results})."
+        )
+    if uncovered := len(season.table) - len(found.table):
+        sentences.append(f"No rule covers the other {counted(uncovered, 'field')}.")
+    return sentences
 
 
 def field_map(project: Project, year: int, drawn: pd.Series, marked: pd.DataFrame, colours: pd.Series) -> str:

@@ -13,14 +13,14 @@ from odc.geo.geobox import GeoBox
 from grazing_core import __version__, progress
 from grazing_core.commands import option_keywords
 from grazing_core.detection.views.evidence import Evidence
-from grazing_core.detection.views.verdicts import status_names
+from grazing_core.detection.views.verdicts import status_names, uncounted_sentence
 from grazing_core.detection.workflow import registry
 from grazing_core.detection.workflow.detect import verdicts_run
 from grazing_core.detection.workflow.verdicts import VerdictsSummary, caveats, read_verdicts, warnings
 from grazing_core.errors import InputError
 from grazing_core.imagery.archive import Imagery
 from grazing_core.imagery.ground import DEGREES
-from grazing_core.inspection.method.summary import Census, PlanSummary
+from grazing_core.inspection.method.summary import PlanSummary
 from grazing_core.inspection.views import report as report_text
 from grazing_core.inspection.views import text
 from grazing_core.inspection.views.farmer_report import FarmerReport
@@ -35,6 +35,7 @@ from grazing_core.inspection.workflow.archive import (
 )
 from grazing_core.inspection.workflow.audit_report import audit_report
 from grazing_core.inspection.workflow.candidates import begun_seasons, missing, texts
+from grazing_core.inspection.workflow.doubts import doubts_sentence, is_doubtful
 from grazing_core.inspection.workflow.farmer_report import farmer_report
 from grazing_core.inspection.workflow.findings import (
     Findings,
@@ -45,7 +46,7 @@ from grazing_core.inspection.workflow.findings import (
 )
 from grazing_core.inspection.workflow.outcomes import plan_result, visits_with_outcomes
 from grazing_core.inspection.workflow.plan import Population
-from grazing_core.labels import NO_VERDICT, NOT_GRASSLAND, NOT_MET, SUSPECT
+from grazing_core.labels import STATUSES
 from grazing_core.project import outputs
 from grazing_core.project.folder import Project, ProjectLike
 from grazing_core.project.records import with_visits
@@ -230,23 +231,23 @@ def _verdicts_part(found: Findings, chosen: Sequence[str]) -> InspectionPart:
     if unknown := missing(tuple(chosen), season.table["field_id"]):
         raise InputError(f"No field has the id {listed(unknown)}. Check the ids.")
     table, status = season.table, season.table["status"]
-    doubtful = (status == SUSPECT) | ((status == NOT_GRASSLAND) & table["declared_grass"])
-    if season.by_rules:
-        doubtful |= table["rule_result"] == NOT_MET
-    rows = with_visits(project, table[table["field_id"].isin(chosen) if chosen else doubtful])
+    rows = with_visits(project, table[table["field_id"].isin(chosen) if chosen else is_doubtful(season)])
     rows = rows.sort_values("risk", ascending=False, na_position="first", kind="stable")
     rows = rows.assign(rank=range(1, len(rows) + 1))
     counts = status[~season.without_data].value_counts()
-    judged = counted(counts.sum(), "field")
     figures = [
         text.Figure(name, f"{counts.get(one, 0):,}")
         for one, name in status_names(summary.target).items()
-        if one != NO_VERDICT
+        if one in STATUSES
     ]
-    notes = [*caveats(project, verdicts), *text.field_notes(Census(no_data=int(season.without_data.sum())))]
+    notes = [*caveats(project, verdicts), *filter(None, [uncounted_sentence(int(season.without_data.sum()))])]
     headline = Headline(
         figures,
-        [f"Of {judged}, {doubtful.sum():,} may be worth a visit. No plan has been issued."],
+        [
+            f"That is {counted(counts.sum(), 'field')} in all.",
+            doubts_sentence(season),
+            "No plan has been issued.",
+        ],
         notes,
         field_map(project, season.year, table["field_id"], rows, rows["status"].map(palette.STATUS)),
         {one: palette.STATUS[one] for one in rows["status"].unique()},

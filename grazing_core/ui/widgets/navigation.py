@@ -43,12 +43,22 @@ def ensure_menu(title: str) -> None:
         st.stop()
 
 
-def link(page: str, label: str | None = None, *, primary: bool = False, key: str = "", tab: str = "") -> None:
+def link(
+    page: str,
+    label: str | None = None,
+    *,
+    primary: bool = False,
+    key: str = "",
+    tab: str = "",
+    season: int = 0,
+) -> None:
     """A button that leads to one of `PAGES`, and there to `tab` if the page asks for the `wanted_tab`."""
     title, icon = PAGES[page]
     label = label or f"Open {title}"
     if st.button(label, icon=icon, type="primary" if primary else "secondary", key=f"{label} {key}"):
         st.session_state[_WANTED_TAB] = tab
+        if season:
+            state.put(state.SEASON, season)
         go_to(page)
 
 
