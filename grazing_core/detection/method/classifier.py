@@ -27,28 +27,32 @@ USUAL_SIZE, SIZE_SCALE = 0.8, 0.4
 class Question:
     """What a regression answers, and the first words of the features that it reads.
 
-    Neighbours tend to mow and graze alike, so only no activity is judged `against_neighbours`. Grazed fields
-    lie between the mown and those with no activity, so that question also `reads_sizes`, or |z|.
+    `shared` has the candidates for `Context.shared`. No activity stands out against the neighbours, whereas
+    pastures lie among pastures, so their signs of grazing are added. Grazed fields lie between the mown and
+    those with no activity, so that question also `reads_sizes`, or |z|.
     Use may stop in any year, so earlier seasons of heavy use count as no lower a score than `lowest_past`.
     """
 
     truth: Callable[[pd.Series], pd.Series]
     features: tuple[str, ...]
-    against_neighbours: bool = False
+    shared: tuple[float, ...] = (0.0,)
     reads_sizes: bool = False
     lowest_past: float = -np.inf
 
 
 QUESTIONS = {
     "grazed": Question(
-        labels.is_grazed, ("event", "cut", "shape", "tone", "swing", "colour", "timing"), reads_sizes=True
+        labels.is_grazed,
+        ("event", "cut", "shape", "tone", "swing", "colour", "timing"),
+        shared=(0.0, -0.5, -1.0),
+        reads_sizes=True,
     ),
     "mown": Question(labels.is_mown, ("event", "cut", "shape", "tone")),
     # The detectors learn from the same seasons, so a regression would trust their cuts too much.
     "no_activity": Question(
         labels.Find.NO_ACTIVITY.among,
         ("shape", "tone", "swing red edge up"),
-        against_neighbours=True,
+        shared=(0.0, 0.5, 1.0),
         lowest_past=-0.5,
     ),
 }

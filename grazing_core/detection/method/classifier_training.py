@@ -30,7 +30,7 @@ from grazing_core.evaluation.scaling import Scaling
 LOWEST = {"tone": -0.75, "shape steepest fall": -1.5}
 # The candidates. A longer memory would hide the first season without use.
 PENALTIES = (3.0, 10.0, 30.0, 100.0, 300.0)
-SHARED, MEMORIES = (0.0, 0.5, 1.0), (0.0, 0.4, 0.8)
+MEMORIES = (0.0, 0.4, 0.8)
 # Each region gets an offset that is then dropped, so that no weight learns where a field is.
 OFFSET_PENALTY = 0.1
 FEWEST_OF_EACH = 2
@@ -170,7 +170,7 @@ def _answer(asked: Question, names: pd.Index, horizons: Sequence[_Inputs], rows:
         return _Answer(_context(0, 0), weights, [Platt(0, float(logit(share)))] * len(horizons))
 
     whole = horizons[-1].only(read)
-    context, penalty = _tuned(whole, rows, sample, SHARED if asked.against_neighbours else [0])
+    context, penalty = _tuned(whole, rows, sample, asked.shared)
     earlier = context.earlier(whole.own, whole.around, rows)
     parts = [horizon.only(read) for horizon in horizons]
     designs = [context.tally(part.own, part.around, earlier).level[known] for part in parts]
