@@ -54,6 +54,11 @@ class Evidence:
         """The field's usable values, by date."""
         return _usable(self.series, measure)
 
+    def clear_dates(self) -> pd.Series:
+        """Without those that detection found spoilt."""
+        clear = self.series["date"][self.series["clear"]]
+        return clear[~clear.isin(self.spoilt)]
+
     def masked_dates(self) -> pd.Series:
         """Days lost to cloud, shadow or snow. A day with radar alone is not one of them."""
         radar, optical = (

@@ -11,6 +11,7 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from grazing_core.detection.views.evidence import Evidence
+from grazing_core.detection.views.verdicts import chance_percent
 from grazing_core.imagery.bands import COHERENCE, OPTICAL, RADAR
 from grazing_core.labels import GRAZING, MOWING, PLOUGHING
 from grazing_core.ui.views import figures, palette, svg
@@ -41,7 +42,7 @@ class Event:
         earliest, latest = row.get("earliest", date), row.get("latest", date)
         first, last, likeliest = (f"{day.day} {day:%b}" for day in (earliest, latest, date))
         when = f"between {first} and {last}" if earliest < latest else f"about {likeliest}"
-        details = [f"confidence {row['confidence']:.0%}"]
+        details = [f"confidence {chance_percent(row['confidence'])}"]
         if row.get("sensor", "optical") != "optical":
             details.append(f"seen by {row['sensor']}")
         if "share" in row:

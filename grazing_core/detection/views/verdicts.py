@@ -40,12 +40,14 @@ def uncounted_sentence(without_data: int) -> str:
     )
 
 
-def chances_sentence(verdict: pd.Series) -> str:
+def chances_words(verdict: pd.Series) -> str:
     """Only those that the model gave. Empty if none."""
-    given = [
-        f"{name} {chance_percent(verdict[key])}" for key, name in _CHANCES.items() if pd.notna(verdict[key])
-    ]
-    return f"The model's chances: {', '.join(given)}." if given else ""
+    given = verdict.dropna()
+    return ", ".join(f"{name} {chance_percent(given[key])}" for key, name in _CHANCES.items() if key in given)
+
+
+def chances_sentence(verdict: pd.Series) -> str:
+    return f"The model's chances: {words}." if (words := chances_words(verdict)) else ""
 
 
 def chance_percent(chance: float) -> str:

@@ -66,8 +66,7 @@ def declared_words(say: Wording, field: pd.Series, columns: Sequence[str]) -> li
 
 def seen_words(say: Wording, evidence: Evidence, visit_outcome: str, visit_date: str) -> list[str]:
     lines = [_event_words(say, event.dropna()) for _, event in evidence.events.iterrows()]
-    clear = evidence.series.loc[evidence.series["clear"], "date"]
-    if len(clear := clear[~clear.isin(evidence.spoilt)]):
+    if len(clear := evidence.clear_dates()):
         pictures = say(
             "clear_pictures", count=len(clear), first=say.date(clear.min()), last=say.date(clear.max())
         )

@@ -11,6 +11,7 @@ import pandas as pd
 
 from grazing_core.detection.views.evidence import Evidence, votes_sentence
 from grazing_core.detection.views.series_chart import SeriesChart, events_of, series_drawing
+from grazing_core.detection.views.verdicts import chances_words
 from grazing_core.inspection.method.estimates import SeasonResult
 from grazing_core.inspection.method.summary import PlanSummary
 from grazing_core.inspection.views.farmer_report import FarmerReport
@@ -32,7 +33,6 @@ RATE = (
 )
 # Below this, a chance reads better as one in so many.
 _FEW_IN_TEN = 0.35
-_CHANCES = {"p_no_activity": "no activity", "p_grazed": "grazed", "p_mown": "mown"}
 # What the report goes without, for each kind of run that a plan may have lost.
 _LOSSES = {
     "verdicts": "the dated events, the votes, and the reasons for fields that are not on the list",
@@ -44,7 +44,7 @@ _LOSSES = {
 
 @dataclass(frozen=True)
 class Sheet:
-    """One field's page. `status` is its verdict after any review, and `scenes` those of its clear dates."""
+    """One field's page. `status` is its worst result or else its verdict, and `scenes` its clear dates'."""
 
     title: str
     status: str
@@ -171,7 +171,7 @@ def sheet_facts(verdict: pd.Series, evidence: Evidence, model: str, run_id: str 
     """`verdict` is the field's verdict after review, with its place on a plan if there is one. `run_id` names
     the verdicts, unless they are lost. Empty facts are not printed."""
     row = verdict.dropna().to_dict()
-    clear = evidence.series["date"][evidence.series["clear"]]
+    clear = evidence.clear_dates()
     events = "; ".join(event.words for event in events_of(evidence)) or "None"
     facts = {"On the list": row.get("why", "")}
     if "probability_of_selection" in row:
@@ -182,9 +182,7 @@ def sheet_facts(verdict: pd.Series, evidence: Evidence, model: str, run_id: str 
         "Verdict": f"{row.get('status', 'none').capitalize()}. {row.get('reason', '')}",
         "Rule": f"{row['rule']}: {row['rule_result']}. {row['rule_reason']}" if row.get("rule") else "",
         "Visit": row.get("outcome") or row.get("visit_outcome", ""),
-        "The model's chances": ", ".join(
-            f"{name} {row[key]:.0%}" for key, name in _CHANCES.items() if key in row
-        ),
+        "The model's chances": chances_words(verdict),
         "Events detected": events if run_id else "Not known: the stored verdicts are missing.",
     }
     if len(votes := evidence.votes):

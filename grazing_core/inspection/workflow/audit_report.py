@@ -137,7 +137,7 @@ def _model(found: Findings) -> Section:
         f"The pictures were read by {name}. It follows each field through the season, leaves out days with "
         "cloud or snow, and looks for the changes that mowing, grazing and ploughing cause. Each event is "
         "dated between two pictures, and never more exactly.",
-        f"It was told to expect no activity on {summary.prevalence:.0%} of fields. "
+        f"It was told to expect no activity on {summary.prevalence * 100:g}% of fields. "
         + report_text.flag_sentence(summary.target, summary.threshold),
     ]
     return Section("Model", words)
@@ -206,8 +206,8 @@ def _sampling(project: Project, plans: Sequence[Run]) -> list[Section]:
             if drawn.between(0, 1, "neither").any()
             else "",
             "Open visits of earlier plans": "called off" if plan.settings_as(Succession).afresh else "",
-            "Left out, without data for the season": summary.census.no_data,
-            "Left out, neither grassland nor declared so": summary.census.not_grassland,
+            "Left out, without data for the season": summary.census.no_data or "",
+            "Left out, neither grassland nor declared so": summary.census.not_grassland or "",
             "Fields kept out by the planner": summary.forced_out,
             "Fields visited or planned earlier": summary.visited_earlier + summary.planned_earlier,
             "Number that repeats the draw (seed)": summary.seed,

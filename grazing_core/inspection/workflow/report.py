@@ -38,6 +38,7 @@ from grazing_core.inspection.workflow.candidates import begun_seasons, missing, 
 from grazing_core.inspection.workflow.doubts import doubts_sentence, is_doubtful
 from grazing_core.inspection.workflow.farmer_report import farmer_report
 from grazing_core.inspection.workflow.findings import (
+    COLOURS,
     Findings,
     evidence_used,
     field_map,
@@ -53,7 +54,6 @@ from grazing_core.project.records import with_visits
 from grazing_core.project.run import Run
 from grazing_core.project.series import has_series
 from grazing_core.result import Result
-from grazing_core.ui.views import palette
 from grazing_core.ui.views.section import Section
 from grazing_core.wording import counted, listed
 
@@ -241,16 +241,19 @@ def _verdicts_part(found: Findings, chosen: Sequence[str]) -> InspectionPart:
         if one in STATUSES
     ]
     notes = [*caveats(project, verdicts), *filter(None, [uncounted_sentence(int(season.without_data.sum()))])]
+    results = (
+        rows["rule_result"].replace("", None).fillna(rows["status"]) if season.by_rules else rows["status"]
+    )
     headline = Headline(
         figures,
         [
             f"That is {counted(counts.sum(), 'field')} in all.",
             doubts_sentence(season),
-            "No plan has been issued.",
+            "No plan has been issued for this season.",
         ],
         notes,
-        field_map(project, season.year, table["field_id"], rows, rows["status"].map(palette.STATUS)),
-        {one: palette.STATUS[one] for one in rows["status"].unique()},
+        field_map(project, season.year, table["field_id"], rows, results.map(COLOURS)),
+        {one: COLOURS[one] for one in results.unique()},
     )
     method = report_text.method_section(_method(summary), [], _record(project, verdicts, season.year))
     title = f"Grazing verdicts {project.season.name(season.year)}"
@@ -315,7 +318,8 @@ def _sheets(
         facts = report_text.sheet_facts(
             row, seen, registry.title(summary.model), verdicts.id if verdicts else None
         )
-        yield Sheet(f"{number}Field {row['field_id']}", row["status"], facts, seen, _scenes(imagery, seen))
+        status = row.dropna().get("rule_result") or row["status"]
+        yield Sheet(f"{number}Field {row['field_id']}", status, facts, seen, _scenes(imagery, seen))
 
 
 def _scenes(imagery: Imagery, evidence: Evidence) -> list[str]:
@@ -323,8 +327,7 @@ def _scenes(imagery: Imagery, evidence: Evidence) -> list[str]:
         return []
     spot = shape.representative_point().buffer(_SPOT_DEGREES).bounds
     scenes = imagery.within(GeoBox.from_bbox(spot, DEGREES, shape=(1, 1), tight=True)).scenes()
-    clear = evidence.series.loc[evidence.series["clear"], "date"]
-    return list(dict.fromkeys(scenes[day] for day in clear if day in scenes))
+    return list(dict.fromkeys(scenes[day] for day in evidence.clear_dates() if day in scenes))
 
 
 def _other_sections(project: Project, kinds: Sequence[str] = _OTHER_ANALYSES) -> list[Section]:

@@ -135,7 +135,7 @@ def _show_replacement(project: Project, read: ReadBoundaries, file: object) -> t
         allowed = st.checkbox(CONTROLS["--allow-moved"], key=f"allow moved {state}")
         return allowed, allowed
     for note in outcome:
-        st.info(in_page_words(note))
+        (st.warning if "match no field" in note else st.info)(in_page_words(note))
     return True, False
 
 

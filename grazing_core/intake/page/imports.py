@@ -22,6 +22,7 @@ from grazing_core.wording import counted
 MOST_WORDS = 40
 # Up to this size, files are read within seconds.
 PREVIEW_BYTES = 50_000_000
+_ELSEWHERE = "covers none of the fields"
 
 
 def show_import(project: Project) -> None:
@@ -73,9 +74,13 @@ def _show_preview(result: Result) -> bool:
     if not result.facts.get("changed", True):
         st.caption("The project holds all that is in these files.")
         return False
-    show = st.warning if result.facts.get("overwritten") or result.facts.get("removed") else st.info
-    show(in_page_words(result.summary))
-    messages.show_notes(result.notes)
+    # Most likely the wrong file, which must not hide among the notes.
+    elsewhere = [note for note in result.notes if _ELSEWHERE in note]
+    show = (
+        st.warning if elsewhere or result.facts.get("overwritten") or result.facts.get("removed") else st.info
+    )
+    show(in_page_words(" ".join([result.summary, *elsewhere])))
+    messages.show_notes([note for note in result.notes if note not in elsewhere])
     return True
 
 

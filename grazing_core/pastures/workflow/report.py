@@ -183,7 +183,9 @@ def report_section(project: Project) -> Section | None:
     totals = findings.totals().map(rounded, measure=findings.measure).rename(columns=period_title)
     tables = {f"Types, and their {findings.measure} in each period": types.join(totals)}
     if not (scores := agreement_table(findings)).empty:
-        tables[f"Agreement with {findings.summary.reference}"] = scores
+        tables[f"Agreement with {findings.summary.reference}"] = scores.assign(
+            **{title: scores[title].map("{:.3f}".format) for title in MEASURES.values()}
+        )
     if len(findings.paddocks) > _MOST_PADDOCKS:
         paragraphs.append(f"The {len(findings.paddocks):,} paddocks are too many to list here. Export them.")
     elif len(findings.paddocks):
