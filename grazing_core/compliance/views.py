@@ -27,7 +27,7 @@ def result_counts(checks: pd.DataFrame, rules: Sequence[Rule]) -> pd.DataFrame:
 
 def counts_with_unseen(checks: pd.DataFrame, rules: Sequence[Rule]) -> pd.DataFrame:
     """`result_counts`, and as UNSEEN how many of those that cannot be told lack the data."""
-    unseen = result_counts(checks[_lack_data(checks)], rules)[CANNOT_TELL]
+    unseen = result_counts(checks.loc[_lack_data(checks), ["rule", "result"]], rules)[CANNOT_TELL]
     return result_counts(checks, rules).assign(**{UNSEEN: unseen})
 
 

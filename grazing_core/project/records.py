@@ -116,6 +116,8 @@ def visits_made(project: Project) -> pd.DataFrame:
 def with_visits(project: Project, rows: pd.DataFrame) -> pd.DataFrame:
     """Rows of fields and seasons, with any `visit_outcome` and its `visit_date`."""
     seen = visits_made(project)[["field_id", "year", "outcome", "visit_date"]]
+    if seen.empty:
+        return rows.assign(visit_outcome="", visit_date="")
     joined = rows.merge(seen.rename(columns={"outcome": "visit_outcome"}), "left", ["field_id", "year"])
     return joined.fillna({"visit_outcome": "", "visit_date": ""}).set_axis(rows.index)
 

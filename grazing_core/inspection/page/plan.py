@@ -229,4 +229,4 @@ def _issue(season: Season, settings: PlanSettings) -> None:
 
 @st.cache_resource(max_entries=4, show_spinner=False)
 def _draft(_season: Season, season_key: tuple, _settings: PlanSettings, choices: dict) -> PlanDraft:
-    return draft_plan(_season.project, _season.verdicts, _settings)
+    return draft_plan(_season.project, _season.verdicts, _settings, _season.eligible)

@@ -1,5 +1,6 @@
 """The parts of the Reports page: the farmer's report, the auditor's, and the farmer's wording."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,16 +9,16 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from grazing_core.inspection.page.season import eligible_fields, fields_key
+from grazing_core.inspection.workflow.candidates import Scope
 from grazing_core.inspection.workflow.farmer_report import (
     column_of_holdings,
     set_wording,
     with_holdings,
     wording_text,
 )
-from grazing_core.inspection.workflow.findings import COLOURS, Findings, coverage_sentences, findings
+from grazing_core.inspection.workflow.findings import COLOURS, Findings, coverage_sentences, findings_among
 from grazing_core.inspection.workflow.report import report
-from grazing_core.project import records
-from grazing_core.project.closing import closings
 from grazing_core.project.folder import Project
 from grazing_core.project.run import Run
 from grazing_core.result import Result
@@ -34,21 +35,18 @@ _MAP_HEIGHT = 420
 
 
 def season_findings(project: Project, verdicts: Run, year: int) -> Findings:
-    runs = project.runs.ids("verdicts", "fields", "rules")
-    state = (project.root, runs, records.version(project), [run.id for run in closings(project).values()])
-    return _findings(project, verdicts, state, year)
+    return _findings(project, verdicts, fields_key(project, Scope(year)), year)
 
 
 def show_farmers(project: Project, found: Findings) -> None:
-    if not column_of_holdings(project, found):
+    if not (column := column_of_holdings(project, found)):
         st.info("A farmer's report covers a holding. Choose the column of holdings on the Rules page.")
         link("rules", primary=True)
         return
-    table = with_holdings(project, found)
-    if (table := table[table["holding"] != ""]).empty:
+    table, replies = _holdings(project, found, fields_key(project, Scope(found.season.year)), column)
+    if replies.empty:
         st.info("No field with a result in this season has a holding.")
         return
-    replies = table.groupby("holding")["needs_reply"].sum().sort_values(ascending=False, kind="stable")
     picture, choices = st.columns([6, 5], gap="medium")
     with choices:
         holding = st.selectbox(
@@ -57,9 +55,10 @@ def show_farmers(project: Project, found: Findings) -> None:
             accept_new_options=len(replies) > _MOST_OFFERED,
             key="report holding",
         )
-        if (own := table[table["holding"] == holding]).empty:
+        if holding not in replies.index:
             st.info("No field with a result belongs to this holding. Check its name.")
             return
+        own = table[table["holding"] == holding]
         st.subheader(
             f"A reply is asked for on {replies[holding]:,} of {counted(len(own), 'field')}", anchor=False
         )
@@ -120,6 +119,17 @@ def _written(root: Path, year: int, options: dict[str, Any]) -> bytes:
         return path.read_bytes()
 
 
-@st.cache_resource(max_entries=4, show_spinner="Gathering the results")
+@st.cache_resource(max_entries=4, show_spinner=False)
 def _findings(_project: Project, _verdicts: Run, state: tuple, year: int) -> Findings:
-    return findings(_project, _verdicts, year)
+    return findings_among(_project, _verdicts, eligible_fields(_project, _verdicts, Scope(year)))
+
+
+@st.cache_resource(max_entries=4, show_spinner=False)
+def _holdings(
+    _project: Project, _found: Findings, state: tuple, column: str
+) -> tuple[pd.DataFrame, pd.Series]:
+    """The fields with their holdings, and the replies that each holding is asked for."""
+    narrow = replace(_found, table=_found.table[["field_id", "result", "declared_grass"]])
+    table = with_holdings(_project, narrow)
+    replies = table.groupby("holding")["needs_reply"].sum().drop("", errors="ignore")
+    return table, replies.sort_values(ascending=False, kind="stable")

@@ -13,7 +13,13 @@ from grazing_core.detection.page.review import review_form
 from grazing_core.detection.workflow.review import review_history
 from grazing_core.detection.workflow.verdicts import season_source
 from grazing_core.errors import InputError
-from grazing_core.inspection.page.season import DESK_REVIEW, Season, scope_words, standing_scope
+from grazing_core.inspection.page.season import (
+    DESK_REVIEW,
+    Season,
+    eligible_fields,
+    scope_words,
+    standing_scope,
+)
 from grazing_core.inspection.workflow.doubts import doubts_sentence, is_doubtful
 from grazing_core.labels import CANNOT_TELL, UNCERTAIN
 from grazing_core.project.folder import Project
@@ -25,11 +31,12 @@ from grazing_core.ui.widgets.text import plain
 
 def offer_review(project: Project, verdicts: Run, year: int) -> None:
     """For the Overview: what the desk review of this season holds, and the way there."""
-    season = Season.of(project, verdicts, year, standing_scope(project, year), None)
-    with suppress(InputError), st.spinner("Counting the fields that are worth a visit"):
-        among = f" That is among {scope_words(season.scope)}." if season.scope.column else ""
-        st.markdown(plain(doubts_sentence(season.eligible) + among))
-        if is_doubtful(season.eligible).any():
+    scope = standing_scope(project, year)
+    with suppress(InputError):  # The Inspections page says what is wrong.
+        eligible = eligible_fields(project, verdicts, scope)
+        among = f" That is among {scope_words(scope)}." if scope.column else ""
+        st.markdown(plain(doubts_sentence(eligible) + among))
+        if is_doubtful(eligible).any():
             link("inspections", "Review them", tab=DESK_REVIEW, season=year)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -41,8 +40,6 @@ _PERCENT_STEP = 0.5
 # Most budgets are small, so the curves end here until the slider goes further.
 _SMALL_PERCENT = 25.0
 _MOST_VALUES = 1000
-# The eligible fields follow from so many parts of a season's key.
-_FIELDS_KEY = 5
 
 
 def choose_step() -> tuple[str, DeltaGenerator]:
@@ -102,21 +99,25 @@ class Season:
     key: tuple
     afresh: bool = False
 
-    @classmethod
-    def of(cls, project: Project, verdicts: Run, year: int, scope: Scope, prevalence: str | None) -> Self:
-        runs = project.runs.ids("verdicts", "rules", "fields", "labels", "truth", "plan", "fetched")
-        closed = closings(project).get(year)
-        key = (project.root, runs, closed and closed.id, records.version(project), vars(scope), prevalence)
-        return cls(project, verdicts, year, scope, prevalence, key)
-
     @property
     def eligible(self) -> Candidates:
-        return _eligible(self, self.key[:_FIELDS_KEY])
+        return eligible_fields(self.project, self.verdicts, self.scope)
 
     @property
     def outlook(self) -> Outlook:
         """Raises InputError where no field is left to visit."""
         return _outlook(self, self.key)
+
+
+def fields_key(project: Project, scope: Scope) -> tuple:
+    """It changes whenever anything that the eligible fields come from does."""
+    runs, closed = project.runs.ids("verdicts", "rules", "fields"), closings(project).get(scope.year or 0)
+    return project.root, runs, closed and closed.id, records.version(project), vars(scope)
+
+
+def eligible_fields(project: Project, verdicts: Run, scope: Scope) -> Candidates:
+    """Read once for all pages and tabs, since a country's take seconds."""
+    return _eligible(project, verdicts, scope, fields_key(project, scope))
 
 
 def choose_season(project: Project) -> Season | None:
@@ -142,7 +143,10 @@ def choose_season(project: Project) -> Season | None:
     prevalence = None if percent is None else f"{percent:g}%"
     stated = f", of which {prevalence} are taken to be finds" if prevalence else ""
     row.caption(plain(f"Season {project.season.name(year)}, {scope_words(scope)}{stated}."))
-    season = Season.of(project, verdicts, year, scope, prevalence)
+    runs = project.runs.ids("labels", "truth", "plan", "fetched")
+    season = Season(
+        project, verdicts, year, scope, prevalence, (*fields_key(project, scope), runs, prevalence)
+    )
     with suppress(InputError):  # The tab that needs the fields says what is wrong.
         if not (check := season.outlook.check).calibration.checked_here:
             row.badge("Not validated here", icon=":material/info:", color="gray", help=check.provenance)
@@ -188,15 +192,15 @@ def _choose_scope(project: Project, year: int) -> Scope:
     return Scope(year, column if values else None, tuple(values))
 
 
-@st.cache_resource(max_entries=4, show_spinner=False)
-def _eligible(_season: Season, key: tuple) -> Candidates:
-    return candidates(_season.project, _season.verdicts, _season.scope)
+@st.cache_resource(max_entries=4, show_spinner="Gathering the results")
+def _eligible(_project: Project, _verdicts: Run, _scope: Scope, key: tuple) -> Candidates:
+    return candidates(_project, _verdicts, _scope)
 
 
 @st.cache_resource(max_entries=4, show_spinner="Ranking the fields")
 def _outlook(_season: Season, key: tuple) -> Outlook:
     stated = parse_prevalence(_season.prevalence) if _season.prevalence else None
-    whole = outlook(_season.project, _season.verdicts, _season.scope, stated)
+    whole = outlook(_season.project, _season.verdicts, _season.scope, stated, eligible=_season.eligible)
     return whole if _season.afresh else whole.beside_plans(_season.project)
 
 

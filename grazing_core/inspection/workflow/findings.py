@@ -47,12 +47,19 @@ class Findings:
 
 
 def findings(project: Project, verdicts: Run, year: int | None) -> Findings:
-    season = candidates(project, verdicts, Scope(year))
+    return findings_among(project, verdicts, candidates(project, verdicts, Scope(year)))
+
+
+def findings_among(project: Project, verdicts: Run, season: Candidates) -> Findings:
     table = with_visits(project, season.table.assign(year=season.year))
     if season.by_rules:
-        table = table.assign(result=table["rule_result"])[table["rule_result"] != ""]
+        table, has_result = table.assign(result=table["rule_result"]), table["rule_result"] != ""
     else:
-        table = table.assign(result=table["status"])[table["status"].notna() & ~season.without_data]
+        table, has_result = (
+            table.assign(result=table["status"]),
+            table["status"].notna() & ~season.without_data,
+        )
+    table = table if has_result.all() else table[has_result]
     return Findings(*season_source(project, verdicts, season.year), season, table)
 
 

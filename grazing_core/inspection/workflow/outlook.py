@@ -137,9 +137,13 @@ def outlook(
     scope: Scope,
     prevalence: float | None = None,
     forced: tuple[str, ...] = (),
+    eligible: Candidates | None = None,
 ) -> Outlook:
-    """With a `prevalence`, the chances are restated to average it. `forced` fields are never left out."""
-    eligible = candidates(project, verdicts, scope)
+    """With a `prevalence`, the chances are restated to average it. `forced` fields are never left out.
+
+    A caller that has the scope's `eligible` fields saves reading them again.
+    """
+    eligible = eligible or candidates(project, verdicts, scope)
     project, verdicts = season_source(project, verdicts, eligible.year)
     summary = verdicts.summary_as(VerdictsSummary)
     is_forced = eligible.table["field_id"].isin(forced)

@@ -28,7 +28,7 @@ from grazing_core.inspection.workflow.archive import (
     plan_summary,
     visit_sheet,
 )
-from grazing_core.inspection.workflow.candidates import Scope, missing, season_year, texts
+from grazing_core.inspection.workflow.candidates import Candidates, Scope, missing, season_year, texts
 from grazing_core.inspection.workflow.outcomes import outcomes_table
 from grazing_core.inspection.workflow.outlook import ALL_PLANNED, Outlook, outlook
 from grazing_core.labels import MET, OK
@@ -192,14 +192,16 @@ def _inputs(project: Project, verdicts: Run, year: int) -> dict[str, str | None]
     return {**supplied, **verdicts.inputs, "verdicts": verdicts.id, "checks": checks}
 
 
-def draft_plan(project: Project, verdicts: Run, settings: PlanSettings) -> PlanDraft:
+def draft_plan(
+    project: Project, verdicts: Run, settings: PlanSettings, eligible: Candidates | None = None
+) -> PlanDraft:
     year = season_year(project, verdicts, settings.scope.year)
     source, judged = season_source(project, verdicts, year)
     known = field_index(source).attributes["field_id"]
     if unknown := missing((*settings.include, *settings.exclude), known):
         raise InputError(f"No field has the id {listed(unknown)}. Check the fields forced in or out.")
     stated = None if settings.prevalence is None else parse_prevalence(settings.prevalence)
-    season = outlook(source, judged, replace(settings.scope, year=year), stated, settings.include)
+    season = outlook(source, judged, replace(settings.scope, year=year), stated, settings.include, eligible)
     name, issued = source.season.name(year), project.runs.kept("plan")
     request = jsontext.plain([_inputs(project, verdicts, year), settings])
     if issued and [issued[-1].inputs, issued[-1].settings] == request:

@@ -92,12 +92,16 @@ def open_tabs(project: Project) -> tuple[DeltaGenerator, Callable[[], None]]:
     if (wanted := wanted_tab()) in (BOUNDARIES, *others):
         st.session_state[f"first of {key}"] = wanted
     first = st.session_state.setdefault(f"first of {key}", _next_tab(project))
-    boundary_tab, *tabs = st.tabs([BOUNDARIES, *others], default=first, key=f"{key} {first}")
+    boundary_tab, *tabs = st.tabs(
+        [BOUNDARIES, *others], default=first, key=f"{key} {first}", on_change="rerun"
+    )
 
     def fill_others() -> None:
-        for tab, show in zip(tabs, others.values()):
-            with tab:
-                show(project)
+        for tab, (name, show) in zip(tabs, others.items()):
+            # Sizing up a country's fetch takes seconds. The other tabs stay filled, to keep their uploads.
+            if tab.open or name != FETCH:
+                with tab:
+                    show(project)
 
     return boundary_tab, fill_others
 

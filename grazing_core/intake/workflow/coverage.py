@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from grazing_core.errors import InputError
+from grazing_core.ids import positions
 from grazing_core.intake.workflow.store import notices
 from grazing_core.project.exportable import Exportable
 from grazing_core.project.folder import Project, ProjectLike
@@ -68,16 +69,21 @@ def clear_dates(project: Project, run: Run, year: int) -> ClearDates:
     first, last = season.bounds(year)
     fields = project.field_table([])["field_id"]
     ids = pd.Index(fields if len(fields) else series_ids(run), name="field_id")
-    # The last column is for the part of a season that runs past the twelfth month.
-    by_month, in_season = np.zeros((len(ids), MONTHS + 1), np.int32), np.zeros(len(ids), np.int64)
-    for rows in series_batches(run, edges[0], max(edges[-1], last), ["clear"]):
-        codes, distinct = pd.factorize(rows["field_id"])
-        field = ids.get_indexer(distinct)[codes]
-        counted_rows = rows["clear"].to_numpy() & (field >= 0)
-        field, dates = field[counted_rows], rows["date"][counted_rows]
-        np.add.at(by_month, (field, edges.searchsorted(dates, "right") - 1), 1)
-        np.add.at(in_season, field[dates.between(first, last).to_numpy()], 1)
-    return ClearDates(pd.DataFrame(by_month[:, :MONTHS], ids, edges[:MONTHS]), pd.Series(in_season, ids))
+    days = pd.date_range(edges[0], max(edges[-1], last))
+    # A day counts in its month, or in one more for a season that runs past the twelfth; and in the season.
+    month, is_in_season = edges.searchsorted(days, "right") - 1, (days >= first) & (days <= last)
+    seen, counts = [pd.Series(dtype="str")], []
+    for rows in series_batches(run, days[0], days[-1], ["clear"]):
+        starts, clear = (rows["field_id"] != rows["field_id"].shift()).to_numpy(), rows["clear"].to_numpy()
+        field, size = (starts.cumsum() - 1)[clear], starts.sum()
+        day = (rows["date"].to_numpy()[clear] - days[0].to_datetime64()) // np.timedelta64(1, "D")
+        own = np.bincount(field * (MONTHS + 1) + month[day], minlength=size * (MONTHS + 1))
+        own = own.reshape(size, MONTHS + 1).astype(np.int32)
+        own[:, MONTHS] = np.bincount(field[is_in_season[day]], minlength=size)
+        seen.append(rows["field_id"][starts])
+        counts.append(own)
+    table = np.vstack([*counts, np.zeros(MONTHS + 1, np.int32)])[positions(ids, pd.concat(seen))]
+    return ClearDates(pd.DataFrame(table[:, :MONTHS], ids, edges[:MONTHS]), pd.Series(table[:, MONTHS], ids))
 
 
 def _first_month(season: Season) -> int:
