@@ -138,7 +138,9 @@ def _write_gpx(frame: gpd.GeoDataFrame, path: Path) -> None:
         if point:
             waypoint = SubElement(root, "wpt", lat=f"{point.y:.6f}", lon=f"{point.x:.6f}")
             SubElement(waypoint, "name").text = title
-            SubElement(waypoint, "desc").text = "; ".join(f"{name}: {value}" for name, value in cells.items())
+            # A handheld shows only the first lines.
+            filled = (f"{name}: {value.removesuffix('.')}" for name, value in cells.items() if value)
+            SubElement(waypoint, "desc").text = "; ".join(filled)
     ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)
 
 

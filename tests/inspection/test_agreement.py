@@ -3,14 +3,17 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
-from support.inspections import write_verdicts
+from support.inspections import YEAR, write_verdicts
 from support.pages import Page
+from support.swards import CUTS, points, sward
 
 import grazing_core as grazing
-from grazing_core.inspection.page.visit_list import _DIMMED
+from grazing_core.inspection.page import visit_list
 from grazing_core.ui.views import palette
 from grazing_core.ui.widgets.text import plain
+from harness import builders
 
 
 @pytest.fixture
@@ -50,11 +53,37 @@ def test_totals_that_leave_out_fields_without_data_say_where_the_export_has_them
     assert sentence in html and "No data for this season<b>" not in html
 
 
-@pytest.mark.parametrize("ground", ["#f6f6f6", "#1a1d21", "#4c5548"], ids=["light", "dark", "imagery"])
+@pytest.mark.parametrize(
+    "ground", ["#f6f6f6", "#1a1d21", "#4c5548", "#8c827a"], ids=["light", "dark", "grass", "soil"]
+)
 def test_fields_not_picked_and_fields_left_out_differ_on_any_ground(ground):
     def shown(colour):
         *channels, alpha = palette.rgba(colour)
         return np.average([channels, palette.rgba(ground)[:3]], 0, [alpha, 255 - alpha])
 
-    not_picked, left_out = map(shown, _DIMMED.values())
+    not_picked, left_out = map(shown, visit_list._DIMMED.values())
     assert np.linalg.norm(not_picked - left_out) > 60
+
+
+def test_with_rules_fields_without_data_are_counted_apart_and_no_farmer_is_asked_about_them(tmp_path):
+    cuts = {"early": CUTS, "unseen": CUTS}
+    series = pd.concat([sward(name, days) for name, days in cuts.items()])
+    series.loc[series["field_id"] == "unseen", "date"] -= pd.DateOffset(years=1)
+    project = builders.project_with(tmp_path / "p", points(cuts).assign(farm="A"), series=series)
+    (tmp_path / "rules.toml").write_text('[[rule]]\nname = "Late"\nkind = "no mowing"\nto = "06-30"\n')
+    counts = "1 not met, 1 cannot tell (1 for lack of data)"
+    assert counts in grazing.rules(project, tmp_path / "rules.toml", holding_column="farm").details
+    assert any(counts in part.proto.body for part in Page("rules", project).app.get("html"))
+    assert "That includes 1 field without data for this season (1 cannot tell)" in written(
+        project, audit=True
+    )
+    assert "about 1 of your 2 fields" in written(project, holding="A")
+
+
+def test_a_plans_map_leaves_out_the_fields_that_its_notes_do(project, monkeypatch):
+    grazing.plan(project, visits=3)
+    grazing.plan(project, visits=2, exclude=["f050"])
+    drawn = []
+    monkeypatch.setattr(visit_list, "lit_map", lambda project, year, rows, *_: drawn.extend(rows))
+    visit_list.show_picks(project, project.runs.current("plan").table("selection"), YEAR, "")
+    assert len(drawn) == 96 and 50 not in drawn

@@ -119,7 +119,8 @@ def show_holdings(project: Project, results: Results) -> str | None:
         selection_mode="single-row",
     ).selection.rows
     st.caption(
-        "At stake: fields on which a rule is not met. In doubt: cannot tell. Tick a row to see its fields."
+        "At stake: fields on which a rule is not met. In doubt: cannot tell, also for lack of data. "
+        "Tick a row to see its fields."
     )
     if len(results.holdings) > _HOLDINGS_LISTED:
         st.caption(f"The first {_HOLDINGS_LISTED:,} of {len(results.holdings):,}. The export has them all.")

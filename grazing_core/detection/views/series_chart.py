@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from html import escape
+from itertools import cycle
 from typing import Any, Self
 
 import numpy as np
@@ -142,14 +143,14 @@ def series_figure(chart: SeriesChart) -> go.Figure:
         )
     for kind in dict.fromkeys(event.kind for event in chart.events):
         figure.add_traces(_event_traces(kind, [event for event in chart.events if event.kind == kind]))
-    for period in chart.periods:
+    for period, dash in zip(chart.periods, cycle(("solid", "dot", "dash", "dashdot"))):
         figure.add_scatter(
             x=[period.first, period.first, period.last, period.last],
             y=[0, 1, 1, 0],
             yaxis="y2",
             mode="lines",
             name=f"rule: {figures.text(period.name)}",
-            line={"color": palette.SKY, "width": 3},
+            line={"color": palette.SKY, "width": 3, "dash": dash},
             fill="toself",
             fillcolor=palette.faint(palette.SKY, _PERIOD_OPACITY),
             hoverinfo="skip",

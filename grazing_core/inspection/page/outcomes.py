@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from grazing_core.detection.workflow.train.options import FEWEST_LABELS
 from grazing_core.errors import InputError
 from grazing_core.inspection.method.estimates import SeasonResult
 from grazing_core.inspection.method.summary import PlanSummary
@@ -19,6 +20,7 @@ from grazing_core.inspection.workflow.outcomes import (
     outcomes,
     plan_result,
     record_outcomes,
+    training_labels,
     visits_with_outcomes,
 )
 from grazing_core.labels import OUTCOMES
@@ -64,7 +66,13 @@ def show_outcomes(project: Project) -> None:
                 plan_id=plan.id,
             )
         with row.container():
-            jobs.job_button(project, "Retrain with these outcomes", ["train", project.root], "train")
+            labels, command = len(training_labels(project)), ["train", project.root]
+            too_few = labels < FEWEST_LABELS
+            jobs.job_button(project, "Retrain with these outcomes", command, "train", disabled=too_few)
+            if too_few:
+                st.caption(
+                    f"Outcomes count as labels. Training needs {FEWEST_LABELS}, and there are {labels}."
+                )
     else:
         st.info(
             "No visit has an outcome yet. Enter them in the list, or import the filled-in sheet below it."

@@ -15,6 +15,7 @@ from grazing_core.detection.workflow.verdicts import season_source
 from grazing_core.errors import InputError
 from grazing_core.inspection.page.season import (
     DESK_REVIEW,
+    KEY,
     Season,
     eligible_fields,
     scope_words,
@@ -24,8 +25,9 @@ from grazing_core.inspection.workflow.doubts import doubts_sentence, is_doubtful
 from grazing_core.labels import CANNOT_TELL, UNCERTAIN
 from grazing_core.project.folder import Project
 from grazing_core.project.run import Run
+from grazing_core.ui.widgets import state
 from grazing_core.ui.widgets.files import export_menu
-from grazing_core.ui.widgets.navigation import link
+from grazing_core.ui.widgets.navigation import PAGES, go_to
 from grazing_core.ui.widgets.text import plain
 
 
@@ -35,9 +37,10 @@ def offer_review(project: Project, verdicts: Run, year: int) -> None:
     with suppress(InputError):  # The Inspections page says what is wrong.
         eligible = eligible_fields(project, verdicts, scope)
         among = f" That is among {scope_words(scope)}." if scope.column else ""
-        st.markdown(plain(doubts_sentence(eligible) + among))
-        if is_doubtful(eligible).any():
-            link("inspections", "Review them", tab=DESK_REVIEW, season=year)
+        st.markdown(plain(doubts_sentence(project, eligible) + among))
+        if is_doubtful(eligible).any() and st.button("Review them", icon=PAGES["inspections"][1]):
+            state.put(state.SEASON, None)  # The latest, whichever was chosen elsewhere.
+            go_to("inspections", {KEY: DESK_REVIEW})
 
 
 def show_review(season: Season) -> None:
@@ -61,7 +64,7 @@ def show_review(season: Season) -> None:
     top.caption(f"Number {place + 1:,} of {len(ids):,}, by {order}. {(~is_open).sum():,} reviewed.")
     others = len(ids) - int(is_doubtful(season.eligible).sum())
     also = f" The list also has {others:,} that are uncertain or were reviewed." if others else ""
-    st.caption(doubts_sentence(season.eligible) + also)
+    st.caption(doubts_sentence(season.project, season.eligible) + also)
 
     if (_review_rules if by_rules else _review_verdict)(season, queue.iloc[place]):
         later = [*range(place + 1, len(ids)), *range(place)]

@@ -23,7 +23,6 @@ from grazing_core.project.run import Run
 from grazing_core.shares import parse_prevalence
 from grazing_core.sources.tables.cells import column_text
 from grazing_core.ui.widgets import state
-from grazing_core.ui.widgets.navigation import wanted_tab
 from grazing_core.ui.widgets.text import CONTROLS, plain
 
 BUDGET, DESK_REVIEW, PLAN, TAKE_OUTDOORS, OUTCOMES, WHAT_IF = STEPS = (
@@ -43,8 +42,6 @@ _MOST_VALUES = 1000
 
 
 def choose_step() -> tuple[str, DeltaGenerator]:
-    if (wanted := wanted_tab()) in STEPS:
-        open_tab(wanted)
     tabs = st.tabs(STEPS, key=KEY, on_change="rerun", bind="query-params")
     return next((step, tab) for step, tab in zip(STEPS, tabs) if tab.open)
 

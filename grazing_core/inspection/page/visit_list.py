@@ -22,8 +22,9 @@ from grazing_core.ui.widgets.field_map import field_map
 from grazing_core.ui.widgets.text import in_page_words, plain
 
 # One is solid and one see-through, so they differ on imagery, and on the plain ground of either theme.
-_DIMMED = {"not picked": "#808b99f0", "left out": "#a0a0a028"}
-_LETTER, _WIDEST_ID = 9, 360  # In pixels.
+_DIMMED = {"not picked": "#4b569cf0", "left out": "#a0a0a028"}
+_FITTED = ("Field", "Holding", "Rule", "Result", "Verdict")
+_LETTER, _WIDEST = 9, 360  # In pixels.
 
 
 def lit_map(
@@ -54,20 +55,28 @@ def show_summary(plan: PlanSummary) -> None:
 
 
 def show_picks(project: Project, selection: pd.DataFrame, year: int, key: str) -> None:
-    codes, parts = pd.factorize(selection["selected_by"].where(selection["visit"] > 0), sort=True)
+    # As in the plan's notes and on the budget's map. Release 0.1.0 stored only some of these columns.
+    is_out = selection.filter(["forced_out", "planned_earlier"]).any(axis="columns")
+    is_out |= selection.filter(["earlier_outcome"]).notna().any(axis="columns")
+    drawn = selection[~is_out | (selection["visit"] > 0)]
+    codes, parts = pd.factorize(drawn["selected_by"].where(drawn["visit"] > 0), sort=True)
     colours = {PART_NAMES[part].lower(): f"{PART_COLOURS[part]}ff" for part in parts}
-    rows = field_index(project, year).positions(selection["field_id"])
+    rows = field_index(project, year).positions(drawn["field_id"])
     if chosen := lit_map(project, year, rows, codes, colours, key):
         for chance in selection.loc[selection["field_id"] == chosen, "probability_of_selection"]:
             st.caption(plain(f"Field {chosen}: probability of selection {chance:.3g}."))
 
 
 def show_list(visits: pd.DataFrame) -> None:
-    # Left to itself, the column keeps the width of an earlier list and cuts longer ids short.
-    letters = max(visits["field_id"].str.len().max(), len("Field"))
+    table = visit_table(visits)
+    # Left to itself, a column keeps the width of an earlier list and cuts longer words short.
+    letters = {name: max(table[name].str.len().max(), len(name)) for name in _FITTED if name in table}
     formats = {
-        "Field": st.column_config.TextColumn(width=int(min(_LETTER * (letters + 2), _WIDEST_ID))),
+        name: st.column_config.TextColumn(width=int(min(_LETTER * (count + 2), _WIDEST)))
+        for name, count in letters.items()
+    }
+    formats |= {
         "Hectares": st.column_config.NumberColumn(format="%.2f"),
         "Chance": st.column_config.NumberColumn(format="%.2f", help="That the visit is a find"),
     }
-    st.dataframe(visit_table(visits), hide_index=True, column_config=formats, placeholder="")
+    st.dataframe(table, hide_index=True, column_config=formats, placeholder="")

@@ -72,7 +72,9 @@ def _headline(found: Findings, plans: Sequence[Run]) -> Headline:
     else:
         marked = table[is_doubtful(found.season)[table.index]]
         names, colours = marked["result"], marked["result"].map(COLOURS)
-        sentences.append(doubts_sentence(found.season) + (" The map marks them." if len(marked) else ""))
+        sentences.append(
+            doubts_sentence(found.source, found.season) + (" The map marks them all." if len(marked) else "")
+        )
     ids, year = found.season.table["field_id"], found.season.year
     drawing = field_map(found.source, year, ids, marked.assign(rank=0), colours)
     notes = warnings(found.source, found.verdicts)

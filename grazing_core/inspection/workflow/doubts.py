@@ -4,6 +4,8 @@ import pandas as pd
 
 from grazing_core.inspection.workflow.candidates import Candidates
 from grazing_core.labels import CANNOT_TELL, NOT_GRASSLAND, NOT_MET, SUSPECT
+from grazing_core.project.folder import Project
+from grazing_core.project.records import visits_made
 from grazing_core.wording import counted
 
 _NOT_AS_DECLARED = "declared as grass but judged not grassland"
@@ -28,9 +30,14 @@ def is_doubtful(season: Candidates) -> pd.Series:
     return pd.concat(_causes(season), axis="columns").any(axis="columns")
 
 
-def doubts_sentence(season: Candidates) -> str:
+def doubts_sentence(project: Project, season: Candidates) -> str:
     counts = {cause: count for cause, rows in _causes(season).items() if (count := int(rows.sum()))}
     if not (total := sum(counts.values())):
         return "No field stands out as worth a visit."
     causes = (f"{count:,} {cause}" if count < total else cause for cause, count in counts.items())
-    return f"Worth a visit: {counted(total, 'field')} ({', '.join(causes)})."
+    visits = visits_made(project)
+    visited = season.table["field_id"][is_doubtful(season)].isin(
+        visits["field_id"][visits["year"] == season.year]
+    )
+    already = f" Visited already: {visited.sum():,}." if visited.any() else ""
+    return f"Worth a visit: {counted(total, 'field')} ({', '.join(causes)}).{already}"

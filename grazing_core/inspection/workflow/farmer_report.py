@@ -97,9 +97,11 @@ def with_holdings(project: Project, found: Findings) -> pd.DataFrame:
         )
     table = found.table
     not_as_declared = (table["result"] == labels.NOT_GRASSLAND) & table["declared_grass"]
+    # Data that the office lacks are not the farmer's to make up for.
+    unseen = (table["result"] == labels.CANNOT_TELL) & found.season.without_data[table.index]
     table = table.assign(
         holding=column_text(found.season.fields, column),
-        needs_reply=table["result"].isin(_ASKED_ABOUT) | not_as_declared,
+        needs_reply=(table["result"].isin(_ASKED_ABOUT) & ~unseen) | not_as_declared,
         severity=_WORST_FIRST.get_indexer(table["result"]),
     )
     return table.sort_values(["needs_reply", "severity", "field_id"], ascending=[False, True, True])

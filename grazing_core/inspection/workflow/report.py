@@ -248,7 +248,7 @@ def _verdicts_part(found: Findings, chosen: Sequence[str]) -> InspectionPart:
         figures,
         [
             f"That is {counted(counts.sum(), 'field')} in all.",
-            doubts_sentence(season),
+            doubts_sentence(project, season),
             "No plan has been issued for this season.",
         ],
         notes,

@@ -86,7 +86,9 @@ def show_paddocks(project: Project, findings: Findings, legend: Legend, period: 
         st.info("Add paddock boundaries on the Data page to get the hectares of each type in each paddock.")
         return
     st.caption(f"Hectares of each type in {period_title(period)}.")
-    st.dataframe(paddock_overview(findings, legend, period), hide_index=True, height=330)
+    table = paddock_overview(findings, legend, period)
+    formats = dict.fromkeys(table.columns[1:], st.column_config.NumberColumn(format="%.2f"))
+    st.dataframe(table, hide_index=True, height=330, column_config=formats)
     export_menu(project, "pasture-paddocks", [*_TABLE_FORMATS, ".gpkg"], "Export the paddocks")
 
 

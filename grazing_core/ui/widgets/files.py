@@ -43,7 +43,10 @@ def export_menu(
     with st.popover(label or f"Export {what}", icon=":material/download:"):
         for suffix in suffixes:
             name = download_name(project, f"{what}{suffix}", period, options.get("plan_id", ""), threshold)
-            content = partial(_exported, project.root, what, f"{what}{suffix}", options)
+            # A globe viewer lists a file by the name written in it. A GeoPackage's layer keeps the plain one.
+            content = partial(
+                _exported, project.root, what, name if suffix == ".kml" else what + suffix, options
+            )
             key = f"export {label} {name}"
             st.download_button(FORMATS[suffix], content, name, key=key, on_click="ignore", width="stretch")
 

@@ -43,22 +43,12 @@ def ensure_menu(title: str) -> None:
         st.stop()
 
 
-def link(
-    page: str,
-    label: str | None = None,
-    *,
-    primary: bool = False,
-    key: str = "",
-    tab: str = "",
-    season: int = 0,
-) -> None:
+def link(page: str, label: str | None = None, *, primary: bool = False, key: str = "", tab: str = "") -> None:
     """A button that leads to one of `PAGES`, and there to `tab` if the page asks for the `wanted_tab`."""
     title, icon = PAGES[page]
     label = label or f"Open {title}"
     if st.button(label, icon=icon, type="primary" if primary else "secondary", key=f"{label} {key}"):
         st.session_state[_WANTED_TAB] = tab
-        if season:
-            state.put(state.SEASON, season)
         go_to(page)
 
 
@@ -66,8 +56,8 @@ def wanted_tab() -> str:
     return st.session_state.pop(_WANTED_TAB, "")
 
 
-def go_to(page: str) -> None:
-    st.switch_page(_page(page))
+def go_to(page: str, query: dict[str, str] | None = None) -> None:
+    st.switch_page(_page(page), query_params=query)
 
 
 def _run(page: st.Page) -> None:
