@@ -1,9 +1,13 @@
 """`repair` gives a way on from a damaged import of series, and says what it costs."""
 
 import pandas as pd
+import pytest
 from support.inspections import DATES, inspection_project
+from support.pages import Page
+from support.swards import CUTS, points, sward
 
 import grazing_core as grazing
+from harness import builders
 
 
 def test_a_damaged_import_is_set_aside_whole_and_what_rests_on_it_is_named(tmp_path):
@@ -21,3 +25,21 @@ def test_a_damaged_import_is_set_aside_whole_and_what_rests_on_it_is_named(tmp_p
     assert [kept.read_bytes() for kept in project.root.glob("set-aside/*/series-*")] == [damaged]
     assert grazing.table(project, "series")["field_id"].tolist() == ["007"]
     assert grazing.repair(project)["damaged"] == []
+
+
+def test_a_closed_season_whose_series_were_set_aside_keeps_its_results_and_gives_the_way_on(tmp_path):
+    series = sward("a", CUTS)
+    project = builders.project_with(tmp_path / "p", points({"a": CUTS}), series=series)
+    grazing.close(project, year=2023)
+    closing = grazing.history(project)["changes"][0]["id"]
+    next(project.root.glob("runs/imported_series/*/series-*.parquet")).write_bytes(b"")
+    assert "A closed season lacks some of its evidence" in grazing.repair(project).notes[0]
+    series.to_csv(tmp_path / "again.csv", index=False)
+    grazing.import_data(project, tmp_path / "again.csv")
+
+    assert any("reopen the season" in warning.value for warning in Page("fields", project).app.warning)
+    with pytest.raises(grazing.InputError, match="reopen the season"):
+        grazing.report(project, fields=["a"])
+    grazing.undo(project, closing)
+    grazing.close(project, year=2023)
+    assert grazing.report(project, fields=["a"])["sheets"] == 1

@@ -9,7 +9,7 @@ import streamlit as st
 from grazing_core.detection.views.evidence import Evidence, measure_name, votes_figure, votes_sentence
 from grazing_core.detection.views.series_chart import SeriesChart, Span, events_of, series_figure
 from grazing_core.detection.views.verdicts import chances_sentence
-from grazing_core.detection.workflow.evidence import field_evidence
+from grazing_core.detection.workflow.evidence import field_evidence, why_lost
 from grazing_core.detection.workflow.strips import NOT_FETCHED
 from grazing_core.detection.workflow.verdicts import VerdictsSummary
 from grazing_core.project.folder import Project
@@ -43,6 +43,9 @@ def load_evidence(project: Project, field_id: str, year: int) -> Evidence | None
         if verdicts and year in verdicts.summary_as(VerdictsSummary).years
         else project
     )
+    if why := why_lost(project) or why_lost(view):
+        st.warning(in_page_words(why))
+        return None
     runs = view.runs.ids("verdicts", "fields", "imagery", "imported_series")
     subject = (view, project.root, runs, view.season.bounds(year), field_id, year)
     if (evidence := _evidence(*subject)).no_pictures != NOT_FETCHED:

@@ -9,6 +9,7 @@ from grazing_core.detection.views.evidence import Evidence
 from grazing_core.detection.workflow.strips import MOST_CHIPS, picture_strips
 from grazing_core.errors import InputError
 from grazing_core.labels import NOT_GRASSLAND
+from grazing_core.project.closing import CLOSING
 from grazing_core.project.field_index import FieldIndex, field_index
 from grazing_core.project.folder import Project
 from grazing_core.project.run import Run
@@ -25,6 +26,18 @@ def field_evidence(
     return next(fields_evidence(project, [field_id], year, chips=chips, fetch=fetch))
 
 
+def why_lost(view: Project) -> str:
+    """For a view of the past whose series `repair` has set aside. Empty if they are there."""
+    series = view.runs.ids("series")["series"]
+    if not view.runs.is_frozen or not series or view.runs.is_whole("series", series):
+        return ""
+    fix = "reopen the season and close it anew" if view.runs.ids(CLOSING)[CLOSING] else "run `grazing detect`"
+    return (
+        "The series behind these results were set aside as damaged, so their evidence cannot be shown. "
+        f"Import any file that is missing, then {fix}."
+    )
+
+
 def fields_evidence(
     project: Project, field_ids: Sequence[str], year: int, *, chips: int = MOST_CHIPS, fetch: bool = True
 ) -> Iterator[Evidence]:
@@ -35,6 +48,8 @@ def fields_evidence(
     if not len(field_ids):
         return
     project = project.in_season(year)
+    if why := why_lost(project):
+        raise InputError(why)
     index = field_index(project, year)
     positions = index.positions(list(field_ids))
     if (positions < 0).any():

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from grazing_core.detection.workflow.evidence import why_lost
 from grazing_core.inspection.page.season import eligible_fields, fields_key
 from grazing_core.inspection.workflow.candidates import Scope
 from grazing_core.inspection.workflow.farmer_report import (
@@ -26,7 +27,7 @@ from grazing_core.ui.widgets.field_map import field_map
 from grazing_core.ui.widgets.files import download_name
 from grazing_core.ui.widgets.messages import announce, errors_in_place
 from grazing_core.ui.widgets.navigation import link
-from grazing_core.ui.widgets.text import plain
+from grazing_core.ui.widgets.text import in_page_words, plain
 from grazing_core.wording import counted
 
 # A longer list would slow the browser. Others can be typed.
@@ -42,6 +43,9 @@ def show_farmers(project: Project, found: Findings) -> None:
     if not (column := column_of_holdings(project, found)):
         st.info("A farmer's report covers a holding. Choose the column of holdings on the Rules page.")
         link("rules", primary=True)
+        return
+    if why := why_lost(found.source):
+        st.warning(in_page_words(why))
         return
     table, replies = _holdings(project, found, fields_key(project, Scope(found.season.year)), column)
     if replies.empty:
