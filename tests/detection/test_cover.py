@@ -217,4 +217,5 @@ def test_a_lone_or_unplaced_field_is_still_ranked():
 def test_grass_left_is_measured_late_in_the_season():
     rows = series(MEADOW, ["NDVI"])
     rows["NDVI"] = np.where(rows["date"] < "2023-07-15", 0.8, 0.4)
-    assert np.exp(grass_left(Observations.from_rows(rows, Season())).iloc[0, 0]) == pytest.approx(0.4)
+    left = grass_left(Observations.from_rows(rows, Season()), np.array([213]))
+    assert np.exp(left.iloc[0, 0]) == pytest.approx(0.4)

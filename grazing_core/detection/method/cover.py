@@ -9,7 +9,7 @@ import pandas as pd
 
 from grazing_core.detection.method.cover_scores import FITTED, Scores, Summer, cover_features
 from grazing_core.detection.method.ground_series import Ground, Spans, dates_of
-from grazing_core.detection.method.ploughing import BareSpells
+from grazing_core.detection.method.ploughing import BARE_NDVI, BareSpells
 from grazing_core.labels import PLOUGHING
 from grazing_core.seasons import Season
 from grazing_core.sentences import picked, worded
@@ -33,6 +33,10 @@ FEWEST_CANOPY_DATES = 4
 # band to tell that haze, it can lower NDVI for two dates running, so a sward's fall has to be deeper.
 CLEAN_NDVI = 0.82
 SWARD_FALL, HAZY_SWARD_FALL = 0.1, 0.22
+# A season with this share of its dates under cloud, and this many, has had no cloud mask.
+UNMASKED_SHARE, UNMASKED_DATES = 0.1, 4
+# Thick cloud is left out by its brightness, so that matters only from this many thin ones.
+THIN_CLOUDS = 2
 # Given to what the unfitted rules find. It is not calibrated.
 RULE_CONFIDENCE = 0.95
 
@@ -46,6 +50,7 @@ class Cover:
     - `cover_reason`: a sentence, or "" for grass;
     - `thin_canopy`: like vines or an orchard, whose mown alleys pass for a faint cut;
     - `sward_fell`: NDVI fell and stayed down, as it does after a cut and not under haze over trees;
+    - `unmasked`: so many of its dates show cloud that nothing in the season can be trusted;
     - `bare_from`: the first date of bare soil. A drop that ends on or after it is no cut.
 
     `events` has a ploughing for each arable field-season.
@@ -118,6 +123,7 @@ def judge_cover(evidence: Evidence, keys: pd.DataFrame, scores: Scores = FITTED)
             "cover_doubt": np.array([case.doubt for case in cases])[chosen],
             "cover_reason": _reasons(cases, chosen, evidence),
             "thin_canopy": np.array([case.thin for case in cases])[chosen],
+            "unmasked": _is_unmasked(evidence.features),
             "sward_fell": _sward_fell(evidence.features),
             "bare_from": pd.Series(evidence.latest).where(np.array([case.bare for case in cases])[chosen]),
         }
@@ -158,7 +164,15 @@ def _cases(evidence: Evidence, crop: np.ndarray, scores: Scores) -> list[Case]:
     fitting = features["scores apply"].to_numpy()
     dark = "Its green is dark, like the crowns of trees."
     rows_of_trees = "It never closed into a dense sward, like vines, an orchard or scrub."
+    # Where some cloud got through, only the short-wave bands or weeks without green show bare soil.
+    may_be_cloud = (features["clouds"] > 0) & (features["lowest for long"] >= BARE_NDVI)
     return [
+        Case(
+            may_be_cloud.to_numpy() & ~short_wave & (evidence.ploughed | arable),
+            UNKNOWN,
+            _bare_or_cloud,
+            doubt=True,
+        ),
         Case(evidence.ploughed, ARABLE, _ploughed, bare=True),
         Case(features["bare all summer"].to_numpy(), ARABLE, _never_green, bare=True),
         Case(arable, ARABLE, _cropped, bare=True),
@@ -195,6 +209,11 @@ def _sward_fell(features: pd.DataFrame) -> np.ndarray:
     return np.asarray(features["lasting fall"] >= np.where(hazy, HAZY_SWARD_FALL, SWARD_FALL))
 
 
+def _is_unmasked(features: pd.DataFrame) -> pd.Series:
+    often = features["clouds"] >= np.maximum(UNMASKED_SHARE * features["dates"], UNMASKED_DATES)
+    return often & (features["thin clouds"] >= THIN_CLOUDS)
+
+
 def _day(date: pd.Timestamp) -> str:
     return f"{date.day} {date.month_name()} {date.year}"
 
@@ -217,3 +236,7 @@ def _just_bare(_: pd.Timestamp, latest: pd.Timestamp) -> str:
 
 def _nearly_bare(_: pd.Timestamp, latest: pd.Timestamp) -> str:
     return f"It may be a crop or newly sown: the ground was nearly bare on {_day(latest)}."
+
+
+def _bare_or_cloud(_: pd.Timestamp, latest: pd.Timestamp) -> str:
+    return f"It looked bare on {_day(latest)}, but so does cloud, which the mask missed on other dates."

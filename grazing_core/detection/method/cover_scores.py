@@ -155,6 +155,7 @@ def cover_features(spells: BareSpells, summer: Summer) -> pd.DataFrame:
     first_summer = ground.between(spring - YEAR_DAYS + SPRING_ENDS, spring + SOWING_BEGINS).counts == 0
     tilled = season.count(spells.soil) >= FEWEST_SOIL_DATES
     features = {
+        **dict(zip(("dates", "clouds", "thin clouds"), season.rise(ground.so_far).T, strict=True)),
         "scores apply": summer.temperate & (lush | tilled),
         "bare all summer": summer.temperate & never_green & (lush | tilled | first_summer),
         "has short-wave": 2 * season.count(np.isfinite(ground.ndti)) > season.counts,

@@ -29,6 +29,10 @@ NEARLY_ALL = 0.925
 USUAL_WAIT_DAYS = 16
 
 NO_CLEAR_DATE = "Too cloudy or not observed: there is no clear date in this season."
+UNMASKED = (
+    "The series include cloudy dates: NDVI keeps falling and coming back faster than any plant grows. Import "
+    "them again with a cloud mask, such as SCL, or without those dates."
+)
 TOO_EARLY = "Too early in the season to tell a field with no activity from one that has not been used yet."
 _TOO_CLOUDY = "Too cloudy or too seldom observed: too few clear dates ({}, where {} are needed)."
 _LONG_GAP = (

@@ -26,6 +26,8 @@ HIDDEN_WINTER_DAYS = 75
 LITTER_NDTI, NDTI_WEIGHT = 0.16, 2.0
 # The NDVI that grass can lose in a day by drying or ageing, and gain in a day after a cut.
 BROWNING_RATE, REGROWTH_RATE = 0.004, 0.01
+# No plant gains this much in a day, so a dip that ends so quickly was cloud.
+IMPOSSIBLE_RATE = 0.04
 # A change in NDVI that is larger than noise.
 CLEAR_CHANGE = 0.15
 DRY_SWIR_TO_NEAR_INFRARED = 0.9
@@ -82,6 +84,10 @@ class RowRanges:
     def count(self, rows: np.ndarray) -> np.ndarray:
         return self.reduce(np.add, rows.astype(np.float32), 0)
 
+    def rise(self, values: np.ndarray) -> np.ndarray:
+        """From the first row of each range to its last."""
+        return np.asarray(values[self.last] - values[np.minimum(self.first, self.last)])
+
     def mean(self, values: np.ndarray) -> np.ndarray:
         """Of the values that are not NaN."""
         known = np.isfinite(values)
@@ -91,7 +97,11 @@ class RowRanges:
 
 @dataclass(frozen=True)
 class Ground:
-    """One row for each field and date that is free of snow and haze. A missing band is NaN."""
+    """One row for each field and date that is free of snow and haze. A missing band is NaN.
+
+    `so_far` counts the rows up to it, free or not: all, those that only cloud explains, and the clouds that
+    are too thin for their brightness to give them away.
+    """
 
     moment: np.ndarray
     ndvi: np.ndarray
@@ -100,6 +110,7 @@ class Ground:
     swir: np.ndarray
     ndti: np.ndarray
     thawing: np.ndarray
+    so_far: np.ndarray
 
     @classmethod
     def of(cls, rows: pd.DataFrame, field: np.ndarray) -> Self:
@@ -116,17 +127,18 @@ class Ground:
         )
         ndvi = np.clip(np.nan_to_num(ndvi, nan=1), -1, 1)
         pale_soil = (ndvi > 0) & (swir > DRY_SWIR_TO_NEAR_INFRARED * near_infrared)
-        snow = (
-            ((ndvi <= SNOW_NDVI) & ~pale_soil)
-            | (green > SNOW_GREEN_TO_SWIR * swir)
-            | (blue > masks.CLOUD_BLUE)
-        )
+        bright = blue > masks.CLOUD_BLUE
+        snow = ((ndvi <= SNOW_NDVI) & ~pale_soil) | (green > SNOW_GREEN_TO_SWIR * swir) | bright
         haze = (blue > HAZE_BLUE) & (blue > HAZE_BLUE_TO_RED * red)
         winter = snow | (np.diff(moment, prepend=moment[0]) >= HIDDEN_WINTER_DAYS)
         last_snow, last_green = (_latest(moment, seen) for seen in (winter, ndvi >= GREEN_NDVI))
         thawing = (last_snow > last_green) & (moment - last_snow <= THAW_DAYS)
         ndti = (swir - far_swir) / np.maximum(swir + far_swir, 1e-3)
-        ground = cls(moment, ndvi, red, near_infrared, swir, ndti, thawing)
+        leap = _fall(-moment[::-1], ndvi[::-1], IMPOSSIBLE_RATE)[::-1]
+        dips = np.minimum(_fall(moment, ndvi, BROWNING_RATE), leap) > CLEAR_CHANGE
+        clouds, thin_clouds = dips | (haze & bright), (dips | haze) & ~bright
+        so_far = np.cumsum([np.ones_like(dips), clouds, thin_clouds], axis=1, dtype=np.int32).T
+        ground = cls(moment, ndvi, red, near_infrared, swir, ndti, thawing, so_far)
         return ground.where(~(snow | haze)).without_dips()
 
     def where(self, rows: np.ndarray) -> Self:
@@ -154,8 +166,7 @@ class Ground:
     @cached_property
     def fall(self) -> np.ndarray:
         """How far NDVI lies below what browning since any earlier date explains."""
-        unbrowned = self.ndvi + BROWNING_RATE * self.moment
-        return (np.maximum.accumulate(unbrowned) - unbrowned).astype(np.float32)
+        return _fall(self.moment, self.ndvi, BROWNING_RATE)
 
     @cached_property
     def wait(self) -> np.ndarray:
@@ -210,6 +221,11 @@ def moments(field: np.ndarray, dates: np.ndarray) -> np.ndarray:
 
 def dates_of(moment: np.ndarray) -> np.ndarray:
     return EPOCH + moment % FIELD_STRIDE
+
+
+def _fall(moment: np.ndarray, ndvi: np.ndarray, rate: float) -> np.ndarray:
+    level = ndvi + rate * moment
+    return np.asarray(np.maximum.accumulate(level) - level, np.float32)
 
 
 def _latest(moment: np.ndarray, seen: np.ndarray) -> np.ndarray:

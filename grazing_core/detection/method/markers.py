@@ -1,7 +1,8 @@
 """The first step of detection: what was seen on each field and when, whatever its climate or season."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from grazing_core.detection.method import radar
 from grazing_core.detection.method.cover import NOT_GRASS, read_cover
-from grazing_core.detection.method.coverage import NO_CLEAR_DATE, progress
+from grazing_core.detection.method.coverage import NO_CLEAR_DATE, UNMASKED, elapsed_days, progress
 from grazing_core.detection.method.events import Activity, Detector, dated_events, open_gaps
 from grazing_core.detection.method.familiarity import UNSCALED
 from grazing_core.detection.method.observations import (
@@ -25,6 +26,7 @@ from grazing_core.ids import positions
 from grazing_core.imagery import masks
 from grazing_core.labels import MOWING
 from grazing_core.seasons import Season
+from grazing_core.sentences import picked
 
 OPTICAL = "optical"
 EVENT_COLUMNS = {
@@ -48,10 +50,23 @@ REGROWN_NDVI = 0.5
 
 @dataclass(frozen=True)
 class Sward:
-    """The field-seasons that were read with one set of bands, without their spoilt dates."""
+    """The field-seasons that were read with one set of bands, without the rows that were `spoilt`.
+
+    Their `activity` is read from the `telling` ones.
+    """
 
     observations: Observations
+    telling: Observations
+    spoilt: np.ndarray
     activity: Activity
+
+    @classmethod
+    def of(cls, observed: Observations, detector: Detector, bands: Sequence[str]) -> Self:
+        tells, spoilt = observed.telling_rows(), np.zeros(len(observed.day), bool)
+        spoilt[tells] = detector.spoilt_dates(observed.where(tells), bands)
+        clear = observed.where(~spoilt)
+        telling = clear.where(tells[~spoilt])
+        return cls(clear, telling, spoilt, detector.activity(telling, bands))
 
 
 @dataclass(frozen=True)
@@ -109,23 +124,22 @@ def _read_numbered(
 
     swards, dated, spoilt = {}, [], [_dated(seen.keys[:0], season, date=[])]
     for name, observed in scaled.by_bands(detectors):
-        bad = detectors[name].spoilt_dates(observed, BAND_SETS[name])
+        swards[name] = sward = Sward.of(observed, detectors[name], BAND_SETS[name])
+        bad = sward.spoilt
         spoilt.append(_dated(observed.keys.iloc[observed.owner[bad]], season, date=observed.day[bad]))
-        clear = observed.where(~bad)
-        grass = clear.only(~cover.seasons["cover"][clear.keys.index].isin(NOT_GRASS))
-        swards[name] = Sward(clear, detectors[name].activity(clear, BAND_SETS[name]))
-        found = _optical_events(swards[name], season)
-        dated.append(radar.add_radar_cuts(found, series, grass, season))
+        grass = sward.telling.only(~cover.seasons["cover"][observed.keys.index].isin(NOT_GRASS))
+        dated.append(radar.add_radar_cuts(_optical_events(sward, season), series, grass, season))
 
-    seasons = seen.keys.join(cover.seasons).assign(
-        problem=pd.array(["", UNSCALED], "str").take(unscaled.astype(int))
-    )
-    described = [_described(sward.observations, season) for sward in swards.values()]
-    seasons = seasons.join(pd.concat(described or [_described(scaled, season)]))
-    # The field-seasons without a clear date go last, so that the index of the others stays.
+    seasons = seen.keys.join(cover.seasons)
+    faults = [unscaled, seasons.pop("unmasked").eq(True)]
+    seasons["problem"] = picked(np.select(faults, [1, 2]), ["", UNSCALED, UNMASKED])
     stages = progress(series, season, as_of, year)
+    seasons = seasons.merge(stages, "left", KEY)
+    read = [sward.observations for sward in swards.values()] or [scaled]
+    seasons = seasons.join(pd.concat(_described(one, season, elapsed_days(seasons, season)) for one in read))
+    # The field-seasons without a clear date go last, so that the index of the others stays.
     cloudy = stages[stages[KEY].merge(seen.keys, "left", KEY, indicator=True)["_merge"] == "left_only"]
-    seasons = pd.concat([seasons.merge(stages, "left", KEY), cloudy], ignore_index=True)
+    seasons = pd.concat([seasons, cloudy], ignore_index=True)
     seasons["problem"] = seasons["problem"].fillna(NO_CLEAR_DATE)
 
     events = _on_grass(_joined(dated), seasons)
@@ -150,7 +164,7 @@ def cut_summary(events: pd.DataFrame, seasons: pd.DataFrame) -> pd.DataFrame:
 
 
 def _optical_events(sward: Sward, season: Season) -> pd.DataFrame:
-    found = dated_events(sward.activity, sward.observations)
+    found = dated_events(sward.activity, sward.telling)
     events = _dated(sward.observations.keys.iloc[found["owner"]], season, **found[_DAYS])
     return events.assign(event=found["event"], confidence=found["confidence"].astype(float), sensor=OPTICAL)
 
@@ -158,7 +172,7 @@ def _optical_events(sward: Sward, season: Season) -> pd.DataFrame:
 def _gaps(swards: Mapping[str, Sward], seen: Observations, season: Season) -> pd.DataFrame:
     parts = [_dated(seen.keys[:0], season, earliest=[], latest=[]).assign(cuts=np.float32(0))]
     for sward in swards.values():
-        found = open_gaps(sward.activity, sward.observations)
+        found = open_gaps(sward.activity, sward.telling)
         dated = _dated(sward.observations.keys.iloc[found["owner"]], season, **found[["earliest", "latest"]])
         parts.append(dated.assign(cuts=found["cuts"]))
     return pd.concat(parts, ignore_index=True)
@@ -180,10 +194,11 @@ def _after_snow(gaps: pd.DataFrame, rows: pd.DataFrame, season: Season) -> pd.Da
     return gaps
 
 
-def _described(observations: Observations, season: Season) -> pd.DataFrame:
+def _described(observations: Observations, season: Season, elapsed: pd.Series) -> pd.DataFrame:
     green_days = observations.day * (observations.values["NDVI"] >= REGROWN_NDVI)
     last = _dated(observations.keys, season, date=np.maximum.reduceat(green_days, observations.starts))
-    return grass_left(observations).assign(last_green=last["date"].to_numpy())
+    left = grass_left(observations, elapsed[observations.keys.index].to_numpy())
+    return left.assign(last_green=last["date"].to_numpy())
 
 
 def _on_grass(events: pd.DataFrame, seasons: pd.DataFrame) -> pd.DataFrame:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from grazing_core.detection.method.gap_filling import interpolated, smoothed
 from grazing_core.detection.method.sites import centres
 from grazing_core.ids import KEY as KEY
 from grazing_core.imagery import indices, masks
@@ -72,14 +73,28 @@ def places_of(fields: pd.DataFrame) -> pd.DataFrame:
 
 
 def clear_rows(series: pd.DataFrame) -> pd.DataFrame:
-    """The rows that show the ground and have an NDVI, with only the columns that are used here."""
+    """The measured rows that show the ground and have an NDVI, with only the columns that are used here."""
     kept = series[[name for name in ("field_id", "date", *BANDS) if name in series]]
     has_ndvi = "NDVI" in indices.available(series.columns)
     ndvi = indices.compute("NDVI", series) if has_ndvi else np.full(len(series), np.nan)
     usable = np.isfinite(ndvi)
     if "clear" in series:
         usable &= series["clear"].to_numpy(bool)
-    return kept.assign(NDVI=ndvi).take(np.flatnonzero(usable))
+    rows = kept.assign(NDVI=ndvi).take(np.flatnonzero(usable))
+    return rows[~filled] if (filled := _interpolated_rows(rows)).any() else rows
+
+
+def _interpolated_rows(rows: pd.DataFrame) -> np.ndarray:
+    """Judged for each field and calendar year."""
+    field, day = pd.factorize(rows["field_id"])[0], rows["date"].to_numpy("datetime64[D]").astype(np.int64)
+    green = rows["NDVI"]
+    if "B04" in rows and "B08" in rows:
+        # Where the bands were interpolated, NDVI is curved. This is straight, and about as large.
+        green = (2 * (rows["B08"] - rows["B04"])).fillna(green)
+    order, filled = in_order((field << 20) + day), np.zeros(len(rows), bool)
+    owner = pd.factorize(((field << 20) + (day / 365.25).astype(np.int64))[order])[0]
+    filled[order] = interpolated(owner, day[order], green.to_numpy(np.float32)[order])
+    return filled
 
 
 @dataclass(frozen=True)
@@ -210,6 +225,10 @@ class Observations:
         hidden = masks.snow(self.values) | masks.thick_cloud(self.values) | (ndvi <= SNOW_NDVI)
         ordinary = (np.maximum.reduceat(ndvi, self.starts) > VEGETATED_NDVI) & ~self.unscaled()
         return self.where(~(hidden & ordinary[self.owner]))
+
+    def telling_rows(self) -> np.ndarray:
+        """Those that events are read from: all, or of a smoothed series only its turns."""
+        return ~smoothed(self.owner, self.day, self.values["NDVI"])
 
     def unscaled(self) -> np.ndarray:
         """The field-seasons in which a band is mostly beyond the scale of 0 to 1."""

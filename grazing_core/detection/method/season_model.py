@@ -94,7 +94,7 @@ class SeasonModel:
         seasons, offset = markers.seasons, offset_of(self.season, season)
         first, length = (0, season_length(season)) if offset is None else (offset, season_length(self.season))
         elapsed = ((elapsed_days(seasons, season) - first) / max(length - 1, 1)).clip(0, 1)
-        is_grass = ~seasons["cover"].isin(NOT_GRASS)
+        is_grass = ~seasons["cover"].isin(NOT_GRASS) & (seasons["problem"] == "")
 
         found = pd.DataFrame(_NOTHING_SEEN, seasons.index)
         found["problem"] = picked((elapsed > 0).to_numpy(int), [TOO_EARLY, NO_CLEAR_DATE])

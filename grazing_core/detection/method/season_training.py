@@ -14,6 +14,7 @@ from grazing_core.detection.method.event_training import fit_detectors
 from grazing_core.detection.method.events import Detector
 from grazing_core.detection.method.familiarity import Familiarity
 from grazing_core.detection.method.features import season_features
+from grazing_core.detection.method.markers import Sward
 from grazing_core.detection.method.observations import BAND_SETS, KEY, Observations, clear_rows, places_of
 from grazing_core.detection.method.season_model import SeasonModel, is_typical
 from grazing_core.errors import InputError
@@ -56,15 +57,15 @@ def fit_season_model(
     known = seen.only(rows["label"].notna())
     familiarity = Familiarity.fit(known)
     cover = read_cover(clear_rows(series), seen.keys, season).seasons
-    rows["typical"] = is_typical(cover.assign(gap="")) & (
-        familiarity.problems(seen, np.ones(len(seen))) == ""
-    )
+    is_familiar = familiarity.problems(seen, np.ones(len(seen))) == ""
+    rows["typical"] = is_typical(cover.assign(gap="")) & is_familiar & ~cover["unmasked"]
 
     wanted = band_sets or {name for name, _ in known.by_bands(BAND_SETS)} | {"NDVI"}
     names = [
         name for name in wanted if any(len(part) >= FEWEST_SEASONS for _, part in known.by_bands([name]))
     ]
-    detectors = fit_detectors(known, labels, events, season, sorted(names), starter, seed)
+    telling = known.where(known.telling_rows())
+    detectors = fit_detectors(telling, labels, events, season, sorted(names), starter, seed)
     classifiers = {}
     for name, detector in detectors.items():
         ((_, own),) = seen.by_bands([name])
@@ -94,6 +95,5 @@ def _features_until(
     seen = observations.day <= horizon * observations.length
     # Every season keeps its first date, so that the rows of all horizons match.
     seen[observations.starts] = True
-    part = observations.where(seen)
-    clear = part.where(~detector.spoilt_dates(part, bands))
-    return season_features(clear, bands, detector.activity(clear, bands))
+    sward = Sward.of(observations.where(seen), detector, bands)
+    return season_features(sward.observations, bands, sward.activity)

@@ -26,9 +26,11 @@ SMALLEST_SPREAD = 0.01
 SPREAD_SAMPLE = 5000
 
 
-def grass_left(observations: Observations) -> pd.DataFrame:
-    """For each field-season, the logarithm of its mean NDVI late in the part of the season that was seen."""
-    last = observations.day[observations.starts + observations.counts - 1]
+def grass_left(observations: Observations, last: np.ndarray) -> pd.DataFrame:
+    """For each field-season, the logarithm of its mean NDVI in the late days up to `last`.
+
+    That must not depend on a field's own clouds: grass fades, so an earlier window would pass for more of it.
+    """
     days = np.rint(np.linspace(LATE_FROM * last, last, 12, axis=1)).astype(int)
     ndvi = observations.at(observations.values["NDVI"][:, None], np.arange(len(last))[:, None], days)
     late = np.log(np.maximum(ndvi.mean(axis=(1, 2)), LOWEST_NDVI))
