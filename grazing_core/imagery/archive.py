@@ -125,10 +125,17 @@ class Imagery:
         """The cube on `geobox`, in memory, from `start` to `end` inclusive. Cloud keeps its values."""
         if sensor == "elevation":
             return mosaic.merge_elevation(self.folder, self.within(geobox.pad(2))._of(sensor), geobox)
+        return mosaic.as_cube(*self.arrays(geobox, sensor, bands, start, end), geobox)
+
+    def arrays(
+        self, geobox: GeoBox, sensor: str, bands: Sequence[str] | None, start: Any, end: Any
+    ) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        """A dated cube's variables and days. A process's first Dataset loads Dask's arrays, in 0.2 s."""
         nearby = self.within(geobox)
         dates = nearby.dates(sensor, start, end).to_numpy().astype("datetime64[D]")
         bands = self.bands(sensor) if bands is None else bands
-        return mosaic.merge_dates(self.folder, nearby._of(sensor), geobox, bands, dates, sensor == "optical")
+        pieces = nearby._of(sensor)
+        return mosaic.merge_dates(self.folder, pieces, geobox, bands, dates, sensor == "optical"), dates
 
     def grid_over(self, geometries: gpd.GeoSeries | None = None, resolution: float | None = None) -> GeoBox:
         """One grid over the geometries (default: all imagery), in line with the stored pixels."""

@@ -44,7 +44,7 @@ def merge_dates(
     bands: Sequence[str],
     dates: np.ndarray,
     optical: bool,
-) -> xr.Dataset:
+) -> dict[str, np.ndarray]:
     """Where pieces overlap on a day, a clear pixel wins, then the finer piece, then the later one."""
     patches = _patches(pieces, geobox, dates)
     shape = (len(dates), geobox.height, geobox.width)
@@ -71,6 +71,10 @@ def merge_dates(
             (state == _CLOUDY) | masks.snow(values) | ((state == _UNMASKED) & masks.thick_cloud(values))
         )
         variables["clear"] = _complete(list(variables.values()), shape) & ~obscured
+    return variables
+
+
+def as_cube(variables: dict[str, np.ndarray], dates: np.ndarray, geobox: GeoBox) -> xr.Dataset:
     return xr.Dataset(
         {name: (("time", "y", "x"), array) for name, array in variables.items()},
         coords={"time": dates.astype("datetime64[ns]"), **xr_coords(geobox, always_yx=True)},

@@ -66,12 +66,12 @@ def backdrop(project: Project, bounds: Sequence[float]) -> tuple[np.ndarray, Geo
 def _cloud_free(imagery: Imagery, start: object, end: object, geobox: GeoBox) -> np.ndarray:
     """Each pixel on its clear date of middling brightness, which leaves out missed clouds and shadows."""
     bands = picture_bands(imagery)
-    cube = imagery.read(geobox, bands=bands, start=start, end=end)
-    if not cube.sizes["time"]:
+    cube, dates = imagery.arrays(geobox, "optical", bands, start, end)
+    if not len(dates):
         return np.zeros((geobox.height, geobox.width, 4), np.uint8)
-    layers = np.stack([cube[band].values for band in bands])
+    layers = np.stack([cube[band] for band in bands])
     # Bright roofs and the like are never called clear, and would otherwise be holes.
-    usable = cube["clear"].values | ~cube["clear"].values.any(axis=0)
+    usable = cube["clear"] | ~cube["clear"].any(axis=0)
     brightness = np.where(usable, layers.sum(axis=0), np.nan)
     middle = np.isfinite(brightness).sum(axis=0, keepdims=True) // 2
     step = np.take_along_axis(brightness.argsort(axis=0), middle, 0)
