@@ -22,7 +22,7 @@ def coverage_classes(in_season: pd.Series, fewest: int) -> tuple[pd.Series, dict
     }
     classes = pd.cut(in_season, [-1, 0, fewest - 1, 2 * fewest, np.inf], labels=list(colours))
     present = set(classes.unique())
-    return classes.astype("str"), {name: colour for name, colour in colours.items() if name in present}
+    return classes, {name: colour for name, colour in colours.items() if name in present}
 
 
 def coverage_figure(shown: pd.DataFrame, median: pd.Series) -> go.Figure:

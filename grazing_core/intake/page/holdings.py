@@ -82,23 +82,23 @@ def _show_months(project: Project, run: Run, counts: ClearDates) -> None:
         years = years_with_dates(run, project.season)
         st.selectbox("Year", years[::-1], format_func=project.season.name, key=_YEAR, width=120)
         search = st.text_input("Find a field", placeholder="Part of its id", width=200).strip()
-        seen = counts.by_month.any(axis="columns")
-        ids = counts.in_season.where(seen).sort_values(kind="stable").index
+        ids, median, unseen = _digest(counts, run.path, project.season, st.session_state[_YEAR])
         if search:
             ids = ids[ids.str.contains(search, case=False, regex=False)]
-        elif (clicked := chosen_field(MAP)) in ids:
-            ids = ids.drop(clicked).insert(0, clicked)
+        elif (clicked := chosen_field(MAP)) and (ids == clicked).any():
+            ids = ids[ids != clicked].insert(0, clicked)
         pages = math.ceil(len(ids) / FIELDS_A_PAGE)
         page = st.number_input(f"Page of {pages:,}", 1, pages, width=140) if pages > 1 else 1
         export_menu(project, "coverage", [".xlsx", ".csv"], "Export", year=st.session_state[_YEAR])
     if ids.empty:
         st.info("No field matches. Clear the search.")
         return
-    shown = counts.by_month.loc[ids[(page - 1) * FIELDS_A_PAGE : page * FIELDS_A_PAGE]]
-    median = counts.by_month[seen].median().fillna(0)
+    listed = ids[(page - 1) * FIELDS_A_PAGE : page * FIELDS_A_PAGE]
+    # Narrowed down first, since `loc` would hash all ids.
+    shown = counts.by_month[counts.by_month.index.isin(listed)].loc[listed]
     st.plotly_chart(coverage_figure(shown, median), config={"displayModeBar": False})
     st.caption("Days on which the ground was seen. Fields with the fewest in the season come first.")
-    if unseen := int((~seen).sum()):
+    if unseen:
         st.caption(
             f"Never seen this year: {counted(unseen, 'field')}, listed last and left out of the median."
         )
@@ -106,6 +106,14 @@ def _show_months(project: Project, run: Run, counts: ClearDates) -> None:
         messages.show_notes(
             [note for note in fetched.summary_as(FetchSummary).notes if note.startswith("Coverage gap")]
         )
+
+
+@st.cache_resource(max_entries=8, show_spinner=False)
+def _digest(_counts: ClearDates, folder: Path, season: Season, year: int) -> tuple[pd.Index, pd.Series, int]:
+    """The ids with the fewest dates first, the median of each month, and how many fields were never seen."""
+    seen = _counts.by_month.any(axis="columns")
+    ids = _counts.in_season.where(seen).sort_values(kind="stable").index
+    return ids, _counts.by_month[seen].median().fillna(0), int((~seen).sum())
 
 
 def _refresh(project: Project) -> None:
