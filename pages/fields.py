@@ -34,7 +34,7 @@ with left:
         fields.show_ranking(project, shown)
     elif detected:
         st.radio("Colour by", COLOURINGS, key="colour by", horizontal=True, label_visibility="collapsed")
-    st.caption(f"{len(shown):,} of {len(table):,} fields. Suspect means worth a visit, and is no proof.")
+    fields.show_count(shown, table)
 with right:
     fields.field_list(shown, field_id)
     fields.show_verdict(project, field_verdict(project, table, field_id, year))

@@ -90,6 +90,13 @@ def field_list(shown: pd.DataFrame, chosen: str) -> None:
     )
 
 
+def show_count(shown: pd.DataFrame, table: pd.DataFrame) -> None:
+    words = f"{len(shown):,} of {len(table):,} fields. Suspect means worth a visit, and is no proof."
+    if without_data := int((table["status"] == labels.NO_DATA).sum()):
+        words += f" The export lists the {without_data:,} without data as {labels.NOT_ASSESSABLE}."
+    st.caption(words)
+
+
 def show_ranking(project: Project, shown: pd.DataFrame) -> None:
     """In place of the map, for fields without boundaries."""
     first = browse.riskiest(shown, _LISTED)
@@ -107,7 +114,7 @@ def show_verdict(project: Project, field: pd.Series) -> None:
         with row.popover("Confirm or override", type="tertiary"):
             if review_form(project, field):
                 st.rerun()
-    if field["reason"]:
+    if field["reason"] not in ("", labels.NO_DATA):  # The badge has said that.
         st.markdown(plain(field["reason"]))
     if field["visit_outcome"]:
         day = f" on {field['visit_date']}" if field["visit_date"] else ""

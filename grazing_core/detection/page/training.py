@@ -62,7 +62,8 @@ def show_other_models(project: Project) -> None:
     choices.pop((in_use, None), None)
     for other in _other_projects(project):
         with suppress(InputError):
-            if theirs := other.runs.current("model"):
+            # What a model learned from a simulation says nothing about real fields.
+            if (theirs := other.runs.current("model")) and (project.simulated or not other.simulated):
                 choices[theirs.id, other.root] = f"From the project {other.name!r}: {description(theirs)}"
     if not choices:
         return

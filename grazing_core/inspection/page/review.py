@@ -22,7 +22,7 @@ from grazing_core.inspection.page.season import (
     standing_scope,
 )
 from grazing_core.inspection.workflow.doubts import doubts_sentence, is_doubtful
-from grazing_core.labels import CANNOT_TELL, UNCERTAIN
+from grazing_core.labels import CANNOT_TELL, NOT_GRASSLAND, UNCERTAIN
 from grazing_core.project.folder import Project
 from grazing_core.project.run import Run
 from grazing_core.ui.widgets import state
@@ -100,7 +100,9 @@ def _review_verdict(season: Season, field: pd.Series) -> bool:
         _show_history(season, field["field_id"])
     with evidence:
         st.subheader(f"Field {plain(field['field_id'])}: {field['status']}", anchor=False)
-        st.caption(plain(field["reason"]))
+        is_disputed = field["status"] == NOT_GRASSLAND and field["declaration"]
+        declared = f"Declared as grass ({field['declaration']}). " if is_disputed else ""
+        st.caption(plain(declared + field["reason"]))
         if warning := field["review_warning"]:
             st.warning(plain(warning))
         show_evidence(season.project, field["field_id"], season.year, "review")
