@@ -26,6 +26,7 @@ _COVERAGE = {
     "series_only": bool,
     "unfetched": bool,
 }
+_SAME_SHARE = 1e-4
 _GRID = ["crs", "left", "top", "pixel_width", "pixel_height", "columns", "rows"]
 
 
@@ -51,6 +52,9 @@ def extract(project: Project, fields: Run, imagery: Run, earlier: Run | None, sc
     new = _extract_since(
         project, fields, imagery, since, (rows[rows["date"] < since] for rows in begun), seen, scratch
     )
+    if _shows_more(new.seen, seen):
+        # Earlier days then showed only a part of some field, and no longer count as clear.
+        return extract(project, fields, imagery, None, scratch)
     ids = layers.united_ids([earlier.table("extracted_ids")["field_id"], new.ids])
     return Extraction([*kept, *new.layers], ids, new.seen)
 
@@ -96,6 +100,11 @@ def _first_new_day(project: Project, earlier: Run, imagery: Run) -> pd.Timestamp
     if len(after[_GRID].drop_duplicates()) > tiles:
         return None
     return pd.Timestamp(min(" ".join(after["days"][len(before) :]).split(), default="NaT"))
+
+
+def _shows_more(now: pd.DataFrame, before: pd.DataFrame) -> bool:
+    share, earlier = (seen.set_index("field_id")["share_on_imagery"] for seen in (now, before))
+    return bool((share.sub(earlier, fill_value=0) > _SAME_SHARE).any())
 
 
 def _extract_since(

@@ -1,5 +1,6 @@
 """Series are stored once, merged as they are read, and extracted from imagery only where it is new."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -92,3 +93,21 @@ def test_only_new_dates_are_extracted_and_the_series_are_those_of_a_full_extract
     bring(project, ROWS[:1])
     assert load_series(project)["NDVI"].tolist() == pytest.approx([0.5, *[0.8] * 11])
     assert starts == [DAYS[3]]
+
+
+@pytest.mark.parametrize("at_the_edge", [[3], [0, 1, 2]], ids=["the new date", "all earlier dates"])
+def test_a_swath_edge_through_the_fields_gives_the_same_series_week_by_week(tmp_path, at_the_edge):
+    """Half of a field is no clear date, whichever day showed the other half."""
+    names = ["inside", "on the edge", "outside"]
+    fields = builders.fields({name: builders.plot(50 * at, 0, 40, 40) for at, name in enumerate(names)})
+    swath = np.ones((len(DAYS), 1, 20))
+    swath[at_the_edge, :, 7:] = np.nan
+    cube = builders.cube(builders.grid(), DAYS, B04=0.05 * swath, B08=0.45 * swath)
+    whole = builders.project_with(tmp_path / "whole", fields, [cube])
+    weekly = builders.project_with(tmp_path / "weekly", fields, [cube.isel(time=slice(3))])
+    series_run(weekly)
+    weekly.add_pieces(write_pieces(cube.isel(time=[3]), weekly.tiles_folder, "simulated"))
+    series = load_series(weekly)
+    assert series["clear"].tolist() == [True] * 4 + [day not in at_the_edge for day in range(4)] * 2
+    assert_rows(series, load_series(whole))
+    assert_rows(series_run(weekly).table("coverage"), series_run(whole).table("coverage"))
