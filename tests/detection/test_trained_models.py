@@ -18,6 +18,9 @@ from grazing_core.model_file import Card, read_model, write_model
 from grazing_core.project.freshness import MissingDates
 from grazing_core.project.series import read_series
 from grazing_core.seasons import Season
+from harness import builders
+from harness.stac_items import planetary
+from harness.stac_server import StacServer
 
 CHECKED = "checked against this project"
 TRUE_PREVALENCE = 0.25
@@ -172,6 +175,16 @@ def test_a_model_that_cannot_read_another_projects_data_is_refused_there(on_chip
     with pytest.raises(InputError, match="needs B04, B08, which the project's imagery lacks"):
         grazing.models(other, from_project=on_chips)
     assert other.runs.current("model") is None
+
+
+def test_a_model_of_chips_is_refused_where_only_series_were_fetched(on_chips, tmp_path):
+    lean = builders.project_with(tmp_path / "lean", builders.fields({"a": builders.plot(100, 100, 200, 200)}))
+    with StacServer() as server:
+        planetary(server, "2023-06-01")
+        grazing.fetch(lean, 2023, stac_url=server.url, keep="series")
+    with pytest.raises(InputError, match=r"trained on chips needs imagery\..* with --keep imagery"):
+        grazing.models(lean, from_project=on_chips)
+    assert lean.runs.current("model") is None
 
 
 @pytest.mark.parametrize("way", ["replace", "undo"])
