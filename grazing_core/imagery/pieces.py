@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -159,21 +160,21 @@ def write_pieces(cube: xr.Dataset, folder: Path, source: str = "", side: int = T
         years = cube.time.dt.year.values
         # Slices are views, where lists of days would copy the cube.
         in_year = (cube.isel(time=slice(*years.searchsorted([year, year + 1]))) for year in np.unique(years))
-        batches = [one.isel(time=part) for one in in_year for part in _split(len(one.time), DATES_PER_PIECE)]
+        batches = [one.isel(time=part) for one in in_year for part in spans(len(one.time), DATES_PER_PIECE)]
     parts = [
         (batch.isel(y=rows, x=columns), geobox[rows, columns])
-        for rows in _split(geobox.height, side)
-        for columns in _split(geobox.width, side)
+        for rows in spans(geobox.height, side)
+        for columns in spans(geobox.width, side)
         for batch in batches
     ]
     write = partial(_write_piece, folder=folder, sensor=sensor, source=source)
     return [piece for piece in map_tasks(write, parts, f"Storing {sensor} imagery") if piece]
 
 
-def _split(length: int, size: int) -> list[slice]:
-    """Runs of `size`, where a short remainder joins the last run."""
-    starts = list(range(0, max(length - size // 4, 1), size))
-    return [slice(start, stop) for start, stop in zip(starts, [*starts[1:], length])]
+def spans(length: int, size: int, at_once: int = 1) -> list[slice]:
+    """Runs of `at_once` times `size`. A remainder of up to a quarter of `size` joins the last run."""
+    edges = [*range(0, max(length - size // 4, 1), at_once * size), length]
+    return [slice(*pair) for pair in pairwise(edges)]
 
 
 def _write_piece(part: tuple[xr.Dataset, GeoBox], folder: Path, sensor: str, source: str) -> Piece | None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,7 @@ from grazing_core import progress
 from grazing_core.errors import InputError
 from grazing_core.execution import map_tasks
 from grazing_core.imagery.bands import COHERENCE
-from grazing_core.imagery.pieces import TILE_PIXELS
+from grazing_core.imagery.pieces import TILE_PIXELS, spans
 from grazing_core.sources.inventory import IMAGE_SUFFIXES
 from grazing_core.sources.notices import Log, reading
 from grazing_core.sources.rasters.calibration import calibrated, measured
@@ -116,14 +115,9 @@ def cube_parts(scenes: Sequence[Acquisition]) -> Iterator[CubePart]:
         for grid, bands in (by_grid or {first.layers[first.masks[0]].grid: []}).items():
             target = stored_grid(grid, first.sensor)
             tiles = max(BLOCK_VALUES // (TILE_PIXELS**2 * len(batch) * (len(bands) + 1)), 1)
-            for rows in _spans(target.height, TILE_PIXELS):
-                for columns in _spans(target.width, tiles * TILE_PIXELS):
+            for rows in spans(target.height, TILE_PIXELS):
+                for columns in spans(target.width, TILE_PIXELS, tiles):
                     yield CubePart(batch, bands, target[rows, columns])
-
-
-def _spans(length: int, size: int) -> list[slice]:
-    edges = [*range(0, max(length - TILE_PIXELS // 4, 1), size), length]
-    return [slice(*pair) for pair in pairwise(edges)]
 
 
 def _spooled(layers: Sequence[Layer], folder: Path) -> list[Layer]:
