@@ -18,6 +18,10 @@ FLAGS = [
     "--enable-unsafe-swiftshader",
     # Only the maps need the emulated graphics card, which draws the rest of a page several times slower.
     "--disable-gpu-compositing",
+    # A page is open too briefly to repay optimising its scripts, collecting its garbage or preparing shaders.
+    "--js-flags=--no-maglev --no-turbofan --min-semi-space-size=64 --initial-old-space-size=1024",
+    "--disable-angle-features=warmUpPipelineCacheAtLink,supportsGraphicsPipelineLibrary",
+    "--disable-gpu-rasterization",
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",

@@ -1,34 +1,22 @@
 """The Pasture types page in Chromium, on the simulated farm."""
 
-import shutil
-
 import pytest
 from playwright.sync_api import expect
+from support.pastures import farm_project
 
 from grazing_core import cluster_pastures
 from harness import browser
 
-pytestmark = [
-    pytest.mark.browser,
-    pytest.mark.xdist_group("browser"),
-    pytest.mark.skipif(
-        not browser.chromium_path(), reason="Chromium is not on PATH, and CHROMIUM is not set"
-    ),
-]
-expect.set_options(timeout=90_000)
+pytestmark = pytest.mark.browser
 
 
-@pytest.fixture(scope="module")
-def tab(clustered_farm, tmp_path_factory):
-    farm = shutil.copytree(clustered_farm, tmp_path_factory.mktemp("browser") / "farm")
+@pytest.fixture(scope="module", autouse=True)
+def open_page(site, only_tab):
+    farm = farm_project(site.home / "strips")
     names = {1: "Improved perennial ryegrass with white clover", 3: "Oats and other winter forage crops"}
     cluster_pastures(farm, years=(2019, 2022), warp_days=30, name=names)
-    with browser.server(farm) as address, browser.chromium() as chromium:
-        opened = browser.new_tab(chromium, width=1280)
-        opened.goto(f"{address}/pasture_types")
-        browser.settle(opened)
-        yield opened
-        assert (browser.problems(opened), opened.outside) == ([], [])
+    only_tab.goto(f"{site.address}/pasture_types?project=strips")
+    browser.settle(only_tab)
 
 
 def right_edge(locator):

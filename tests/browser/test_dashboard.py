@@ -1,16 +1,12 @@
-"""The dashboard in Chromium. One server and one tab serve all tests."""
+"""The frame, the Fields page and the Inspections page."""
 
 import csv
 import re
-import shutil
-from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 import psutil
 import pytest
 from playwright.sync_api import expect
-from support.small_demo import ONE_WORKER, small_demo
 
 import grazing_core as grazing
 from grazing_core.ui.views.maps import MAX_OUTLINES
@@ -18,29 +14,13 @@ from grazing_core.ui.widgets.navigation import PAGES
 from harness import browser
 from harness.country import parcels, season_of_series
 
-pytestmark = [
-    pytest.mark.browser,
-    ONE_WORKER,
-    pytest.mark.skipif(
-        not browser.chromium_path(), reason="Chromium is not on PATH, and CHROMIUM is not set"
-    ),
-]
-expect.set_options(timeout=90_000)
+pytestmark = pytest.mark.browser
 FIELD = "Field: click the map"
 
 
-@dataclass(frozen=True)
-class Site:
-    """`home` holds the small simulated demo, as "sample", and the projects "north" and "south"."""
-
-    address: str
-    home: Path
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    home = tmp_path_factory.mktemp("browser")
-    shutil.copytree(small_demo(tmp_path_factory).project.root, home / "sample")
+@pytest.fixture(scope="module", autouse=True)
+def north_and_south(site):
+    home = site.home
     fields = parcels(12).assign(
         field_id=[f"NS{number}" for number in range(1, 13)], scheme=["hay", "graze"] * 6
     )
@@ -52,22 +32,6 @@ def site(tmp_path_factory):
         grazing.init(home / name, home / "fields.gpkg")
     grazing.import_data(home / "north", [home / "series.parquet"])
     grazing.plan(home / "north", visits=4)
-    with browser.server(home / "sample", GRAZING_HOME=str(home)) as address:
-        yield Site(address, home)
-
-
-@pytest.fixture(scope="module")
-def only_tab():
-    """It loads Streamlit's scripts once. Each address that it is sent to starts a new session."""
-    with browser.chromium() as chromium:
-        yield browser.new_tab(chromium, scale=0.5)
-
-
-@pytest.fixture
-def tab(only_tab):
-    only_tab.set_viewport_size({"width": 1280, "height": 900})
-    yield only_tab
-    assert (browser.problems(only_tab), only_tab.outside) == ([], [])
 
 
 def arrive(tab, title):
