@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -16,7 +16,7 @@ from rasterio.windows import Window
 from grazing_core.imagery.bands import RADAR
 from grazing_core.imagery.grids import crs_name, grid_under, interpolated, overlap
 from grazing_core.imagery.pieces import NO_DATA, encode
-from grazing_core.sources.stac.batches import Readings
+from grazing_core.sources.stac.batches import BATCHES_AT_ONCE, Readings
 from grazing_core.sources.stac.network import ServiceError
 from grazing_core.sources.stac.providers import ESSENTIAL_BANDS, REFLECTANCE_SCALE
 from grazing_core.sources.stac.remote import Traffic, open_raster
@@ -25,11 +25,13 @@ from grazing_core.sources.stac.scenes import Scene
 MAX_POINTS_A_SIDE = 6
 # In pixels. Between map projections, GDAL interpolates positions to within this.
 POSITION_ERROR = 0.01
-# Requests spend their time waiting, so a scene's files are read side by side.
-FILES_AT_ONCE = 4
+# Requests spend their time waiting, so a batch's files are read side by side.
+FILES_AT_ONCE = 12
 # Copies of one scene differ a little in their footprints.
 SAME_GROUND = 0.98
 _NONE = np.int16(NO_DATA)
+# They are kept, since a new thread takes as long to open PROJ's database as to open seven files.
+_readers = ThreadPoolExecutor(BATCHES_AT_ONCE * FILES_AT_ONCE)
 
 Convert = Callable[[np.ndarray], np.ndarray]
 
@@ -147,26 +149,25 @@ def _add_scene(
     """Returns the minor bands that are lost, each with the reason."""
     if scene.fault:
         raise scene.fault
-    masks = _read_masks(scene, [observation.geobox for observation in observations], traffic)
+    masks = _readers.submit(_read_masks, scene, [seen.geobox for seen in observations], traffic).result()
     shown = [
         number
         for number, (observation, mask) in enumerate(zip(observations, masks))
         if ((mask >= (0 if under_cloud else 1)) & (observation.completeness < 1)).any()
     ]
     geoboxes = [observations[number].geobox for number in shown]
-    with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
-        reads = {
-            band: pool.submit(_read_band, scene, band, geoboxes, traffic) for band in scene.bands if shown
-        }
-        layers, lost = {}, {}
-        for band in sorted(reads, key=lambda band: band not in ESSENTIAL_BANDS):
-            try:
-                layers[band] = reads[band].result()
-            except ServiceError as error:
-                if error.is_outage or band in ESSENTIAL_BANDS:
-                    pool.shutdown(cancel_futures=True)
-                    raise
-                lost[band] = str(error)
+    reads = {
+        band: _readers.submit(_read_band, scene, band, geoboxes, traffic) for band in scene.bands if shown
+    }
+    layers, lost = {}, {}
+    for band in sorted(reads, key=lambda band: band not in ESSENTIAL_BANDS):
+        try:
+            layers[band] = reads[band].result()
+        except ServiceError as error:
+            if error.is_outage or band in ESSENTIAL_BANDS:
+                wait([read for read in reads.values() if not read.cancel()])
+                raise
+            lost[band] = str(error)
     bands = {number: dict(zip(layers, values)) for number, *values in zip(shown, *layers.values())}
     for number, (observation, mask) in enumerate(zip(observations, masks)):
         observation.fill(scene, bands.get(number, {}), mask, expected)
