@@ -224,15 +224,24 @@ def read_table(
     for path in paths:
         with reading(path) as file:
             if b"geo" in (file.schema_arrow.metadata or {}) and (not columns or "geometry" in columns):
-                import geopandas as gpd
-
-                return gpd.read_parquet(path, **options)
+                return _read_shapes(path, file.schema_arrow.metadata[b"geo"], options)
             # Without a filter, the open file is read in half the time.
             is_plain = filters is None and set(columns or ()) <= set(file.schema_arrow.names)
             parts.append(file.read(columns) if is_plain else pq.read_table(path, **options))
     stored = pa.concat_tables(parts, promote_options="permissive")
     parts.clear()
     return stored.to_pandas(self_destruct=True, split_blocks=True)
+
+
+def _read_shapes(path: Path, geo: bytes, options: Mapping[str, Any]) -> pd.DataFrame:
+    """GeoPandas takes 20 ms over a CRS's definition, and each thread takes that again. A code is quick."""
+    import geopandas as gpd
+
+    match json.loads(geo):
+        case {"columns": {"geometry": {"crs": {"id": {"authority": "EPSG", "code": int(code)}}}}}:
+            frame = pq.read_table(path, **options).to_pandas()
+            return gpd.GeoDataFrame(frame, geometry=gpd.array.from_wkb(frame["geometry"]), crs=code)
+    return gpd.read_parquet(path, **options)
 
 
 @contextmanager
