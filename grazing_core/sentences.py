@@ -8,6 +8,8 @@ import pandas as pd
 
 def worded(rows: pd.DataFrame, words: Callable[..., str]) -> pd.Series:
     """`words` of each row's values."""
+    if not len(rows):
+        return pd.Series(index=rows.index, dtype="str")
     which = rows.groupby(list(rows), sort=False, dropna=False).ngroup().to_numpy()
     first = np.unique(which, return_index=True)[1]
     written = [words(*one) for one in rows.iloc[first].itertuples(index=False)]

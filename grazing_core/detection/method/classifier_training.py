@@ -54,14 +54,18 @@ class _Sample:
         folds = (self.rows["fold"].to_numpy() == fold for fold in self.rows["fold"].unique())
         return [held for held in folds if _is_learnable(self.truth[~held])]
 
+    @cached_property
+    def regions(self) -> np.ndarray:
+        """(row, region): 1 where the row lies."""
+        return pd.get_dummies(self.rows["region"]).to_numpy(float)
+
     def weights(self, design: np.ndarray, penalties: Sequence[float]) -> np.ndarray:
         """(fit, input, penalty): without each of `held_out`, and last from all rows.
 
         They solve (X' B X + penalty I) w = X' B y, where B gives each answer half of the weight.
         """
-        offsets = pd.get_dummies(self.rows["region"]).to_numpy(float)
         root = np.sqrt(0.5 / np.where(self.truth, self.truth.mean(), 1 - self.truth.mean()))
-        table = root[:, None] * np.column_stack([design, offsets, ANSWER_SCALE * self.truth])
+        table = root[:, None] * np.column_stack([design, self.regions, ANSWER_SCALE * self.truth])
         whole, width = table.T @ table, design.shape[1]
         products = np.array([*(whole - table[held].T @ table[held] for held in self.held_out), whole])
         is_input = np.arange(len(whole) - 1) < width
@@ -107,8 +111,8 @@ class _Sample:
         return step, (scores - truth * step).var(axis=0) + _TINY
 
     def _within_regions(self, values: np.ndarray) -> np.ndarray:
-        table = pd.DataFrame(values, self.rows.index, dtype=float)
-        return (table - table.groupby(self.rows["region"]).transform("mean")).to_numpy()
+        table, counts = values.reshape(len(values), -1), self.regions.sum(axis=0).clip(1)
+        return table - self.regions @ (self.regions.T @ table / counts[:, None])
 
 
 @dataclass(frozen=True)

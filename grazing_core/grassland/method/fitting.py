@@ -132,9 +132,13 @@ def _timing_helps(samples: _Samples, untimed: np.ndarray) -> bool:
 
 def _extra_trees(features: np.ndarray, grass: np.ndarray, count: int, seed: int) -> Forest:
     """Extremely randomised trees (Geurts et al. 2006)."""
-    seeds = _tree_seeds(seed, count)
-    trees = (ExtraTreeClassifier(min_samples_leaf=EXTRA_MIN_LEAF, random_state=own) for own in seeds)
-    return Forest.from_sklearn(tree.fit(features, grass, check_input=False) for tree in trees)
+    # Making a generator takes longer than growing a small tree, so one is seeded again for each.
+    random, trees = np.random.RandomState(), []
+    for own in _tree_seeds(seed, count):
+        random.seed(own)
+        tree = ExtraTreeClassifier(min_samples_leaf=EXTRA_MIN_LEAF, random_state=random)
+        trees.append(tree.fit(features, grass, check_input=False))
+    return Forest.from_sklearn(trees)
 
 
 def _fit_forest(samples: _Samples) -> _Fitted:
