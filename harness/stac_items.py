@@ -1,5 +1,7 @@
 """Simulated scenes, as cloud-optimised GeoTIFFs and items laid out like the real catalogues'."""
 
+from functools import lru_cache
+
 import numpy as np
 import rasterio
 import shapely
@@ -24,6 +26,12 @@ def geotiff(values, geobox, nodata=None, block=256, overviews=False):
         return memory.read()
 
 
+@lru_cache(maxsize=32)
+def _recent_geotiff(pixels, dtype, geobox, **tiff):
+    """Most scenes are alike, and GDAL is slow to write this format."""
+    return geotiff(np.frombuffer(pixels, dtype).reshape(geobox.shape), geobox, **tiff)
+
+
 def add_item(
     server, collection, name, moment, geobox, layers, properties=(), asset=(), footprint=None, **tiff
 ):
@@ -33,7 +41,8 @@ def add_item(
         own = geobox.zoom_out(2) if key in TWENTY_METRES else geobox
         if not isinstance(layer, bytes):
             values = np.broadcast_to(layer[0], geobox.shape).astype(layer[1])
-            layer = geotiff(values[::2, ::2] if key in TWENTY_METRES else values, own, **tiff)
+            pixels = (values[::2, ::2] if key in TWENTY_METRES else values).tobytes()
+            layer = _recent_geotiff(pixels, layer[1], own, **tiff)
         path = f"/files/{collection}/{name}/{key}.tif"
         server.files[path] = layer
         assets[key] = {

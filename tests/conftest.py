@@ -1,6 +1,7 @@
 import gc
 import os
 import sys
+from functools import cache
 
 import pytest
 
@@ -10,8 +11,9 @@ os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 from harness.shared_data import DATA
 
-# These start first, so that neither worker is left alone with one at the end.
-LONG_GROUPS = ("browser", "resilience")
+# The long groups go first, so that neither worker is left alone with one at the end. While one worker builds
+# the demo, the other takes groups that need none of the kernels which that compiles.
+FIRST_GROUPS = ("browser", "ensemble", "sources", "resilience", "detection", "fetch", "manual", "grassland")
 
 
 def pytest_sessionstart():
@@ -24,13 +26,22 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
-    items.sort(key=lambda item: item.get_closest_marker("xdist_group").args[0] not in LONG_GROUPS)
+    turns = {group: turn for turn, group in enumerate(FIRST_GROUPS)}
+    items.sort(key=lambda item: turns.get(item.get_closest_marker("xdist_group").args[0], len(turns)))
 
 
 def pytest_collection_finish():
     """Searching the loaded libraries for garbage, again and again, took a seventh of the tests' time."""
     gc.freeze()
     gc.enable()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_search_for_components():
+    """Each AppTest would read every installed package's metadata, which takes longer than most pages."""
+    from streamlit.components.v2 import manifest_scanner
+
+    manifest_scanner.scan_component_manifests = cache(manifest_scanner.scan_component_manifests)
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,6 @@
 """The manual's commands and Python examples, run as written on a simulated landscape.
 
-Only the addresses differ: the catalogue and the Dask scheduler are on loopback.
+The catalogue and the Dask scheduler are on loopback, and the grass map's network trains for fewer steps.
 """
 
 import re
@@ -103,6 +103,7 @@ def fill_in(name):
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_runs(name, readers_files, tmp_path, monkeypatch, request, capsys):
     monkeypatch.chdir(shutil.copytree(readers_files, tmp_path / "here"))
+    monkeypatch.setattr("grazing_core.grassland.method.cnn.STEPS", 25)
     language, text = EXAMPLES[name]
     if language == "python":
         exec(compile(text, name, "exec"), {})

@@ -9,7 +9,6 @@ import io
 import itertools
 import multiprocessing
 import os
-import pkgutil
 import resource
 import signal
 import sys
@@ -17,40 +16,11 @@ import traceback
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 
-import grazing_core
-
 PATIENCE_SECONDS = 120
 CHANGES = ("os.mkdir", "os.rename", "os.remove", "os.rmdir", "sqlite3.connect")
-# Each would otherwise be imported anew by every process.
-LIBRARIES = [
-    "pytest",
-    "dask.array",
-    "distributed",
-    "exactextract",
-    "netCDF4",
-    "numba.core.boxing",
-    "numba.cpython.unicode",
-    "numba.np.arraymath",
-    "numba.np.linalg",
-    "numba.np.ufunc.ufunc_base",
-    "numba.typed",
-    "pyarrow.dataset",
-    "pyogrio",
-    "rioxarray",
-    "grazing_core.cli",
-]
 
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(
-    [
-        *LIBRARIES,
-        *(
-            found.name
-            for found in pkgutil.walk_packages(grazing_core.__path__, "grazing_core.")
-            if ".workflow" in found.name
-        ),
-    ]
-)
+PROCESSES.set_forkserver_preload(["harness.warmed"])
 
 
 def kill():
