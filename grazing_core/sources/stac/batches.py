@@ -17,7 +17,7 @@ from grazing_core.sources.stac.windows import BLOCK_M, Window, block_metres, out
 # A batch holds this many values, as 16-bit numbers, until it stores them.
 BATCH_VALUES = 150_000_000
 # Each has threads of its own, and may hold 300 MB.
-BATCHES_AT_ONCE = min(cores(), 4)
+BATCHES_AT_ONCE: int = min(cores(), 4)
 # After this many have given up on the service, the rest are not tried.
 BATCHES_LOST_IN_A_ROW = 2
 # Short batches lose little when a run is killed. With many windows, longer ones make fewer files.
