@@ -33,7 +33,14 @@ def pytest_collection_modifyitems(items):
 def pytest_collection_finish():
     """Searching the loaded libraries for garbage, again and again, took a seventh of the tests' time."""
     gc.freeze()
+    gc.set_threshold(50_000)
     gc.enable()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_waiting_for_the_disk():
+    """No test cuts the power. Commands in processes of their own still flush their files."""
+    os.fsync = lambda descriptor: None
 
 
 @pytest.fixture(scope="session", autouse=True)

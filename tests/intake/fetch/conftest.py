@@ -1,4 +1,3 @@
-import os
 import socket
 import time
 from types import SimpleNamespace
@@ -30,12 +29,6 @@ def only_loopback(monkeypatch, pauses):
     monkeypatch.setattr(urllib3.util.retry, "time", SimpleNamespace(sleep=pauses.append, time=time.time))
     for name in ("PC_SDK_SAS_URL", "PC_SDK_SUBSCRIPTION_KEY", "AWS_S3_ENDPOINT"):
         monkeypatch.delenv(name, raising=False)
-
-
-@pytest.fixture(autouse=True)
-def no_waiting_for_the_disk(monkeypatch):
-    """No test here cuts the power."""
-    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
 
 
 @pytest.fixture
