@@ -123,3 +123,12 @@ def test_the_dendrogram_keeps_each_type_together():
     tree = dendrogram(measure(signals_of(ndvi(kinds, DATES, np.random.default_rng(0)))), Method(), kinds + 1)
     assert (np.diff(tree.clusters) != 0).sum() == 2
     assert np.bincount(tree.clusters, tree.sizes).tolist() == [0, 25, 25, 25]
+
+
+def test_a_missed_cloud_is_a_gap_but_stubble_is_not():
+    values = np.tile(np.float32([0.04, 0.4]), (3, len(DAYS), 1))
+    values[0, 5], values[1, 5] = (0.35, 0.5), (0.2, 0.28)
+    default, paper = (prepare(values, DAYS, ["B04", "B08"], paper) for paper in (False, True))
+    assert default.filled == pytest.approx([1 / len(DAYS), 0, 0])
+    assert default.values[0] == pytest.approx(default.values[2])
+    assert not paper.filled.any()

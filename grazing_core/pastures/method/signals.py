@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from grazing_core.imagery.composites import fill_gaps
 
@@ -16,6 +17,8 @@ USEFUL_SHARE = 0.1  # a step at which fewer units are seen would be nearly all i
 LEAST_SPREAD = 1e-3
 SPELL_DAYS = 60
 SEEN_SPELLS = 0.6  # above a half, so that one year cannot stand for two
+# Cloud lifts both of these bands above the steps around it. Bare soil and stubble lower the second.
+CLOUD_LIFTS = {"B04": 0.12, "B08": 0.03}
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,8 @@ def prepare(
 
     The paper takes raw reflectance on nearly cloud-free dates. The default takes every step, and NDVI too.
     """
+    if not paper and set(CLOUD_LIFTS) <= set(bands):
+        values = _without_missed_cloud(values, days, bands)
     counts = (~np.isnan(values)).any(axis=1).sum(axis=0)
     wanted = counts >= max(BAND_SHARE * counts.max(), 1)
     if paper and (wanted & np.isin(bands, PAPER_BANDS)).any():
@@ -66,6 +71,14 @@ def prepare(
         complete = _balanced(complete, np.array(bands)[wanted] == "NDVI")
     filled = 1 - seen[np.ix_(units, steps)].mean(axis=1)
     return Signals(units, np.ascontiguousarray(complete), filled, np.ptp(days[steps]) / (len(steps) - 1))
+
+
+def _without_missed_cloud(values: np.ndarray, days: np.ndarray, bands: Sequence[str]) -> np.ndarray:
+    """One such step outweighs a whole season's differences, so the units that have any would form a type."""
+    own = values[:, :, [list(bands).index(band) for band in CLOUD_LIFTS]].swapaxes(0, 1)
+    usual = median_filter(fill_gaps(own, days), 5, mode="mirror", axes=0)
+    cloudy = (own - usual > list(CLOUD_LIFTS.values())).all(axis=2).T
+    return np.where(cloudy[:, :, None], np.float32(np.nan), values) if cloudy.any() else values
 
 
 def _balanced(values: np.ndarray, is_ndvi: np.ndarray) -> np.ndarray:
