@@ -87,3 +87,9 @@ def test_a_plans_map_leaves_out_the_fields_that_its_notes_do(project, monkeypatc
     monkeypatch.setattr(visit_list, "lit_map", lambda project, year, rows, *_: drawn.extend(rows))
     visit_list.show_picks(project, project.runs.current("plan").table("selection"), YEAR, "")
     assert len(drawn) == 96 and 50 not in drawn
+
+
+def test_a_countrys_overview_leaves_the_counting_to_the_desk_review(season, monkeypatch):
+    monkeypatch.setattr("grazing_core.inspection.page.review._MOST_COUNTED", 99)
+    page = Page("overview", season)
+    assert "Worth a visit" not in words(page) and page.widget("button", "See which fields are worth a visit")

@@ -1,7 +1,5 @@
 """Desk review: one doubtful field at a time, with its evidence."""
 
-from contextlib import suppress
-
 import pandas as pd
 import streamlit as st
 
@@ -23,6 +21,7 @@ from grazing_core.inspection.page.season import (
 )
 from grazing_core.inspection.workflow.doubts import doubts_sentence, is_doubtful
 from grazing_core.labels import CANNOT_TELL, NOT_GRASSLAND, UNCERTAIN
+from grazing_core.project.field_index import field_index
 from grazing_core.project.folder import Project
 from grazing_core.project.run import Run
 from grazing_core.ui.widgets import state
@@ -30,17 +29,26 @@ from grazing_core.ui.widgets.files import export_menu
 from grazing_core.ui.widgets.navigation import PAGES, go_to
 from grazing_core.ui.widgets.text import plain
 
+# Counting more would take seconds from the browser, which is still drawing the Overview's map.
+_MOST_COUNTED = 100_000
+
 
 def offer_review(project: Project, verdicts: Run, year: int) -> None:
     """For the Overview: what the desk review of this season holds, and the way there."""
-    scope = standing_scope(project, year)
-    with suppress(InputError):  # The Inspections page says what is wrong.
-        eligible = eligible_fields(project, verdicts, scope)
+    label = "See which fields are worth a visit"
+    if len(field_index(project, year).ids) <= _MOST_COUNTED:
+        scope, label = standing_scope(project, year), "Review them"
+        try:
+            eligible = eligible_fields(project, verdicts, scope)
+        except InputError:  # The Inspections page says what is wrong.
+            return
         among = f" That is among {scope_words(scope)}." if scope.column else ""
         st.markdown(plain(doubts_sentence(project, eligible) + among))
-        if is_doubtful(eligible).any() and st.button("Review them", icon=PAGES["inspections"][1]):
-            state.put(state.SEASON, None)  # The latest, whichever was chosen elsewhere.
-            go_to("inspections", {KEY: DESK_REVIEW})
+        if not is_doubtful(eligible).any():
+            return
+    if st.button(label, icon=PAGES["inspections"][1]):
+        state.put(state.SEASON, None)  # The latest, whichever was chosen elsewhere.
+        go_to("inspections", {KEY: DESK_REVIEW})
 
 
 def show_review(season: Season) -> None:
