@@ -10,12 +10,16 @@ import pandas as pd
 
 from grazing_core import labels
 from grazing_core.detection.method.cover_scores import Scores
+from grazing_core.detection.method.season_files import load_starter
+from grazing_core.detection.method.verdicts import Policy, VerdictRule
 from grazing_core.evaluation.metrics import auc
+from grazing_core.ids import KEY
 from grazing_core.imagery.green_up import green_season
 from grazing_core.seasons import Season
 from harness import cover_sets
 from harness.cover_folds import Training, out_of_fold
 from harness.cover_sets import FOLDS, GRASS, CoverSet
+from harness.season_folds import lasting_ok
 
 PLOUGHING_DAYS = ("02-15", "04-01", "04-15", "05-15", "06-15", "07-15", "08-15", "09-15", "10-01", "10-15")
 
@@ -80,6 +84,19 @@ def statuses(sets: list[CoverSet]) -> pd.DataFrame:
     return 100 * pd.concat(tables).reindex(columns=list(labels.STATUSES)).fillna(0)
 
 
+def lasting_on_mixed_land(one: CoverSet) -> pd.DataFrame:
+    """Provisional verdicts by the starter, where most fields are crops."""
+    starter = load_starter()
+    rule = VerdictRule.from_validation(starter.scores, Policy())
+
+    def status(day: str) -> pd.Series:
+        seasons = starter.model.predict(one.series, one.truth, cover_sets.SEASON, pd.Timestamp(day)).seasons
+        return one.keys[KEY].merge(rule(seasons), "left", KEY)["status"]
+
+    early = pd.DataFrame({day: status(day) for day in ("2023-06-15", "2023-07-15", "2023-08-15")})
+    return lasting_ok(early, status("2023-12-31"))
+
+
 def ploughings_detected(meadows: CoverSet) -> pd.DataFrame:
     """The percentage that `detect` calls not grassland, and in which it reports the drop as a cut."""
     found = {}
@@ -139,6 +156,8 @@ def main() -> None:
     show("Ploughings spliced into mountain meadows", ploughings(meadows, folds))
     show("Grass accused", grass_in_other_seasons([meadows, points, fitted[-1]], folds))
     show("Percent by `detect`, whose shipped scores were fitted to the first five sets", statuses(every))
+    mixed = {one.name: lasting_on_mixed_land(one) for one in (points, fitted[3])}
+    show("Provisional ok that last, and the final ones known", pd.concat(mixed), 2)
     show("Ploughings by `detect`", ploughings_detected(meadows))
     show("Rested steppe by `detect`", rested_steppe(steppe), 2)
     default_seasons(steppe)

@@ -66,6 +66,14 @@ def test_a_faint_cut_clears_a_field_only_when_the_season_is_over():
     assert [verdict(0.12, **CUT, **when)["status"] for when in (IN_JULY, {})] == ["uncertain", "ok"]
 
 
+def test_what_may_be_a_cereal_is_ok_in_mid_season_only_once_a_cut_grew_back():
+    unknown = {"cover": "unknown", "cover_reason": "It may be a crop.", "sward_fell": True}
+    for cut in (CUT, SURE_CUT | {"cut_sensor": "radar"}):
+        assert verdict(0.001, **unknown, **cut, **IN_JULY)["status"] == "uncertain"
+        assert verdict(0.001, **unknown, **cut, **IN_JULY, cut_grew_back=True)["status"] == "ok"
+        assert verdict(0.001, **unknown, **cut)["status"] == "ok"
+
+
 def test_what_may_be_trees_is_ok_only_with_a_cut_or_by_a_model_of_these_fields():
     unknown = {"cover": "unknown", "cover_reason": "It may be trees."}
     assert verdict(0.001, **unknown)[["status", "reason"]].tolist() == ["uncertain", "It may be trees."]

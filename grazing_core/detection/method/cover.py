@@ -40,6 +40,10 @@ THIN_CLOUDS = 2
 # Given to what the unfitted rules find. It is not calibrated.
 RULE_CONFIDENCE = 0.95
 
+_NEEDS_A_CUT = (
+    "Without the short-wave bands, only a clear cut that grows back tells grass from crops or trees."
+)
+
 
 @dataclass(frozen=True)
 class Cover:
@@ -188,9 +192,7 @@ def _cases(evidence: Evidence, crop: np.ndarray, scores: Scores) -> list[Case]:
         ),
         Case(thin >= MAYBE_THIN_CANOPY, UNKNOWN, f"It may not be grass. {rows_of_trees}", thin=True),
         Case(short_wave & (crop >= MAYBE_CROP), UNKNOWN, _nearly_bare),
-        Case(
-            ~short_wave, UNKNOWN, "Without the short-wave bands, only a cut tells grass from trees or vines."
-        ),
+        Case(~short_wave, UNKNOWN, _NEEDS_A_CUT),
         Case(np.ones(len(crop), bool), GRASS),
     ]
 

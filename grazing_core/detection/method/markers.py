@@ -149,10 +149,14 @@ def _read_numbered(
 
 
 def cut_summary(events: pd.DataFrame, seasons: pd.DataFrame) -> pd.DataFrame:
-    """The number of `cuts`, and the surest's `cut_earliest`, `cut_latest`, `cut_sensor`, `cut_is_sure`."""
+    """The number of `cuts`, and the surest's `cut_earliest`, `cut_latest`, `cut_sensor`, `cut_is_sure`.
+
+    `cut_grew_back` says that the pictures show any of them, and a green sward later.
+    """
     rows = seasons[[*KEY, "provisional", "last_green"]].reset_index(names="row")
     cuts = events[events["event"] == MOWING].merge(rows, on=KEY)
-    confirmed = (cuts["confidence"] >= SURE_EARLY_CUT) & (cuts["latest"] < cuts["last_green"])
+    regrown = (cuts["sensor"] == OPTICAL) & (cuts["latest"] < cuts["last_green"])
+    confirmed = regrown & (cuts["confidence"] >= SURE_EARLY_CUT)
     by_eye = confirmed.where(cuts["provisional"], cuts["confidence"] >= SURE_CUT)
     cuts["is_sure"] = by_eye.where(cuts["sensor"] == OPTICAL, cuts["confidence"] >= radar.SURE)
     surest = cuts.sort_values(["is_sure", "confidence"]).drop_duplicates("row", keep="last").set_index("row")
@@ -160,6 +164,7 @@ def cut_summary(events: pd.DataFrame, seasons: pd.DataFrame) -> pd.DataFrame:
     return summary.assign(
         cuts=cuts["row"].value_counts().reindex(seasons.index, fill_value=0),
         cut_is_sure=surest["is_sure"].reindex(seasons.index, fill_value=False),
+        cut_grew_back=seasons.index.isin(cuts["row"][regrown]),
     )
 
 

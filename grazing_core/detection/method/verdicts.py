@@ -41,6 +41,7 @@ _NO_MARKERS = {
     "sward_fell": False,
     "cuts": 0,
     "cut_is_sure": False,
+    "cut_grew_back": False,
     "cut_sensor": OPTICAL,
     "provisional": False,
     "seen": 1.0,
@@ -174,6 +175,8 @@ class VerdictRule:
         # Haze over a forest can pass for a cut, but its fall in NDVI does not last.
         shown_grass = cleared & (rows["sward_fell"] | (rows["cut_sensor"] != OPTICAL))
         shown_grass &= sure | ~rows["thin_canopy"]
+        # Until its harvest, a cereal can pass for cut grass to the radar, and to the eye as it ripens.
+        shown_grass &= ~early | rows["cut_grew_back"]
         may_be_trees = (rows["cover"] == UNKNOWN) & ~shown_grass & (not self.trained_here)
         return [
             Case(rows["problem"] != "", NOT_ASSESSABLE, rows["problem"]),
