@@ -1,7 +1,7 @@
 """Removing a project in two steps: into a bin, from which it can return, and then for good."""
 
 import shutil
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -24,13 +24,17 @@ def remove(project: Project, home: Path) -> Path:
     if any((status := job.status()) and status.state == "running" for job in Job.all(project.root)):
         raise InputError("Work is still running in this project. Wait for it or cancel it, then try again.")
     place = home / BIN / f"{datetime.now():%Y%m%d-%H%M%S-%f}" / project.root.name
-    place.mkdir(parents=True)
-    for report in outputs.own_files(project, project.root / "reports"):
-        (place / "reports").mkdir(exist_ok=True)
-        shutil.move(report, place / "reports" / report.name)
-    for name in _OWN:
-        if (project.root / name).exists():
-            shutil.move(project.root / name, place / name)
+    own = [*outputs.own_files(project, project.root / "reports"), *(project.root / name for name in _OWN)]
+    packed = project.root / BIN
+    # Half a project would be listed in neither place, so a file that cannot move brings the others back.
+    with ExitStack() as way_back:
+        for path in filter(Path.exists, own):
+            moved = packed / path.relative_to(project.root)
+            moved.parent.mkdir(parents=True, exist_ok=True)
+            way_back.callback(path.rename(moved).rename, path)
+        place.parent.mkdir(parents=True)
+        shutil.move(packed, place)
+        way_back.pop_all()
     for folder in (project.root / "reports", project.root):
         with suppress(OSError):  # It holds other files.
             folder.rmdir()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import geopandas as gpd
 import numpy as np
@@ -36,12 +37,8 @@ class Supplied:
     add: Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame] | None = None
 
 
-def _add_labels(held: pd.DataFrame, part: pd.DataFrame) -> pd.DataFrame:
-    return pd.concat([held[~_among(held, part, LABEL_KEY)], part]).sort_values(list(part))
-
-
-def _add_events(held: pd.DataFrame, part: pd.DataFrame) -> pd.DataFrame:
-    return pd.concat([held[~_among(held, part, EVENT_KEY)], part]).sort_values(list(part))
+def _add_rows(key: list[str], held: pd.DataFrame, part: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat([held[~_among(held, part, key)], part]).sort_values(list(part))
 
 
 def _add_pieces(held: pd.DataFrame, part: pd.DataFrame) -> pd.DataFrame:
@@ -68,8 +65,8 @@ SUPPLIED = {
     # Series are too large to add up as frames. See imported.py.
     "imported_series": Supplied("series", "ids", ["field_id", "date"]),
     "imagery": Supplied("imagery", "pieces", ["name"], _add_pieces),
-    "labels": Supplied("labels", "labels", LABEL_KEY, _add_labels),
-    "events": Supplied("dated events", "events", EVENT_KEY, _add_events),
+    "labels": Supplied("labels", "labels", LABEL_KEY, partial(_add_rows, LABEL_KEY)),
+    "events": Supplied("dated events", "events", EVENT_KEY, partial(_add_rows, EVENT_KEY)),
     "rules": Supplied("rules", "rules", []),
     "holding_column": Supplied("column of holdings", "holding_column", []),
     "wording": Supplied("wording of the farmer's report", "wording", []),

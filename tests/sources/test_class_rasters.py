@@ -34,3 +34,8 @@ def test_measurements_are_refused_as_samples_with_the_cause_and_the_fix(tmp_path
 def test_many_classes_with_consecutive_codes_are_taken(tmp_path):
     parcels = RNG.integers(1, 21, (12, 12)).repeat(5, 0).repeat(5, 1).astype("f4")
     assert len(label_choices(geotiff(tmp_path, parcels))["label"]) == 20
+
+
+def test_classes_that_lie_in_belts_are_taken(tmp_path):
+    belts = 10 * (1 + 8.99 * HILLS).astype("u1")
+    assert len(label_choices(geotiff(tmp_path, belts))["label"]) == 9

@@ -7,6 +7,7 @@ from grazing_core.errors import InputError
 MOST_CLASSES = 500
 # Fewer values say too little about their order. They can also stand in order by design, as in strips.
 _FEWEST_LEVELS = 8
+_FILLED = 0.5
 # Three elevation models in whole metres give 0.05 to 0.41, and four land-cover maps 0.9 to 1.1.
 _SMOOTH = 0.55
 _MOST_CELLS = 1_000_000
@@ -17,7 +18,7 @@ def require_classes(cells: np.ma.MaskedArray) -> None:
     values = np.unique(cells.compressed())
     if len(values) > MOST_CLASSES or (values % 1).any():
         sign = f"it has {len(values):,} different values" + (", with fractions" if (values % 1).any() else "")
-    elif len(values) >= _FEWEST_LEVELS and _roughness(cells, values) < _SMOOTH:
+    elif _are_levels(values) and _roughness(cells, values) < _SMOOTH:
         sign = f"its {len(values):,} values rise and fall step by step"
     else:
         return
@@ -26,6 +27,11 @@ def require_classes(cells: np.ma.MaskedArray) -> None:
         f"{values[-1]:g}. Give a land-cover map, with a whole number for each class. Elevation and imagery "
         "come in with `grazing import`."
     )
+
+
+def _are_levels(values: np.ndarray) -> bool:
+    """Classes can lie in belts too, as on a mountain, but their codes seldom fill a range."""
+    return len(values) >= _FEWEST_LEVELS and bool(len(values) >= _FILLED * np.ptp(values.astype(float)))
 
 
 def _roughness(cells: np.ma.MaskedArray, values: np.ndarray) -> float:
