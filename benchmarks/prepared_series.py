@@ -5,6 +5,7 @@ The meadows are its own training fields, so their rows show what each preparatio
 
 import pandas as pd
 
+from benchmarks.season_accuracy import composites
 from grazing_core.compliance.method.cut_chance import FITTED
 from grazing_core.compliance.method.rules import Kind, Rule
 from grazing_core.detection.method.season_files import load_starter
@@ -29,6 +30,7 @@ def filled_meadows() -> pd.DataFrame:
         "carried forward to five days": on_a_grid(series, 5, carried=True),
         "smoothed over 35 days": smoothed(series, 5, 35),
         "smoothed over 65 days": smoothed(series, 5, 65),
+        "medians of 30 days": composites(series, 30),
     }
     table = {}
     for name, one in cases.items():

@@ -62,6 +62,12 @@ def test_soil_with_the_ndvi_of_snow_is_told_by_its_short_wave():
     assert read(rows)[0]["cover"] == "arable"
 
 
+def test_ploughing_under_straw_may_date_from_the_last_green():
+    course = {"01-01": "grass", "07-10": "grass", "07-11": "dead", "08-14": "dead", "08-15": "soil"}
+    (event,) = read(series(course))[1].itertuples()
+    assert (f"{event.earliest:%m-%d}", f"{event.latest:%m-%d}") == ("07-10", "08-19")
+
+
 def test_the_reason_cites_the_dates():
     reason = read(series(ploughed("08-15")))[0]["cover_reason"]
     assert (

@@ -30,9 +30,7 @@ class BareSpells:
     @classmethod
     def of(cls, ground: Ground) -> Self:
         low = (ground.sward < BARE_SWARD) & (ground.ndvi < BARE_NDVI)
-        continues = low & np.roll(low, 1) & ground.follows
-        first = np.maximum.accumulate(np.where(continues, 0, np.arange(len(low))))
-        return cls(ground, low & ~ground.thawing, first)
+        return cls(ground, low & ~ground.thawing, _first_of_spell(low, ground))
 
     @cached_property
     def soil(self) -> np.ndarray:
@@ -73,9 +71,16 @@ class BareSpells:
     def interval(self, rows: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The moments on either side of the beginning of these rows' spells.
 
-        Where the field was bare when first seen, the interval opens with the season, at `start`.
+        Soil under straw can read as dead grass, so the interval opens on the last date with any green. Where
+        the field had none when first seen, it opens with the season, at `start`.
         """
-        first = self.first[rows]
-        latest = self.ground.moment[first]
-        before = np.where(self.ground.follows[first], self.ground.moment[first - 1], start)
+        ground, first = self.ground, self.first[rows]
+        latest, brown = ground.moment[first], _first_of_spell(ground.ndvi < BARE_NDVI, ground)[first]
+        before = np.where(ground.follows[brown], ground.moment[brown - 1], start)
         return np.minimum(before, latest), latest
+
+
+def _first_of_spell(marked: np.ndarray, ground: Ground) -> np.ndarray:
+    """For each marked row, the first of its unbroken run. For any other, itself."""
+    continues = marked & np.roll(marked, 1) & ground.follows
+    return np.asarray(np.maximum.accumulate(np.where(continues, 0, np.arange(len(marked)))))
