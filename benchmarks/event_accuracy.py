@@ -22,12 +22,13 @@ from grazing_core.detection.method.events import (
 )
 from grazing_core.detection.method.observations import BAND_SETS, KEY, Observations, clear_rows, season_starts
 from grazing_core.labels import MOWING, is_mown
-from harness.season_faults import faulty, with_bands
+from harness.season_faults import HAZE_TWICE, faulty, with_bands
 from harness.season_folds import SEASON, Grassland, cut_scores, grazing_scores
 
 SPOILT, CUT, GRAZING = (0.5, 0.65, 0.8, 0.9), (0.25, 0.3, 0.35, 0.4, 0.45, 0.5), (0.12, 0.16, 0.2, 0.25, 0.3)
 CLEAN = "as they are"
-# F1 is charged for the share of uncut seasons beyond this that a fault gives a cut.
+# F1 is charged for the share of uncut seasons beyond this that a fault gives a cut. Two hazy dates are
+# left out: by NDVI alone no threshold comes near it, so they would outweigh all else.
 FALSE_CUTS_ALLOWED = 0.05
 
 
@@ -103,7 +104,7 @@ def chosen(by_band_set: Sequence[Sequence[Trial]], recorded: pd.DataFrame) -> Th
         for group in by_band_set:
             runs = [(trial, thresholds) for trial in group]
             merit += cut_scores(*_pooled(runs, CLEAN), recorded)["f1"]
-            merit -= (false_cuts(runs) - FALSE_CUTS_ALLOWED).clip(lower=0).mean()
+            merit -= (false_cuts(runs).drop(HAZE_TWICE) - FALSE_CUTS_ALLOWED).clip(lower=0).mean()
         return merit
 
     def grazing_merit(thresholds: Thresholds) -> float:

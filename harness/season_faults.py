@@ -15,14 +15,21 @@ from harness.shared_data import DATA
 
 # Each band becomes gain x + offset, on one clear date from June to August.
 SPOILS = {"20% haze": (0.8, 0.09), "10% haze": (0.9, 0.045), "shadow": (0.5, 0.0)}
+HAZE_TWICE = "20% haze, two dates running"
 # From mid-July the grass goes 60% of the way to this spectrum in a month, and then greens again.
 STRAW = (0.08, 0.11, 0.14, 0.18, 0.22, 0.24, 0.26, 0.34, 0.24)
 DROUGHT_DAYS, DROUGHT_SHARES = (196, 226, 231, 251), (0, 0.6, 0.6, 0)
 
 
-def with_spoilt_date(series: pd.DataFrame, gain: float, offset: float) -> pd.DataFrame:
-    summer = series[series["clear"] & series["date"].dt.month.between(6, 8)]
+def with_spoilt_date(
+    series: pd.DataFrame, gain: float, offset: float, next_too: bool = False
+) -> pd.DataFrame:
+    clear = series[series["clear"]]
+    summer = clear[clear["date"].dt.month.between(6, 8)]
     chosen = summer.groupby(["field_id", summer["date"].dt.year]).sample(1, random_state=0).index
+    if next_too:
+        rows = clear.assign(chosen=clear.index.isin(chosen)).sort_values("date")
+        chosen = rows.index[rows["chosen"] | rows.groupby("field_id")["chosen"].shift(fill_value=False)]
     spoilt = series.copy()
     spoilt.loc[chosen, list(BANDS)] = series.loc[chosen, list(BANDS)] * gain + offset
     return spoilt
@@ -37,7 +44,8 @@ def with_drought(series: pd.DataFrame) -> pd.DataFrame:
 
 def faulty(series: pd.DataFrame) -> dict[str, pd.DataFrame]:
     spoilt = {name: with_spoilt_date(series, *line) for name, line in SPOILS.items()}
-    return spoilt | {"drought": with_drought(series)}
+    twice = with_spoilt_date(series, *SPOILS["20% haze"], next_too=True)
+    return spoilt | {HAZE_TWICE: twice, "drought": with_drought(series)}
 
 
 def with_bands(series: pd.DataFrame, bands: tuple[str, ...]) -> pd.DataFrame:

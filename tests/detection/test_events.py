@@ -86,3 +86,32 @@ def test_lowland_seasons_keep_their_ndvi_in_the_bands_of_real_ones():
     values = Augmenter(np.random.default_rng(0)).coloured(plain, real).observations().values
     assert values["NDVI"] == pytest.approx([0.9, 0.5, 0.7], abs=1e-4)
     assert values["B12"][1] > values["B12"][0]
+
+
+def even_swards(count, step_days):
+    dates = pd.date_range("2023-05-01", periods=8, freq=f"{step_days}D")
+    seen = observed(
+        *(pd.DataFrame({"field_id": str(one), "date": dates, "NDVI": 0.8}) for one in range(count))
+    )
+    return Examples.of(seen, (), np.zeros((count, seen.length)))
+
+
+@pytest.mark.parametrize(("step_days", "spreads"), [(5, True), (20, False)])
+def test_haze_lingers_only_to_the_same_fields_next_date_if_that_is_soon(step_days, spreads):
+    chosen = np.tile(np.isin(np.arange(8), (2, 7)), 30)[:, None]
+    hazy = Augmenter(np.random.default_rng(0)).with_spoilt_dates(even_swards(30, step_days), chosen)
+    assert np.flatnonzero(hazy.spoilt.reshape(30, 8).any(axis=0)).tolist() == (
+        [2, 3, 7] if spreads else [2, 7]
+    )
+
+
+def test_a_veil_lowers_a_whole_season_alike_and_a_second_sensor_only_some_dates():
+    def ndvi(**shares):
+        copy = Augmenter(np.random.default_rng(0), **shares).varied(even_swards(30, 5))
+        return copy.observations().values["NDVI"].reshape(30, 8)
+
+    veil, sensor = (ndvi() - ndvi(**{name: 1}) for name in ("veiled_share", "two_sensor_share"))
+    assert veil.mean() > 0.05
+    assert (veil.min(axis=1) > 0.8 * veil.max(axis=1)).all()
+    assert sensor.min() == 0
+    assert 0.2 < (sensor > 0).mean() < 0.6

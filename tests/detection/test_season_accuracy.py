@@ -13,6 +13,7 @@ from grazing_core.detection.method.verdicts import Policy, VerdictRule
 from grazing_core.imagery.bands import RADAR
 from harness.radar_gaps import Site, dutch_grass
 from harness.season_faults import (
+    HAZE_TWICE,
     dutch_scores,
     faulty,
     held_out_dutch_grass,
@@ -63,10 +64,21 @@ def test_no_activity_is_ranked_on_held_out_sites(meadows):
 def test_haze_shadow_and_drought_seldom_give_a_cut_and_real_cuts_stay(meadows, bands, most_false, least_f1):
     clean = predicted(meadows, with_bands(meadows.series, BAND_SETS[bands]))[0]
     for fault, series in faulty(meadows.series).items():
+        if fault == HAZE_TWICE:
+            continue
         rows, events = predicted(meadows, with_bands(series, BAND_SETS[bands]))
         false, f1 = share_given_a_cut(clean, rows), cut_scores(rows, events, meadows.events)["f1"]
         assert false <= most_false * (2 if fault == "drought" else 1), fault
         assert f1 > least_f1 - (0.05 if fault == "drought" else 0), fault
+
+
+@pytest.mark.parametrize(("bands", "most_false"), [("nine bands", 0.05), ("NDVI", 0.4)])
+def test_two_hazy_dates_running_mostly_give_no_cut(meadows, bands, most_false):
+    clean, hazy = (
+        predicted(meadows, with_bands(series, BAND_SETS[bands]))[0]
+        for series in (meadows.series, faulty(meadows.series)[HAZE_TWICE])
+    )
+    assert share_given_a_cut(clean, hazy) <= most_false
 
 
 def test_a_provisional_ok_lasts_and_most_are_known_by_mid_august(meadows):

@@ -7,6 +7,7 @@ Each pair of numbers is a range from which a value is drawn evenly.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -35,9 +36,18 @@ OPENS, CLOSES, STOPS = (60, 110), (290, 320), (130, 300)
 WHOLE_SHARE, STOPPED_SHARE = 0.25, 0.2
 
 HAZE_SHARE, HAZE_COVER, CLOUD_REFLECTANCE, SHADOW_LIGHT = 0.85, (0.07, 0.3), (0.35, 0.6), (0.3, 0.75)
+# Murky weather lasts, so this share of spoilt dates spoil the next too, if it comes within these days.
+MURKY_SHARE, MURKY_DAYS = 0.3, 15
 # By band: how much darker than in the blue a cloud can be, and how much of a shadow the sky can fill.
 CLOUD_DIMMING = dict(zip(BANDS, (0, 0.05, 0.1, 0.1, 0.1, 0.1, 0.1, 0.45, 0.6), strict=True))
 SKY_LIGHT = dict(zip(BANDS, (0.6, 0.45, 0.35, 0.2, 0.05, 0.03, 0, 0, 0), strict=True))
+
+# A veil lies over a whole season, as air that was not corrected for does. It flattens NDVI, most of all on
+# a dark sward. The light that it adds is that of the red, times a factor for each band.
+VEILED_GAIN, VEIL_LIGHT = (0.55, 1.1), (0, 0.05)
+VEIL_COLOUR = dict(zip(BANDS, (1.6, 1.25, 1, 0.8, 0.7, 0.6, 0.5, 0.15, 0.05), strict=True))
+# Where a series mixes two sensors, one of them gives this share of the dates, and sees this much more light.
+OTHER_SENSOR_DATES, OTHER_SENSOR_LIGHT = (0.2, 0.6), (0, 0.02)
 
 DEAD_GRASS = dict(zip(BANDS, (0.075, 0.1, 0.125, 0.17, 0.22, 0.245, 0.27, 0.35, 0.22), strict=True))
 DROUGHT_SHARE, DROUGHT_DEPTH, DEAD_GRASS_GAIN = 0.45, (0.25, 0.9), (0.8, 1.15)
@@ -113,7 +123,11 @@ class Examples:
 
 @dataclass(frozen=True)
 class Augmenter:
+    """The shares are of seasons."""
+
     random: np.random.Generator
+    veiled_share: float = 0
+    two_sensor_share: float = 0
 
     def copies(self, real: Examples, spoilt_share: float) -> Iterator[Examples]:
         """One round."""
@@ -132,7 +146,7 @@ class Augmenter:
         return self.with_spoilt_dates(self.varied(self.thinned(examples, dropped)), spoilt_share)
 
     def decoys(self, real: Examples, spoilt: int, dry: int) -> Iterator[Examples]:
-        """So many copies of the uncut seasons with one spoilt date in summer, and so many with a drought.
+        """So many copies of the uncut seasons with a spoilt date in summer, and so many with a drought.
 
         A false cut is worst where it is the only one, since it clears a field. So one low date, or a fall
         that a drought would explain, must count for less there than on a field that is plainly mown.
@@ -183,7 +197,7 @@ class Augmenter:
         return self.random.uniform(*limits, len(examples.dates))[examples.dates.owner]
 
     def varied(self, examples: Examples) -> Examples:
-        """As another sensor, sward and latitude would show it."""
+        """As another sensor, sky, sward and latitude would show it."""
         dates, normal = examples.dates, self.random.normal
         count, width = len(dates), len(examples.bands)
         gain = normal(0, SEASON_GAIN, (count, width)) + normal(0, SEASON_GAIN, (count, 1))
@@ -194,7 +208,20 @@ class Augmenter:
             dates.latitude + np.sign(dates.latitude) * self.random.uniform(*LATITUDE_SHIFT, count),
         )
         moved = replace(dates, keys=dates.keys.assign(latitude=latitude))
-        return replace(examples, dates=moved, reflectance=examples.reflectance * gain)
+        return replace(examples, dates=moved, reflectance=self._veiled(examples) * gain)
+
+    def _veiled(self, examples: Examples) -> np.ndarray:
+        """x gain + light: on all the dates of a veiled season, and on those of a second sensor."""
+        each = partial(self._each, examples)
+        veiled = each() < self.veiled_share
+        other = (each() < self.two_sensor_share) & (
+            self.random.random(len(veiled)) < each(OTHER_SENSOR_DATES)
+        )
+        gain = np.where(veiled, each(VEILED_GAIN), 1)
+        light = veiled * each(VEIL_LIGHT) + other * each(OTHER_SENSOR_LIGHT)
+        return np.asarray(
+            examples.reflectance * gain[:, None] + np.outer(light, examples.by_band(VEIL_COLOUR))
+        )
 
     def thinned(self, examples: Examples, dropped: float) -> Examples:
         """With fewer dates, and as other seasons or a run in mid-season would see it."""
@@ -217,6 +244,8 @@ class Augmenter:
         light = uniform(*SHADOW_LIGHT, shape)
         shaded = clear * (light + (1 - light) * uniform(size=shape) * examples.by_band(SKY_LIGHT))
         spoilt = uniform(size=shape) < share
+        soon = (np.diff(examples.dates.owner) == 0) & (np.diff(examples.dates.day) <= MURKY_DAYS)
+        spoilt[1:, 0] |= spoilt[:-1, 0] & soon & (uniform(size=len(soon)) < MURKY_SHARE)
         reflectance = np.where(spoilt, np.where(uniform(size=shape) < HAZE_SHARE, hazy, shaded), clear)
         return replace(examples, reflectance=reflectance, spoilt=spoilt[:, 0])
 

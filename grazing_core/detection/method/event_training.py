@@ -10,7 +10,7 @@ from scipy.ndimage import maximum_filter1d
 from grazing_core.detection.method.augmentation import Augmenter, Examples
 from grazing_core.detection.method.events import REGROWTH_DAYS, Detector
 from grazing_core.detection.method.gaps import Gaps, date_features
-from grazing_core.detection.method.network import Network, Recipe
+from grazing_core.detection.method.network import SEASONS_PER_BATCH, Network, Recipe
 from grazing_core.detection.method.observations import BAND_SETS, KEY, Observations, season_starts
 from grazing_core.detection.method.plain_cuts import PlainCuts
 from grazing_core.labels import GRAZING, MOWING, is_grazed, is_mown
@@ -23,10 +23,10 @@ MOST_SEASONS = 700
 SPOILT_RECIPE = Recipe(context_layers=0, steps=1500, input_noise=0.03, weight_decay=4e-5)
 GRAZING_RECIPE = Recipe(context_layers=1, steps=500, input_noise=0.5, weight_decay=5e-4)
 # Rounds of altered copies: for the starter, and for a project, whose users wait.
-THOROUGH_ROUNDS, QUICK_ROUNDS = 2, 1
+THOROUGH_ROUNDS, QUICK_ROUNDS = 4, 1
 QUICK_STEPS_PER_SEASON, MOST_QUICK_STEPS = 4, 400
-# The shares of dates that are spoilt: to learn to tell them, and to learn to bear those that get through.
-SPOILT_TO_TELL, SPOILT_TO_BEAR = 0.08, 0.02
+# The share of dates that are spoilt, to learn to bear those that get through.
+SPOILT_TO_BEAR = 0.02
 # A recorded cut moves by up to this many days to a gap in which NDVI fell, by this much more for each day.
 DATE_ERROR_DAYS, FALL_PER_DAY_MOVED = 8, 0.015
 GRAZING_SHOWS_DAYS = 3
@@ -43,12 +43,37 @@ class _CutRecipe:
     spliced: int
     spoilt_decoys: int
     dry_decoys: int
+    veiled_share: float = 0
+    two_sensor_share: float = 0
 
 
-# Many bands repeat each other and so bear much noise, and they show haze for what it is. With the red and
-# near infrared at most, noise would drown a small cut, and only the series' course can give haze away.
-MANY_BANDS = _CutRecipe(Recipe(context_layers=1, steps=2000, input_noise=0.3, weight_decay=1.5e-4), 2, 4, 8)
-FEW_BANDS = _CutRecipe(Recipe(context_layers=1, steps=2500, input_noise=0.1, weight_decay=1.5e-4), 4, 24, 12)
+@dataclass(frozen=True)
+class _SpoiltShares:
+    """Of spoilt dates, and of seasons under a veil, in the copies that teach to tell such dates."""
+
+    dates: float
+    veiled: float = 0
+
+
+# Many bands repeat each other and so bear much noise. With the red and near infrared at most, noise would
+# drown a small cut, a veil makes a plain one faint, and only the series' course can give haze away.
+MANY_BANDS = _CutRecipe(
+    Recipe(context_layers=1, steps=2000, input_noise=0.3, weight_decay=1.5e-4, seasons_per_batch=60),
+    spliced=2,
+    spoilt_decoys=4,
+    dry_decoys=8,
+)
+FEW_BANDS = _CutRecipe(
+    Recipe(context_layers=1, steps=2500, input_noise=0.1, weight_decay=1.5e-4, seasons_per_batch=60),
+    spliced=4,
+    spoilt_decoys=24,
+    dry_decoys=16,
+    veiled_share=0.3,
+    two_sensor_share=0.15,
+)
+# The blue shows haze for what it is, so a network that has it may be quick to doubt a date, provided that it
+# knows a season's veil from a date's haze. Without the blue, such doubt would take the dates after cuts.
+SPOILT_WITH_BLUE, SPOILT_WITHOUT_BLUE = _SpoiltShares(0.18, veiled=0.3), _SpoiltShares(0.08)
 
 
 def fit_detectors(
@@ -114,9 +139,11 @@ class _Trainer:
 
     def _fit_spoilt(self, real: Examples) -> Network:
         """Real dates all count as clear. The few that are not look like the spoilt ones, and are outvoted."""
+        shares = SPOILT_WITH_BLUE if "B02" in self.bands else SPOILT_WITHOUT_BLUE
+        augmenter = Augmenter(self.augmenter.random, shares.veiled)
         parts = (
             (date_features(copy.observations(), self.bands), copy.dates.owner, copy.spoilt)
-            for copy in self.augmenter.copies_with_cuts(real, SPOILT_TO_TELL, self._cut_recipe.spliced)
+            for copy in augmenter.copies_with_cuts(real, shares.dates, self._cut_recipe.spliced)
         )
         return self._fit(parts, SPOILT_RECIPE, len(real.dates))
 
@@ -140,11 +167,12 @@ class _Trainer:
 
     def _copies_with_cuts(self, real: Examples) -> Iterator[Examples]:
         recipe = self._cut_recipe
+        augmenter = Augmenter(self.augmenter.random, recipe.veiled_share, recipe.two_sensor_share)
         for _ in range(THOROUGH_ROUNDS if self.thorough else QUICK_ROUNDS):
-            yield from self.augmenter.copies_with_cuts(real, SPOILT_TO_BEAR, recipe.spliced)
-            yield from self.augmenter.decoys(real, recipe.spoilt_decoys, recipe.dry_decoys)
+            yield from augmenter.copies_with_cuts(real, SPOILT_TO_BEAR, recipe.spliced)
+            yield from augmenter.decoys(real, recipe.spoilt_decoys, recipe.dry_decoys)
             if self.lowland is not None:
-                yield from self.augmenter.lowland_copies(self.lowland, real, SPOILT_TO_BEAR)
+                yield from augmenter.lowland_copies(self.lowland, real, SPOILT_TO_BEAR)
 
     def _fit_grazing(self, real: Examples, detector: Detector) -> Network:
         """The target is the share of a gap's days with grazing.
@@ -171,7 +199,8 @@ class _Trainer:
         features, owners, targets = zip(*parts, strict=True)
         owner = np.cumsum(np.concatenate([np.diff(one, prepend=-1) != 0 for one in owners]))
         if not self.thorough:
-            recipe = replace(recipe, steps=min(QUICK_STEPS_PER_SEASON * seasons, MOST_QUICK_STEPS))
+            steps = min(QUICK_STEPS_PER_SEASON * seasons, MOST_QUICK_STEPS)
+            recipe = replace(recipe, steps=steps, seasons_per_batch=SEASONS_PER_BATCH)
         return Network.fit(np.concatenate(features), owner, np.concatenate(targets), recipe, self.seed, start)
 
 

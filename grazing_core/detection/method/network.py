@@ -15,6 +15,8 @@ SEASONS_PER_BATCH = 20
 LEARNING_RATE = 0.01
 # In standard deviations.
 INPUT_LIMIT = 5.0
+# Millions of rows would take gigabytes to give the same scaling as this many.
+ROWS_TO_SCALE = 100_000
 # Events are rare, and a network that starts out saying so learns sooner.
 FIRST_LOG_ODDS = -2.5
 # A context layer reads a row itself, the one before, the one after, and the mean of its season.
@@ -29,6 +31,7 @@ class Recipe:
     steps: int
     input_noise: float
     weight_decay: float
+    seasons_per_batch: int = SEASONS_PER_BATCH
 
 
 @dataclass(frozen=True)
@@ -115,7 +118,8 @@ class Network:
 
         random = np.random.default_rng(seed)
         fresh = (_initial(features.shape[1], recipe.context_layers, random),)
-        scaling, members = (start.scaling, start.members) if start else (Scaling.fit(features), fresh)
+        sample = features[:: len(features) // ROWS_TO_SCALE + 1]
+        scaling, members = (start.scaling, start.members) if start else (Scaling.fit(sample), fresh)
         inputs = np.ascontiguousarray(scaling(features, INPUT_LIMIT))
         with one_thread():
             return cls(
@@ -145,10 +149,10 @@ def _fitted(
     known, targets = np.isfinite(targets).astype(np.float32), np.nan_to_num(targets).astype(np.float32)
     seasons = np.split(np.arange(len(owner)), np.flatnonzero(np.diff(owner)) + 1)
     # Drawing noise costs more than the step itself, so batches take slices of one pool.
-    largest_batch = SEASONS_PER_BATCH * max(map(len, seasons))
+    largest_batch = recipe.seasons_per_batch * max(map(len, seasons))
     noise = random.standard_normal((4 * largest_batch, inputs.shape[1]), np.float32) * recipe.input_noise
     for step in range(recipe.steps):
-        batch = [seasons[one] for one in random.integers(len(seasons), size=SEASONS_PER_BATCH)]
+        batch = [seasons[one] for one in random.integers(len(seasons), size=recipe.seasons_per_batch)]
         rows, offset = np.concatenate(batch), random.integers(3 * largest_batch)
         links = Links.of(np.repeat(np.arange(len(batch)), [len(one) for one in batch]))
         log_odds = Layers(*weights).log_odds(
