@@ -69,6 +69,12 @@ def test_a_cut_under_cloud_is_dated_and_rain_is_not(without, sensor):
     assert GAP[0] <= cut.earliest <= CUT <= cut.latest <= cut.earliest + 24 * DAY
 
 
+def test_backscatter_that_was_filled_in_daily_gives_the_other_fields_no_sure_cut():
+    series = farm(speckle=0.6).drop(columns=["coherence_VV", "orbit"])
+    series[["VV", "VH"]] = series.groupby("field_id")[["VV", "VH"]].transform(pd.Series.interpolate)
+    assert cuts(series).query("confidence >= @SURE")["field_id"].tolist() == ["f0"]
+
+
 def test_the_answer_is_the_same_in_a_whole_year_and_in_the_south():
     series = farm()
     (date,) = cuts(series)["date"]

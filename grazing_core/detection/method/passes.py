@@ -20,6 +20,8 @@ FEWEST_NEIGHBOURS = 8
 GROWING_DAYS = 214
 # A day is judged only with two passes within this many days on each side.
 SIDE_DAYS = 24
+# The backscatter model has learned from no denser passes than this.
+LEARNED_STEP_DAYS = 3
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Passes:
         for name in rows.columns.drop(["field_id", "date"]):
             values[name] = np.full(shape, np.nan, np.float32)
             values[name][owner, day] = rows[name].to_numpy(np.float32)
+        values |= {name: _thinned(values[name]) for name in RADAR if name in values}
         north, south = (Season.for_latitude(side).day_of([season.bounds(2001)[0]])[0] for side in (1, -1))
         first = np.where(keys["latitude"] < 0, south, north).astype(np.int16)
         return cls(keys, values, (first[:, None] + np.arange(shape[1], dtype=np.int16)) % YEAR_DAYS)
@@ -88,6 +91,18 @@ class Passes:
         own = pd.Series(roughness(values))
         usual = own.groupby(self.keys["year"].to_numpy()).transform("median")
         return ((own <= roughest) & (usual <= roughest)).to_numpy()
+
+
+def _thinned(values: np.ndarray) -> np.ndarray:
+    """To about a pass in `LEARNED_STEP_DAYS`. Days that were filled in would count as passes that agree."""
+    known = np.isfinite(values)
+    span = known.shape[1] - known.argmax(axis=1) - known[:, ::-1].argmax(axis=1)
+    step = np.rint(LEARNED_STEP_DAYS * known.sum(axis=1) / np.maximum(span, SIDE_DAYS)).clip(1)
+    return (
+        np.where(np.arange(known.shape[1]) % step[:, None] == 0, values, np.nan)
+        if step.max(initial=1) > 1
+        else values
+    )
 
 
 def window_sums(
