@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support.swards import CUTS, SPECTRA, points, sward
+from support.swards import CUTS, SPECTRA, points, series_project, sward
 
 from grazing_core.detection.method.observations import Observations, clear_rows
 from grazing_core.detection.method.season_files import load_starter
 from grazing_core.detection.method.verdicts import Policy, VerdictRule
+from grazing_core.detection.workflow.evidence import field_evidence
 from grazing_core.seasons import Season
 from harness import cover_sets
 from harness.prepared_series import on_a_grid, smoothed, unmasked
@@ -115,3 +116,9 @@ def test_real_cloud_without_a_mask_accuses_no_grass(shared_data):
     squares = unmasked(cover_sets.flanders()).with_bands().of_kind("grass")
     found = load_starter().model.predict(squares.series, squares.truth, Season()).seasons
     assert squares.truth.merge(found)["problem"].str.contains("cloud mask").all()
+
+
+def test_reports_count_no_filled_date_as_a_clear_picture(tmp_path):
+    project = series_project(tmp_path / "p", FILLED["daily"])
+    measured = MEADOW["date"].between("2023-04-01", "2023-10-31").sum()
+    assert len(field_evidence(project, "a", 2023).clear_dates()) == pytest.approx(measured, abs=2)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from grazing_core.detection.method.observations import clear_rows
 from grazing_core.imagery import indices
 from grazing_core.imagery.bands import COHERENCE, DESCRIPTIONS, OPTICAL, RADAR
 from grazing_core.ui.views import figures, palette
@@ -55,8 +56,8 @@ class Evidence:
         return _usable(self.series, measure)
 
     def clear_dates(self) -> pd.Series:
-        """Without those that detection found spoilt."""
-        clear = self.series["date"][self.series["clear"]]
+        """Without those that detection found spoilt, or filled in."""
+        clear = (clear_rows(self.series) if "NDVI" in self.measures else self.series.query("clear"))["date"]
         return clear[~clear.isin(self.spoilt)]
 
     def masked_dates(self) -> pd.Series:
