@@ -94,7 +94,8 @@ def apply_overrides(project: Project, verdicts: pd.DataFrame) -> pd.DataFrame:
     result = verdicts.astype({"status": "str", "reason": "str"})
     blanks = dict.fromkeys([*REVIEW_COLUMNS.values(), "review_warning"], "")
     result = result.assign(model_status=result["status"], **blanks)
-    reviews = standing_reviews(project)
+    if (reviews := standing_reviews(project)).empty:
+        return result
     rows = result["field_id"].isin(reviews["field_id"]).to_numpy().nonzero()[0]
     now = result.iloc[rows]
     now = now[["field_id", "year", "reason"]].assign(row=rows, now=now["status"], seen=_evidence(now))
