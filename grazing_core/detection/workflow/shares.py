@@ -92,8 +92,8 @@ def _between_clear_dates(project: Project, events: pd.DataFrame) -> pd.DataFrame
 
 
 def _tasks(project: Project, events: pd.DataFrame) -> Iterator[_Task]:
-    imagery = project.imagery()
-    for year, rows in events.groupby("year") if "boundary_year" in project.fields() else [(None, events)]:
+    imagery, is_yearly = project.imagery(), "boundary_year" in project.field_table()
+    for year, rows in events.groupby("year") if is_yearly else [(None, events)]:
         fields, of_field = project.fields(year), rows.groupby("field_id").indices
         for window in imagery.home_windows(
             fields.loc[fields["field_id"].isin(of_field), ["field_id", "geometry"]]

@@ -122,7 +122,7 @@ def _data(found: Findings) -> Section:
         "Source": "; ".join(origins[:3]) + (f" and {len(origins) - 3:,} more" if len(origins) > 3 else ""),
         "Days with data": f"{len(days):,}, from {days[0]:%d %B} to {days[-1]:%d %B}" if len(days) else "none",
         "Fields with a clear picture": f"{len(judged):,} of {len(season.table):,}",
-        "Of those, too small, cloudy or unfamiliar to judge": int(
+        "Of those, too small or too cloudy to judge": int(
             (judged["model_status"] == labels.NOT_ASSESSABLE).sum()
         ),
         "Of those, with data that end before the season does": int(judged["provisional"].sum()),
