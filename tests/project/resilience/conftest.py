@@ -1,9 +1,11 @@
 import shutil
+from functools import partial
 
 import pytest
 from support import workshop
 
-from grazing_core.imagery import pieces
+from grazing_core.imagery.pieces import write_pieces
+from grazing_core.intake.workflow import imagery
 from harness.stac_server import StacServer
 
 
@@ -13,7 +15,7 @@ def original(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         # Several tiles, so that there is work to share.
-        patch.setattr(pieces, "TILE_PIXELS", 70)
+        patch.setattr(imagery, "write_pieces", partial(write_pieces, side=70))
         workshop.build()
     return folder
 
