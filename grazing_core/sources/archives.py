@@ -64,18 +64,14 @@ def _check_members(members: list[zipfile.ZipInfo], limit: int) -> None:
 
 
 def files_in(path: Path, suffixes: Collection[str]) -> list[Path]:
-    """What has one of the suffixes at or below `path`. Links to folders are not followed."""
+    """What has one of the suffixes at or below `path`."""
     if path.suffix.lower() in suffixes:
         return [path]
     entries = visible_entries(path) if path.is_dir() else []
-    return [
-        file
-        for entry in entries
-        if not (entry.is_symlink() and entry.is_dir())
-        for file in files_in(entry, suffixes)
-    ]
+    return [file for entry in entries for file in files_in(entry, suffixes)]
 
 
 def visible_entries(folder: Path) -> list[Path]:
-    """What a folder holds, without the hidden files that systems and spreadsheets leave behind."""
-    return sorted(entry for entry in folder.iterdir() if not entry.name.startswith((".", "~$", "__MACOSX")))
+    """What a folder holds, without links to folders, or the hidden files of systems and spreadsheets."""
+    shown = (entry for entry in folder.iterdir() if not entry.name.startswith((".", "~$", "__MACOSX")))
+    return sorted(entry for entry in shown if not (entry.is_symlink() and entry.is_dir()))

@@ -108,7 +108,6 @@ def _add(path: Path, found: Inventory, stack: ExitStack) -> None:
         found.rasters.append(path)
     elif path.is_dir():
         for entry in visible_entries(path):
-            if not (entry.is_symlink() and entry.is_dir()):
-                _add(entry, found, stack)
+            _add(entry, found, stack)
     elif not _is_side_file(path):
         (found.series if suffix in TABLE_SUFFIXES else found.others).append(path)

@@ -76,9 +76,7 @@ def cube_layers(path: Path, hints: Hints) -> list[Layer]:
 
 def _times_of(coordinate: xr.DataArray) -> pd.Series:
     """A time coordinate's values, whether they are counted from a day or written as text."""
-    decoded = xr.decode_cf(xr.Dataset({"when": coordinate.variable.to_base_variable()}))[
-        "when"
-    ].values.ravel()
+    decoded = _decoded(coordinate).ravel()
     if decoded.dtype.kind == "M":
         return pd.Series(decoded)
     return as_dates(pd.Series(decoded.astype(str), name=coordinate.name))
@@ -102,7 +100,7 @@ def _bands(
         described = np.atleast_1d(cube[name].attrs.get("long_name", name)).tolist()
         if axis := find_column(map(str, cube[name].dims), "band", "bands", "variable", "channel"):
             places += [(name, ((axis, at),)) for at in range(cube.sizes[axis])]
-            written = _texts(cube[axis])
+            written = _decoded(cube[axis]).astype(str).tolist()
             labels += described if len(described) == len(written) and not band_of(written[0]) else written
         else:
             places.append((name, ()))
@@ -115,9 +113,8 @@ def _bands(
     yield from ((name, band, chosen) for (name, chosen), band in zip(places, found) if band)
 
 
-def _texts(coordinate: xr.DataArray) -> list[str]:
-    decoded = xr.decode_cf(xr.Dataset({"text": coordinate.variable.to_base_variable()}))
-    return decoded["text"].values.astype(str).tolist()
+def _decoded(coordinate: xr.DataArray) -> np.ndarray:
+    return xr.decode_cf(xr.Dataset({"values": coordinate.variable.to_base_variable()}))["values"].values
 
 
 def _steps(
@@ -247,9 +244,7 @@ def check_self_contained(path: Path) -> None:
 
 def check_chunks(variable: xr.DataArray) -> None:
     """A chunk is unpacked whole, however little of it is read."""
-    size = variable.dtype.itemsize
-    for length in variable.encoding.get("preferred_chunks", {}).values():
-        size *= length
+    size = variable.dtype.itemsize * prod(variable.encoding.get("preferred_chunks", {}).values())
     limits.check(size, limits.CHUNK_BYTES, "A chunk unpacks to {} bytes", "Save it with smaller chunks.")
 
 
