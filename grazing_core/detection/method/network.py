@@ -141,10 +141,12 @@ def _fitted(
 ) -> Layers:
     import torch
 
+    from grazing_core.detection.method.adam import Adam
+
     weights = [torch.tensor(getattr(start, part.name), requires_grad=True) for part in fields(Layers)]
-    optimiser = torch.optim.Adam(
-        weights, LEARNING_RATE, betas=(0.9, 0.99), weight_decay=recipe.weight_decay, fused=True
-    )
+    # Without context layers, their weights are empty and get no gradient.
+    used = [weight for weight in weights if weight.numel()]
+    optimiser = Adam(used, LEARNING_RATE, beta2=0.99, weight_decay=recipe.weight_decay)
     library = Library(lambda values, rows: values.index_select(0, rows), torch.relu_)
     known, targets = np.isfinite(targets).astype(np.float32), np.nan_to_num(targets).astype(np.float32)
     seasons = np.split(np.arange(len(owner)), np.flatnonzero(np.diff(owner)) + 1)
@@ -160,10 +162,9 @@ def _fitted(
             Links(*map(torch.from_numpy, (links.season, links.before, links.after, links.mean.toarray()))),
             library,
         )
-        optimiser.zero_grad()
         wanted, weight = (torch.from_numpy(column[rows]) for column in (targets, known))
         torch.nn.functional.binary_cross_entropy_with_logits(log_odds, wanted, weight).backward()
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / recipe.steps)
+        optimiser.learning_rate = LEARNING_RATE * (1 - step / recipe.steps)
         optimiser.step()
     return Layers(*(weight.detach().numpy() for weight in weights))
 

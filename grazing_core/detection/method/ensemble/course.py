@@ -15,11 +15,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from grazing_core import labels
+from grazing_core.detection.method.adam import Adam
 from grazing_core.detection.method.ensemble.architecture import GATE_WIDTH, MEMBERS, UNITS
 from grazing_core.detection.method.ensemble.batches import SHARE_OF_DATES_DROPPED, SHARE_OF_SERIES_THINNED
 from grazing_core.detection.method.ensemble.lstm import run_lstms
 from grazing_core.detection.method.ensemble.network import uniform
-from grazing_core.detection.method.ensemble.training import Adam, Epoch
+from grazing_core.detection.method.ensemble.training import Epoch
 from grazing_core.detection.method.features import REFLECTANCE_FLOOR
 from grazing_core.detection.method.observations import Observations
 from grazing_core.evaluation.scaling import Scaling

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.optim.adam import adam
 
+from grazing_core.detection.method.adam import Adam
 from grazing_core.detection.method.ensemble.architecture import MEMBERS, Architecture
 from grazing_core.detection.method.ensemble.batches import Collator, augment, band_scaling
 from grazing_core.detection.method.ensemble.devices import choose_device, full_precision
@@ -115,38 +115,6 @@ def fit(
             # The last weights stay: a vote still gains a little after single members have stopped gaining.
             break
     return Fitted(network.cpu(), scaling, tuple(curve))
-
-
-class Adam:
-    """`torch.optim.Adam` with its defaults. Making that class would spend seconds on importing a compiler."""
-
-    def __init__(self, weights: list[Tensor], learning_rate: float) -> None:
-        self._weights, self.learning_rate = weights, learning_rate
-        self._means, self._squares = ([torch.zeros_like(weight) for weight in weights] for _ in range(2))
-        self._steps = [weight.new_zeros(()) for weight in weights]
-
-    @torch.no_grad()
-    def step(self) -> None:
-        """Use the gradients, and clear them."""
-        gradients = [weight.grad for weight in self._weights if weight.grad is not None]
-        adam(
-            self._weights,
-            gradients,
-            self._means,
-            self._squares,
-            [],
-            self._steps,
-            lr=self.learning_rate,
-            beta1=0.9,
-            beta2=0.999,
-            eps=1e-8,
-            weight_decay=0,
-            fused=True,
-            amsgrad=False,
-            maximize=False,
-        )
-        for weight in self._weights:
-            weight.grad = None
 
 
 def _loss_weights(
