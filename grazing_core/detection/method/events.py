@@ -29,8 +29,7 @@ CUT_REACH_DAYS = 12
 WINDOW_TAPER = 0.15
 DAYS_BETWEEN_CUTS = 20
 MOST_CUTS = 10
-# `benchmarks.event_accuracy` chooses the three thresholds. For cuts it takes 0.4 to 0.5, for fewer false ones
-# at the same F1. That is on mountain meadows, and would lose a third of the fainter cuts found in lowland.
+# `benchmarks.event_accuracy` chooses the three thresholds. For cuts it takes 0.3 or 0.4.
 CUT_THRESHOLD = 0.35
 SUREST = 0.99
 # A cut's interval leaves out at most this share of its chance on either side.
