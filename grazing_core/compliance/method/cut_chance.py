@@ -72,4 +72,4 @@ def _log_odds(chance: pd.Series) -> pd.Series:
 
 
 # Fitted to the dated cuts of Swiss and Slovak fields by `python -m benchmarks.rules_accuracy`.
-FITTED = CutChance(weights=(0.76, 2.41, -1.53, 0.99, -0.6, -1.16, 0.28, -0.27), intercept=-0.53)
+FITTED = CutChance(weights=(0.8, 2.92, -1.66, 0.94, -0.53, -1.11, -0.28, -0.24), intercept=-0.18)
