@@ -98,3 +98,10 @@ def test_another_models_refusal_undoes_neither_a_cut_nor_ploughing():
     refused = markers[["field_id", "year"]].assign(p_no_activity=float("nan"), problem="Too cloudy.")
     rows = Assessment(markers, pd.DataFrame()).rescored(refused, "Unseen.").seasons
     assert rows["problem"].tolist() == ["", "", "Too cloudy."]
+
+
+def test_the_overview_says_why_most_fields_have_no_verdict(tmp_path):
+    project = series_project(tmp_path, meadow_and_fallow().query("field_id == 'fallow'")[::8])
+    grazing.detect(project)
+    (warning,) = Page("overview", project).app.warning
+    assert "too few clear dates" in warning.value

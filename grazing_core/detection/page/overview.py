@@ -8,7 +8,7 @@ from grazing_core.detection.page import verdicts
 from grazing_core.detection.views.verdicts import season_bars, uncounted_sentence
 from grazing_core.detection.workflow.browse import known_years
 from grazing_core.detection.workflow.trained import standing
-from grazing_core.detection.workflow.verdicts import model_behind, season_source
+from grazing_core.detection.workflow.verdicts import common_problem, model_behind, season_source
 from grazing_core.project.folder import Project
 from grazing_core.project.run import Run
 from grazing_core.ui.widgets.navigation import link
@@ -41,6 +41,8 @@ def show_counts(project: Project, run: Run, table: pd.DataFrame, year: int) -> N
     if unvalidated := int(table["unvalidated"].sum()):
         caption += f" {unvalidated:,} are only ranked, by the grass left standing, which is unvalidated."
     st.caption(plain(f"{caption} {uncounted_sentence(without_data)}".strip()))
+    if problem := common_problem(run, [year]):
+        st.warning(plain(problem))
 
 
 def show_seasons(project: Project) -> None:

@@ -32,8 +32,6 @@ from grazing_core.project.series import season_years, series_run
 from grazing_core.result import Result
 from grazing_core.shares import Share, parse_prevalence
 
-# Above this share of field-seasons without a verdict, the commonest reason is worth a note.
-MANY_UNASSESSED = 0.1
 _SITES_ASKED = 100_000
 
 
@@ -196,27 +194,13 @@ def _describe(project: Project, run: Run, year: int | None) -> Result:
     notes += verdicts.caveats(project, run)
     if closed := sorted(set(years) & set(closings(project))):
         notes.append(f"Closed, and so left as it was: {', '.join(map(project.season.name, closed))}.")
-    if totals[labels.NOT_ASSESSABLE] > MANY_UNASSESSED * totals.sum():
-        notes.append(_commonest_problem(run, years))
+    if problem := verdicts.common_problem(run, years):
+        notes.append(problem)
     counts = {str(one): by_status for one, by_status in summary.counts.items()}
     # Labels may have been withdrawn since the verdicts were made.
     summary = replace(summary, validated_here=is_validated_here(project, verdicts.model_behind(project, run)))
     facts = asdict(summary) | {"counts": counts, "run": run.id, "statuses": totals.to_dict()}
     return Result(sentence, facts, notes)
-
-
-def _commonest_problem(run: Run, years: list[int]) -> str:
-    chosen = [
-        ("status", "==", labels.NOT_ASSESSABLE),
-        ("year", "in", years),
-        ("reason", "!=", labels.NO_DATA),
-    ]
-    reasons = run.table("verdicts", ["reason"], chosen)["reason"].value_counts()
-    kinds = reasons.groupby(reasons.index.str.replace(r"\d+", "", regex=True))
-    kind = kinds.sum().idxmax()
-    return (
-        f"{kinds.sum()[kind]:,} field-seasons have no verdict for a reason like this: {kinds.idxmax()[kind]}"
-    )
 
 
 def _verdicts(project: Project) -> pd.DataFrame:

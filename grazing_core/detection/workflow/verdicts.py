@@ -10,12 +10,14 @@ from grazing_core.detection.method.verdicts import DEFAULT_PREVALENCE
 from grazing_core.detection.workflow.batches import read_season
 from grazing_core.detection.workflow.trained import ModelSummary, model_warnings
 from grazing_core.errors import InputError
-from grazing_core.labels import NO_DATA, Find
+from grazing_core.labels import NO_DATA, NOT_ASSESSABLE, Find
 from grazing_core.project.closing import closings
 from grazing_core.project.folder import Project
 from grazing_core.project.run import Run
 from grazing_core.wording import counted
 
+# Above this share of field-seasons without a verdict, the commonest reason is worth a note.
+MANY_UNASSESSED = 0.1
 # The columns of each table, with their types. A new one needs only its line: verdicts that were stored
 # without it read it as empty, and count as out of date.
 COLUMNS = {
@@ -181,6 +183,21 @@ def warnings(project: Project, run: Run) -> list[str]:
     """What makes verdicts doubtful even while they are up to date."""
     missing = project.missing_data()
     return [*([missing] if missing else []), *model_warnings(project, model_behind(project, run))]
+
+
+def common_problem(run: Run, years: list[int]) -> str:
+    """Where many fields have no verdict in these seasons, the commonest reason. Otherwise empty."""
+    counts = run.summary_as(VerdictsSummary).counts
+    totals = pd.DataFrame([counts.get(year, {}) for year in years]).sum()
+    if totals.get(NOT_ASSESSABLE, 0) <= MANY_UNASSESSED * totals.sum():
+        return ""
+    chosen = [("status", "==", NOT_ASSESSABLE), ("year", "in", years), ("reason", "!=", NO_DATA)]
+    reasons = run.table("verdicts", ["reason"], chosen)["reason"].value_counts()
+    kinds = reasons.groupby(reasons.index.str.replace(r"\d+", "", regex=True))
+    kind = kinds.sum().idxmax()
+    return (
+        f"{kinds.sum()[kind]:,} field-seasons have no verdict for a reason like this: {kinds.idxmax()[kind]}"
+    )
 
 
 def caveats(project: Project, run: Run) -> list[str]:
