@@ -19,6 +19,8 @@ SPELL_DAYS = 60
 SEEN_SPELLS = 0.6  # above a half, so that one year cannot stand for two
 # Cloud lifts both of these bands above the steps around it. Bare soil and stubble lower the second.
 CLOUD_LIFTS = {"B04": 0.12, "B08": 0.03}
+# Masked series have up to this share of such steps too, which are then as likely to be real.
+MISSED_SHARE = 0.004
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,9 @@ def _without_missed_cloud(values: np.ndarray, days: np.ndarray, bands: Sequence[
     own = values[:, :, [list(bands).index(band) for band in CLOUD_LIFTS]].swapaxes(0, 1)
     usual = median_filter(fill_gaps(own, days), 5, mode="mirror", axes=0)
     cloudy = (own - usual > list(CLOUD_LIFTS.values())).all(axis=2).T
-    return np.where(cloudy[:, :, None], np.float32(np.nan), values) if cloudy.any() else values
+    return (
+        np.where(cloudy[:, :, None], np.float32(np.nan), values) if cloudy.mean() > MISSED_SHARE else values
+    )
 
 
 def _balanced(values: np.ndarray, is_ndvi: np.ndarray) -> np.ndarray:
