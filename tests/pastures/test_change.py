@@ -7,6 +7,8 @@ from support.pastures import CROP, LUSH, ROUGH, ndvi, paddock_project
 
 from grazing_core import cluster_pastures, table
 from grazing_core.pastures.method import change
+from grazing_core.pastures.method.profiles import never_green
+from grazing_core.pastures.method.tracking import Snapshot, choose_basis
 
 DATES = pd.date_range("2019-01-05", "2024-12-25", freq="15D")
 PERIOD = (DATES.year.to_numpy() - 2019) // 2
@@ -80,3 +82,25 @@ def test_the_changes_export_has_names_and_the_first_period_against_the_last(tmp_
         ["to the next period", "2021-2022", "2023-2024", "Oats", "Rye", 3],
         ["first to last", "2019-2020", "2023-2024", "Rye", "Oats", 6],
     ]
+
+
+def test_a_period_of_a_few_months_does_not_define_the_types():
+    rng = np.random.default_rng(0)
+    labels = [KINDS, np.arange(len(KINDS)) % 3]
+    whole, part = (
+        np.eye(3)[own] + rng.normal(0, noise, (len(own), 3)) for own, noise in zip(labels, (0.3, 0.01))
+    )
+    snapshots = [Snapshot(own, places, places) for own, places in zip(labels, (whole, part))]
+    assert choose_basis(snapshots, np.array([12, 12])) == 1
+    assert choose_basis(snapshots, np.array([12, 5])) == 0
+
+
+def test_a_few_ponds_do_not_use_up_a_type(tmp_path):
+    values = history(KINDS, KINDS, KINDS)[PERIOD == 0]
+    values[:, :3] = -0.3
+    project = paddock_project(tmp_path, values, DATES[PERIOD == 0])
+    assert "Left out: never green, 3" in " ".join(cluster_pastures(project).notes)
+    found = table(project, "pastures")
+    assert set(found["reason"][:3]) == {"left out: never green"}
+    assert (found["cluster"][3:] == KINDS[3:] + 1).all()
+    assert not never_green(np.linspace(0.25, 0.45, 100)[:, None]).any()  # dry land is not a pond

@@ -19,6 +19,7 @@ CANOPY_NDVI, CANOPY_GREEN = 0.55, 0.05
 WATER_NDVI = 0.05
 WATER_INFRARED, WEEDY_WATER_NDVI = 0.1, 0.3
 BUILT_NDVI = 0.35
+MOST_STRAYS = 0.05  # a larger share of the units is a part of the landscape, and may be a type
 
 # The NDVI at which a description changes its words.
 BARE, SPARSE, THIN, DENSE = 0.3, 0.35, 0.5, 0.6
@@ -46,6 +47,19 @@ def is_cover(cover: str, values: np.ndarray, bands: Sequence[str]) -> np.ndarray
     if "B08" in bands:
         water = (quantile("B08", 0.5) < WATER_INFRARED) & (quantile("NDVI", 0.5) < WEEDY_WATER_NDVI)
     return water if cover == "water" else ~water & (quantile("NDVI", 0.9) < BUILT_NDVI)
+
+
+def never_green(ndvi: np.ndarray) -> np.ndarray:
+    """The few ponds and yards among `(unit, step)` values of green land. They would use up a type."""
+    high = nan_quantiles(ndvi.T, [SPREAD[-1]])[0]
+    strays = high < np.fmin(BARE, nan_quantiles(high[:, None], [0.5]).item() / 2)
+    return strays & (strays.mean() <= MOST_STRAYS)
+
+
+def months_seen(values: np.ndarray, steps: pd.DatetimeIndex) -> float:
+    """How many months of the year `(unit, step)` values show, as the mean of the units that have any."""
+    counts = sum(~np.isnan(values[:, steps.month == month]).all(axis=1) for month in range(1, 13))
+    return float(np.sum(counts) / max(np.count_nonzero(counts), 1))
 
 
 def curves(values: np.ndarray, steps: pd.DatetimeIndex, clusters: np.ndarray) -> pd.DataFrame:

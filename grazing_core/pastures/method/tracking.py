@@ -22,6 +22,7 @@ LOG_ODDS_AGAINST_CHANGE = np.log(19)  # one unit in twenty is expected to change
 LEAST_SHIFT = 0.4  # as a share of the way from one type's centre to the other's
 LEAST_SPREAD = 0.05
 CORE_SHARE = 0.2  # of a type's land, which a period's own cluster must hold to stand for it
+ENOUGH_MONTHS = 0.75  # of those seen in the best period, for another to define the types
 CLOSED_GAP = 0.2  # what is left of the gap between two types once one has vanished
 MAD_TO_SD = 1.4826  # for a normal distribution
 TINY = 1e-12  # keeps a divisor above zero
@@ -62,7 +63,7 @@ def match_periods(
     return matched
 
 
-def choose_basis(snapshots: Sequence[Snapshot]) -> int:
+def choose_basis(snapshots: Sequence[Snapshot], months: np.ndarray) -> int:
     """The period whose clusters explain most of the differences between units, over all periods."""
 
     def explained(labels: np.ndarray, places: np.ndarray) -> float:
@@ -73,8 +74,10 @@ def choose_basis(snapshots: Sequence[Snapshot]) -> int:
         return float(between / max(np.square(centred).sum(), TINY))
 
     totals = [sum(explained(one.labels, other.places) for other in snapshots) for one in snapshots]
-    # A period with too few distinct shapes for all the types cannot define them.
-    return max(range(len(snapshots)), key=lambda period: (snapshots[period].labels.max(), totals[period]))
+    # A period with too few distinct shapes cannot define all the types. Nor can one that shows only part of
+    # the year, though its few dates are the easiest to explain.
+    is_whole = months >= ENOUGH_MONTHS * months.max()
+    return max(range(len(snapshots)), key=lambda n: (snapshots[n].labels.max(), is_whole[n], totals[n]))
 
 
 def carry_types(snapshots: Sequence[Snapshot], k: int, hectares: np.ndarray, basis: int) -> list[np.ndarray]:
@@ -208,15 +211,17 @@ def find_types(
     clusters: Sequence[Clusters],
     hectares: np.ndarray,
     greenness: np.ndarray,
+    months: np.ndarray,
     carry: bool = True,
 ) -> Typology:
     """Types numbered from the greenest down. Without `carry`, periods are only matched by overlap.
 
-    `greenness` is `(period, unit, level)`: each unit's low, usual and high NDVI.
+    `greenness` is `(period, unit, level)`: each unit's low, usual and high NDVI. `months` counts the months
+    of the year that each period shows.
     """
     k = max(found.labels.max() for found in clusters) + 1
     snapshots = [_snapshot(*period) for period in zip(periods, clusters, greenness)]
-    basis = choose_basis(snapshots)
+    basis = choose_basis(snapshots, months)
     types = np.array((carry_types if carry else match_periods)(snapshots, k, hectares, basis))
     typed = types[basis] >= 0
     members = np.maximum(np.bincount(types[basis, typed], minlength=k), 1)

@@ -1,6 +1,5 @@
 """Each period's distances, stored so that another method or number of types does not measure them again."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +9,11 @@ from grazing_core import progress
 from grazing_core.errors import InputError
 from grazing_core.pastures.method.distances import Distances, measure
 from grazing_core.pastures.method.periods import period_title
-from grazing_core.pastures.method.profiles import COVERS, is_cover
+from grazing_core.pastures.method.profiles import COVERS, is_cover, never_green
 from grazing_core.pastures.method.selection import choose_distance
 from grazing_core.pastures.method.signals import FEWEST_STEPS, Signals, prepare
 from grazing_core.pastures.workflow.reference import unit_classes
-from grazing_core.pastures.workflow.settings import MIXED, DistanceSettings
+from grazing_core.pastures.workflow.settings import MIXED, NEVER_GREEN, DistanceSettings
 from grazing_core.pastures.workflow.steps import (
     DistancesSummary,
     ReferenceSummary,
@@ -36,7 +35,7 @@ def distances_run(project: Project, units: Run, reference: Run | None, settings:
     inputs = {"pasture_units": units.id, "pasture_reference": reference.id if reference else None}
     land_use = reference.summary_as(ReferenceSummary) if reference else None
     classes = unit_classes(project, reference, units)
-    classes["left_out"] = _left_out(units, classes, land_use, settings.leave_out)
+    classes["left_out"] = _left_out(units, classes, land_use, settings)
     periods = list(units.summary_as(UnitsSummary).steps)
     with pending(project, "pasture_distances", inputs, settings) as draft:
         distance = _measure_periods(units, periods, classes, settings, draft.path)
@@ -96,12 +95,16 @@ def _measure_periods(
 
 
 def _left_out(
-    units: Run, classes: pd.DataFrame, reference: ReferenceSummary | None, words: Sequence[str]
+    units: Run, classes: pd.DataFrame, reference: ReferenceSummary | None, settings: DistanceSettings
 ) -> pd.Series:
     """What each unit is left out as. A class of the reference goes before a rule of the same name."""
     known = sorted({*classes["reference"].dropna(), *(reference.names.values() if reference else ())})
     rules = (*COVERS, MIXED) if reference else COVERS
     reasons = pd.Series(index=classes.index, dtype="str")
+    summary, words = units.summary_as(UnitsSummary), settings.leave_out
+    if "NDVI" in summary.bands and not settings.paper:
+        ndvi = np.hstack([read_values(units, period)[0][:, :, -1] for period in summary.steps])
+        reasons[never_green(ndvi)] = NEVER_GREEN
     for word in words:
         if word.casefold() in map(str.casefold, known):
             reasons[classes["reference"].str.casefold() == word.casefold()] = word
@@ -110,7 +113,6 @@ def _left_out(
         elif word.casefold() == MIXED:
             reasons[~classes["pure"]] = word
         else:
-            summary = units.summary_as(UnitsSummary)
             values = np.concatenate([read_values(units, period)[0] for period in summary.steps], axis=1)
             reasons[is_cover(word.casefold(), values, summary.bands)] = word
     if reasons.notna().all():

@@ -14,7 +14,7 @@ from grazing_core.pastures.views.maps import NO_TYPE, Legend
 from grazing_core.pastures.views.text import rounded
 from grazing_core.pastures.workflow.findings import TOO_CLOUDY, Findings
 from grazing_core.pastures.workflow.names import legend_of, unnamed
-from grazing_core.pastures.workflow.settings import DISTANCES, METHODS
+from grazing_core.pastures.workflow.settings import DISTANCES, METHODS, NEVER_GREEN
 from grazing_core.project.folder import Project
 from grazing_core.ui.views import pictures
 from grazing_core.ui.views.section import Drawing, Picture, Section
@@ -103,7 +103,8 @@ def caveats(findings: Findings, simulated: bool) -> list[str]:
         )
     if cloudy := types.loc[types["reason"] == TOO_CLOUDY, "unit_id"].nunique():
         notes.append(
-            f"Too few clear dates left {counted(cloudy, 'unit')} without a type in at least one period."
+            f"Too few clear dates left {counted(cloudy, 'unit')} without a type in at least one period. "
+            "Add dates for them, or choose other years."
         )
     if findings.segmented:
         covered, whole = findings.weights.sum(), findings.paddocks["area_ha"].sum()
@@ -113,7 +114,7 @@ def caveats(findings: Findings, simulated: bool) -> list[str]:
                 f"{findings.amount(covered)}. Check that the imagery covers them."
             )
     left_out = findings.classes["left_out"]
-    if words := findings.settings.leave_out:
+    if words := [*findings.settings.leave_out, *({NEVER_GREEN} & set(left_out))]:
         amounts = (f"{word}, {findings.amount(findings.weights[left_out == word].sum())}" for word in words)
         notes.append(f"Left out: {'; '.join(amounts)}.")
     if (silhouette := summary.silhouettes.get(found)) is not None and silhouette < WEAK_SILHOUETTE:

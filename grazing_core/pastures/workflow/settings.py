@@ -18,6 +18,7 @@ DISTANCES = {"auto": "Automatic", "blend": "Blend", "dtw": "DTW", "euclidean": "
 LINKAGES = ("ward", "complete", "average")
 UNITS = ("segments", "paddocks")
 MIXED = "mixed"  # leaves out the units that are not pure, as the paper does
+NEVER_GREEN = "never green"  # left out without being asked for
 
 
 @dataclass(frozen=True)

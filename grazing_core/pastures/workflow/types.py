@@ -60,7 +60,8 @@ def types_run(
     band = of_units.bands[-1]  # NDVI, wherever there is one
     shown = [(values[:, :, -1], steps) for values, steps in (read_values(units, name) for name in names)]
     greenness = np.array([nan_quantiles(values.T, profiles.SPREAD).T for values, _ in shown])
-    found = find_types(periods, clusters, unit_weights(table), greenness, carry=not settings.paper)
+    months = np.array([profiles.months_seen(*values) for values in shown])
+    found = find_types(periods, clusters, unit_weights(table), greenness, months, carry=not settings.paper)
     numbers = dict(zip(names, found.types + 1))
     curves = pd.concat(
         profiles.curves(*values, numbers[name]).assign(period=name) for name, values in zip(names, shown)
