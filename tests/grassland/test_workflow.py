@@ -19,7 +19,7 @@ from grazing_core.grassland.method import mapping, places, validation
 from grazing_core.grassland.method.features import ALL_COLUMNS
 from grazing_core.grassland.method.model import load_model, save_model
 from grazing_core.grassland.method.periods import choose_periods
-from grazing_core.grassland.views.text import percent
+from grazing_core.grassland.views.text import doubt_sentences, percent
 from grazing_core.grassland.workflow import training
 from grazing_core.grassland.workflow.report import report_section
 from grazing_core.grassland.workflow.results import latest_map
@@ -442,3 +442,35 @@ def test_a_forest_that_fails_on_the_other_flemish_chip_quotes_no_accuracy_there(
     applied = grazing.map_grassland(chips / other, model=trained["model_path"])
     assert trained["outside_share"] < 0.05 and applied["outside_share"] > 0.5
     assert "its accuracy was" not in applied.summary
+
+
+def test_land_seen_in_part_of_the_year_is_unlike_the_samples(scene, model_file, tmp_path):
+    optical = scene.cubes["optical"].copy(deep=True)
+    optical["clear"][optical["time"].dt.month.values % 2 == 0, :16] = False
+    result = grazing.map_grassland(with_cubes(scene, optical=optical).store(tmp_path), model=model_file)
+    p_grass, _, applicable = bands_of(result)
+    assert np.isfinite(p_grass[:16]).mean() > 0.8 and np.nanmean(applicable[:16]) < 0.05
+    assert applicable[16:].mean() > 0.8
+    assert any("far fewer months" in note for note in result.notes)
+
+
+def test_samples_in_one_corner_or_repeated_do_not_vouch_for_the_map(compared, project, scene, tmp_path):
+    assert not any("samples span only" in note for note in compared[1].notes)
+    assert "From only" not in str(compared[1])
+    samples = scene.samples(200)
+    left, bottom, right, top = samples.total_bounds
+    corner = samples.cx[: left + 0.45 * (right - left), : bottom + 0.45 * (top - bottom)]
+    pd.concat([corner] * 3).to_file(tmp_path / "corner.gpkg")
+    result = grazing.map_grassland(project, tmp_path / "corner.gpkg", grass="grass", compare=False)
+    assert any("samples span only" in note for note in result.notes)
+    assert f"From only {corner.geometry.nunique()} places" in str(result)
+
+
+def test_an_accuracy_that_hides_a_rare_cover_says_so():
+    rows = np.arange(200)
+    held_out = gpd.GeoDataFrame(
+        {"grass": rows < 10, "p_grass": rows < 2}, geometry=gpd.points_from_xy(rows, rows)
+    )
+    assert "only 2 of the 10 samples of grass" in doubt_sentences(held_out, 0.5)[0]
+    assert doubt_sentences(held_out.assign(p_grass=rows < 9), 0.5) == []
+    assert "from 84% to 100%" in doubt_sentences(held_out[-20:], 0.5)[0]

@@ -6,6 +6,9 @@ dissimilarity index divides both distances by one constant, which changes no ans
 They also weight each feature by its importance. Here all weigh alike, because a feature that does not tell
 the known covers apart may be the one that gives a new cover away. Monthly values are left out, because
 they are many and noisy, and would drown the rest.
+
+A missing season moves the features little, and the answer much. So a place that was seen in only part of
+the year is compared only with samples that were too.
 """
 
 from collections.abc import Sequence
@@ -20,6 +23,7 @@ WHISKER = 1.5  # interquartile ranges
 # Most places lie near one of the first few samples, and are spared the rest.
 FIRST_SAMPLES = (32, 256)
 ROWS_AT_ONCE = 2048
+ENOUGH_MONTHS = 0.7  # of those that the usual sample was seen in
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,13 @@ def allocate(pixels: np.ndarray, size: int) -> np.ndarray:
     return counts
 
 
+def wilson_interval(share: float, count: int) -> tuple[float, float]:
+    """The 95% interval of a share of `count` independent trials (Wilson 1927)."""
+    weight = Z_95**2 / count
+    margin = np.sqrt(weight * share * (1 - share) + weight**2 / 4)
+    return (share + weight / 2 - margin) / (1 + weight), (share + weight / 2 + margin) / (1 + weight)
+
+
 def estimate_area(counts: np.ndarray, mapped_area: np.ndarray, names: tuple[str, ...]) -> AreaEstimate:
     """Estimate each class's true area from `counts[map class, reference class]`."""
     labelled = counts.sum(axis=1)

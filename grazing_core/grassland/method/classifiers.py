@@ -69,6 +69,12 @@ class Classifier:
             return None
         return Applicability(self.arrays["samples"], self.arrays["radius"])
 
+    def holds_for_partial(self, features: np.ndarray) -> np.ndarray:
+        """Whether standardised rows of part of a year lie near samples that were seen as little."""
+        return Applicability(self.arrays["partial_samples"], self.arrays["radius"]).holds(
+            self.untimed(features)
+        )
+
     def untimed(self, features: np.ndarray) -> np.ndarray:
         """The columns that the area of applicability is measured in."""
         wanted = are_untimed(self.columns)

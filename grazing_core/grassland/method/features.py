@@ -44,7 +44,9 @@ MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", 
 MONTHLY_COLUMNS = tuple(
     f"{signal}:{month}" for signal in (*SEASONAL_SIGNALS, *_SEASONAL_BANDS) for month in MONTHS
 )
-ALL_COLUMNS = tuple(dict.fromkeys(PAPER_COLUMNS + SEASONAL_COLUMNS + MONTHLY_COLUMNS))
+# No classifier reads this. It tells where the statistics above are of only part of the year.
+MONTHS_SEEN = "NDVI:months"
+ALL_COLUMNS = tuple(dict.fromkeys((*PAPER_COLUMNS, *SEASONAL_COLUMNS, *MONTHLY_COLUMNS, MONTHS_SEEN)))
 
 
 def is_monthly(column: str) -> bool:

@@ -153,10 +153,10 @@ def _classify(
     if part.outline is not None:
         inside = geometry_mask([part.outline], shape, part.geobox.transform, invert=True)
     their_columns = columns_of(others)
-    observations = places.observe_grid(part.imagery, part.geobox, [*model.columns, *their_columns], periods)
-    table = observations.features(model.columns, periods)
+    observations = places.observe_grid(part.imagery, part.geobox, [*model.reads, *their_columns], periods)
+    table = observations.features(model.reads, periods)
     table[~inside.ravel()] = np.nan
-    prediction = model.predict(table, model.columns)
+    prediction = model.predict(table, model.reads)
     p_grass = (np.floor(prediction.p_grass * LEVELS) / LEVELS).reshape(shape)
     unseen = int(observations.is_covered(np.flatnonzero(inside & np.isnan(p_grass))).sum())
 

@@ -30,6 +30,7 @@ class Tally:
     narrowed: int = 0  # classified by a stand-in
     outside: int = 0  # of the area of applicability
     alien: int = 0
+    partial: int = 0  # outside, since seen in far fewer months than the samples
 
     def __add__(self, other: Tally) -> Tally:
         return Tally(*map(sum, zip(astuple(self), astuple(other))))
@@ -60,6 +61,12 @@ class GrassModel:
         return self.classifiers[0].columns
 
     @property
+    def reads(self) -> tuple[str, ...]:
+        """The columns, and what tells whether they hold."""
+        counts_months = all("fewest_months" in each.arrays for each in self.classifiers)
+        return (*self.columns, features.MONTHS_SEEN) if counts_months else self.columns
+
+    @property
     def is_timed(self) -> bool:
         return any(map(features.is_monthly, self.columns))
 
@@ -82,11 +89,14 @@ class GrassModel:
 
     def predict(self, table: np.ndarray, columns: Sequence[str]) -> Prediction:
         """Each row goes to the fullest classifier whose sources it has. `columns` are the table's."""
-        if tuple(columns) != self.columns:
-            table = table[:, [columns.index(name) for name in self.columns]]
+        if tuple(columns) != self.reads:
+            table = table[:, [columns.index(name) for name in self.reads]]
+        is_partial = np.zeros(len(table), bool)
+        if self.reads != self.columns:
+            table, is_partial = table[:, :-1], table[:, -1] < self.classifiers[0].arrays["fewest_months"]
         p_grass, applicable = np.full((2, len(table)), np.nan, np.float32)
         sources = features.sources_seen(self.columns, table)
-        narrowed = alien = 0
+        narrowed = alien = partial = 0
         for classifier in self.classifiers:
             needed = features.sources_of(classifier.columns)
             rows = np.flatnonzero(np.isnan(p_grass) & np.all([sources[name] for name in needed], axis=0))
@@ -99,15 +109,19 @@ class GrassModel:
             deviations = classifier.scaling(own)
             if classifier.applicability:
                 applicable[rows] = classifier.applicability.holds(classifier.untimed(deviations))
+            if (is_part := is_partial[rows]).any():
+                applicable[rows[is_part]] = holds = classifier.holds_for_partial(deviations[is_part])
+                partial += int((~holds).sum())
             deviations.clip(-FARTHEST_DEVIATION, FARTHEST_DEVIATION, out=deviations)
             p_grass[rows] = classifier.predict_standardised(deviations)
             alien += int(is_alien(deviations[applicable[rows] != 1]).sum())
         mapped, outside = int(np.isfinite(p_grass).sum()), int((applicable == 0).sum())
-        return Prediction(p_grass, applicable, Tally(mapped, len(table) - mapped, narrowed, outside, alien))
+        tally = Tally(mapped, len(table) - mapped, narrowed, outside, alien, partial)
+        return Prediction(p_grass, applicable, tally)
 
 
 def columns_of(models: Iterable[GrassModel]) -> list[str]:
-    return list(dict.fromkeys(name for model in models for name in model.columns))
+    return list(dict.fromkeys(name for model in models for name in model.reads))
 
 
 def stand_in_columns(columns: tuple[str, ...]) -> list[tuple[str, ...]]:
@@ -177,6 +191,10 @@ def _check(classifier: Classifier, columns: tuple[str, ...]) -> None:
     typical = np.zeros((2, count), np.float32)
     if classifier.applicability:
         classifier.applicability.holds(classifier.untimed(typical))
+    if "fewest_months" in classifier.arrays:
+        classifier.holds_for_partial(typical)
+        if classifier.arrays["fewest_months"].shape != (1,):
+            raise ValueError("not a number of months")
     trial = classifier.predict(typical)
     if trial.shape != (2,) or not ((trial >= 0) & (trial <= 1)).all():
         raise ValueError("not a probability")

@@ -116,6 +116,9 @@ def _statistics(
         statistics |= dict(zip(levels, composites.nan_quantiles(course, list(levels.values()))))
         if "spread" in wanted:
             statistics["spread"] = _spread(course)
+        if "months" in wanted:
+            seen = _months_seen(values, starts)
+            statistics["months"] = seen + _veil(seen >= least)
     return statistics
 
 
@@ -134,9 +137,13 @@ def _least_months(period: Period) -> int:
     return max(min(LEAST_MONTHS, (months + 1) // 2), months // 4)
 
 
-def _without_seldom_seen(values: np.ndarray, month_starts: np.ndarray, least_months: int) -> np.ndarray:
+def _months_seen(values: np.ndarray, month_starts: np.ndarray) -> np.ndarray:
     present = np.isfinite(values)
-    seen = np.sum([present[first:last].any(axis=0) for first, last in pairwise(month_starts)], axis=0)
+    return np.sum([present[first:last].any(axis=0) for first, last in pairwise(month_starts)], axis=0)
+
+
+def _without_seldom_seen(values: np.ndarray, month_starts: np.ndarray, least_months: int) -> np.ndarray:
+    seen = _months_seen(values, month_starts)
     return values[month_starts[0] : month_starts[-1]] + _veil(seen >= least_months)
 
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 
+import geopandas as gpd
 import pandas as pd
 
 from grazing_core.evaluation.folds import SPATIAL
+from grazing_core.grassland.method.area import wilson_interval
 from grazing_core.grassland.method.catalogue import EXPERIMENT_TITLES, KINDS, PROTOCOLS
 from grazing_core.grassland.method.records import (
     METRICS,
@@ -16,6 +18,8 @@ from grazing_core.grassland.method.records import (
 
 # A model from elsewhere has its accuracy quoted only while this share of the map, at most, is new to it.
 MOST_OUTSIDE_SHARE = 0.5
+FEW_PLACES = 100
+WEAK_COVER = 0.3  # a cover that is found this much less often than the accuracy says is hidden by it
 _COVERS = {"other": "other cover", "grass": "grass"}
 
 
@@ -59,6 +63,24 @@ def validation_sentence(kind: str, training: TrainingSummary, accuracy: float, t
         f"of samples in held-out blocks{size}; always giving the commoner answer would score "
         f"{percent(commoner)}."
     )
+
+
+def doubt_sentences(held_out: gpd.GeoDataFrame, threshold: float) -> list[str]:
+    """Why the samples' accuracy may not be the map's: they are few, or nearly all of one cover."""
+    is_right = (held_out["p_grass"] >= threshold) == held_out["grass"]
+    accuracy, doubts = is_right.mean(), []
+    # A repeated point counts once, and so do the pixels of one polygon.
+    distinct = held_out[~held_out.geometry.to_wkb().duplicated()]
+    if (places := distinct["group"].nunique() if "group" in distinct else len(distinct)) < FEW_PLACES:
+        low, high = wilson_interval(accuracy, places)
+        doubts.append(f"From only {places} places, that could be anything from {low:.0%} to {high:.0%}.")
+    for cover, own in zip(_COVERS.values(), (is_right[~held_out["grass"]], is_right[held_out["grass"]])):
+        if own.mean() < accuracy - WEAK_COVER:
+            doubts.append(
+                f"But it finds only {own.sum():,} of the {len(own):,} samples of {cover}, so the map may "
+                f"show far too little of that, and be much less accurate. Add samples of {cover}."
+            )
+    return doubts
 
 
 def unvalidated_sentence(mapped: MapSummary) -> str:

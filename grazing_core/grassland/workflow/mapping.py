@@ -4,14 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
+import shapely
 
 from grazing_core.errors import InputError
 from grazing_core.grassland.method import features, mapping, rasters
 from grazing_core.grassland.method.model import GrassModel, Tally, columns_of, load_model, save_model
 from grazing_core.grassland.method.periods import Period, Periods, check_same_season
 from grazing_core.grassland.method.records import MapSettings, MapSummary
+from grazing_core.grassland.views.text import share
 from grazing_core.grassland.workflow.inputs import INPUTS, FieldSeries, Inputs, Pixels, inputs_of
 from grazing_core.grassland.workflow.results import (
     GrassMap,
@@ -23,9 +26,11 @@ from grazing_core.grassland.workflow.results import (
 )
 from grazing_core.project.folder import Project
 from grazing_core.project.run import Draft
+from grazing_core.sources.vectors.geometry import hectares
 
 NOTABLE_SHARE = 0.01
 MOST_ALIEN_SHARE = 0.5
+LEAST_SAMPLED_SHARE = 0.25
 
 Rivals = Mapping[str, GrassModel]
 
@@ -94,7 +99,8 @@ def apply_model(
     usable = _usable(model, inputs, settings)
     period = settings.periods.behind(usable.columns)
     check_same_season(model.periods.behind(usable.columns), period)
-    rivals = _rivals(kept_training(project, settings.training), model.kind, inputs, settings)
+    training = kept_training(project, settings.training)
+    rivals = _rivals(training, model.kind, inputs, settings)
     notes = _differences(model, inputs, period)
     summary = MapSummary(model.kind, str(period), model.scores, notes, versions["grass_model"])
     with project.runs.create("grassland", versions, settings, current=not awaited) as draft:
@@ -106,6 +112,9 @@ def apply_model(
             tally = _map_fields(inputs, usable, rivals, settings, draft)
             notes += project.imagery().pixel_notes("Whole fields were classified, not pixels.")
         notes += _caveats(tally, "the imagery" if isinstance(inputs, Pixels) else "the fields", period)
+        if training:
+            land_ha = draft.summary.mapped_ha if isinstance(inputs, Pixels) else _spanned_ha(inputs.fields)
+            notes += _in_one_corner(_spanned_ha(training.run.table("samples")), land_ha)
         if usable.classifiers[0].applicability:
             draft.summary = replace(draft.summary, outside_share=tally.outside / tally.mapped)
     return GrassMap.of(project, draft.run)
@@ -150,12 +159,12 @@ def _map_fields(
     draft.write_table("field_models", ids.assign(**{kind: each.p_grass for kind, each in by_model.items()}))
     prediction = by_model[model.kind]
     p_grass = prediction.p_grass.astype(float)
-    share = _all_or_none(p_grass, settings.threshold)
+    is_grass = _all_or_none(p_grass, settings.threshold)
     applicable = prediction.applicable.astype(float)
     draft.write_table(
-        "field_grass", ids.assign(p_grass=p_grass, grass_share=share, applicable_share=applicable)
+        "field_grass", ids.assign(p_grass=p_grass, grass_share=is_grass, applicable_share=applicable)
     )
-    counts = {"mapped_fields": prediction.tally.mapped, "grass_fields": int(np.nansum(share))}
+    counts = {"mapped_fields": prediction.tally.mapped, "grass_fields": int(np.nansum(is_grass))}
     draft.summary = replace(draft.summary, **counts)
     return prediction.tally
 
@@ -186,6 +195,21 @@ def _differences(model: GrassModel, inputs: Inputs, period: Period) -> list[str]
     return notes
 
 
+def _spanned_ha(places: gpd.GeoDataFrame) -> float:
+    hull = shapely.multipoints(shapely.get_coordinates(places.geometry)).convex_hull
+    return float(hectares(gpd.GeoSeries([hull], crs=places.crs)).iloc[0])
+
+
+def _in_one_corner(sampled_ha: float, land_ha: float) -> list[str]:
+    """Held-out blocks lie among the samples, and the area of applicability misses much of what is new."""
+    if sampled_ha >= LEAST_SAMPLED_SHARE * land_ha:
+        return []
+    return [
+        f"The samples span only {share(sampled_ha / land_ha)} of the land, and their accuracy holds only "
+        "there. Elsewhere the map may be mostly wrong, even where it is not marked. Add samples all over."
+    ]
+
+
 def _caveats(tally: Tally, whole: str, period: Period) -> list[str]:
     if not tally.mapped:
         raise InputError(
@@ -200,6 +224,11 @@ def _caveats(tally: Tally, whole: str, period: Period) -> list[str]:
     notes = []
     if (unseen := tally.unseen / (tally.mapped + tally.unseen)) >= NOTABLE_SHARE:
         notes.append(f"{unseen:.0%} of {whole} had too few clear dates for a class.")
+    if (partial := tally.partial / tally.mapped) >= NOTABLE_SHARE:
+        notes.append(
+            f"{partial:.0%} of {whole} was clear in far fewer months than the model's samples, and is marked "
+            "as unlike them. Add imagery of the missing months, or train with --samples there."
+        )
     if (narrowed := tally.narrowed / tally.mapped) >= NOTABLE_SHARE:
         notes.append(f"{narrowed:.0%} of {whole} had no radar or terrain, so fewer features were used there.")
     return notes

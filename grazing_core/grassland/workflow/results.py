@@ -96,6 +96,7 @@ class GrassMap:
         accuracy = self.accuracy_at(threshold)
         if self.training and accuracy is not None:
             first = words.validation_sentence(self.summary.model, self.training.summary, accuracy, threshold)
+            first = " ".join([first, *words.doubt_sentences(self.held_out, threshold)])
         else:
             first = words.unvalidated_sentence(self.summary)
         return f"{first} {words.applicability_sentence(self.summary)}"

@@ -17,7 +17,7 @@ from grazing_core.errors import InputError
 from grazing_core.evaluation.folds import SPATIAL, Split, random_splits
 from grazing_core.execution import map_tasks
 from grazing_core.grassland.method import features, validation
-from grazing_core.grassland.method.applicability import Applicability
+from grazing_core.grassland.method.applicability import ENOUGH_MONTHS, Applicability
 from grazing_core.grassland.method.catalogue import DEFAULT, KINDS
 from grazing_core.grassland.method.classifiers import Classifier
 from grazing_core.grassland.method.model import GrassModel, load_model, save_model, stand_in_columns
@@ -43,7 +43,7 @@ LEAST_PRESENT_SHARE = 0.5
 class _Design:
     """The usable samples, and how they are validated. `splits` number the rows within `scored`."""
 
-    samples: gpd.GeoDataFrame  # field_id, label, grass, block, geometry
+    samples: gpd.GeoDataFrame  # field_id, label, grass, group, block, geometry
     features: pd.DataFrame
     periods: Periods
     origin: Origin
@@ -81,7 +81,7 @@ def train_model(
     """Score the default model, or the one asked for, in spatial blocks, and make it the project's."""
     samples, table = _usable(inputs, _located(inputs, samples, periods, settings.seed, log), periods, log)
     blocks, block_m = validation.blocks_of(samples, settings.block_m)
-    samples = samples[["field_id", "label", "grass", "geometry"]].assign(block=blocks)
+    samples = samples[["field_id", "label", "grass", "group", "geometry"]].assign(block=blocks)
     design = _Design.of(project, samples, table, periods, settings.seed)
     if len(design.scored) < len(samples):
         log.note(f"Models are scored on {len(design.scored):,} of the samples, and then trained on all.")
@@ -241,4 +241,9 @@ def _fit(design: _Design, trial: Trial) -> Classifier:
     classifier = trial.fit(design.features, design.grass, design.blocks, design.seed)
     scored = classifier.scaling(validation.as_array(design.features, classifier.columns)[design.scored])
     applicability = Applicability.fit(classifier.untimed(scored), design.splits, design.seed)
-    return replace(classifier, arrays={**classifier.arrays, **vars(applicability)})
+    arrays = {**classifier.arrays, **vars(applicability)}
+    if "NDVI:median" in classifier.columns and features.MONTHS_SEEN in design.features:
+        months = design.features[features.MONTHS_SEEN].fillna(0).to_numpy()[design.scored]
+        arrays["fewest_months"] = fewest = np.array([ENOUGH_MONTHS * np.median(months)], np.float32)
+        arrays["partial_samples"] = classifier.untimed(scored)[months < fewest]
+    return replace(classifier, arrays=arrays)
