@@ -8,6 +8,7 @@ from support.pastures import CROP, LUSH, ROUGH, ndvi, paddock_project
 from grazing_core import cluster_pastures, table
 from grazing_core.pastures.method import change
 from grazing_core.pastures.method.profiles import never_green
+from grazing_core.pastures.method.signals import prepare
 from grazing_core.pastures.method.tracking import Snapshot, choose_basis
 
 DATES = pd.date_range("2019-01-05", "2024-12-25", freq="15D")
@@ -82,6 +83,15 @@ def test_the_changes_export_has_names_and_the_first_period_against_the_last(tmp_
         ["to the next period", "2021-2022", "2023-2024", "Oats", "Rye", 3],
         ["first to last", "2019-2020", "2023-2024", "Rye", "Oats", 6],
     ]
+
+
+def test_series_that_stop_early_go_on_like_their_kind():
+    values = history(KINDS, KINDS, KINDS)
+    values[(DATES > "2020-06-20") & (PERIOD == 0), ::2] = np.nan
+    signals = prepare(values[PERIOD == 0].T[:, :, None], 15 * np.arange((PERIOD == 0).sum()), ["NDVI"])
+    # Crops were at their peak when last seen, and must not stay there.
+    short, whole = (signals.values[KINDS == CROP][start::2, -8:].mean() for start in (0, 1))
+    assert short == pytest.approx(whole, rel=0.05)
 
 
 def test_a_period_of_a_few_months_does_not_define_the_types():

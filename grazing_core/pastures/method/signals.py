@@ -8,6 +8,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from grazing_core.imagery.composites import fill_gaps
+from grazing_core.pastures.method.short_series import borrowed, missing_ends
 
 PAPER_BANDS = ("B02", "B03", "B04", "B05", "B06", "B07", "B08", "B8A", "B11", "B12")
 PAPER_CLEAR_SHARE = 0.9
@@ -71,6 +72,7 @@ def prepare(
     complete = fill_gaps(values[units].swapaxes(0, 1), days)[steps].swapaxes(0, 1)
     if not paper:
         complete = _balanced(complete, np.array(bands)[wanted] == "NDVI")
+        complete = borrowed(complete, missing_ends(seen[np.ix_(units, steps)], days[steps]))
     filled = 1 - seen[np.ix_(units, steps)].mean(axis=1)
     return Signals(units, np.ascontiguousarray(complete), filled, np.ptp(days[steps]) / (len(steps) - 1))
 
