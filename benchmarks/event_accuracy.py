@@ -20,7 +20,8 @@ from grazing_core.detection.method.events import (
     Detector,
     dated_events,
 )
-from grazing_core.detection.method.observations import BAND_SETS, KEY, Observations, clear_rows, season_starts
+from grazing_core.detection.method.observations import BAND_SETS, Observations, clear_rows, season_starts
+from grazing_core.ids import KEY
 from grazing_core.labels import MOWING, is_mown
 from harness.season_faults import HAZE_TWICE, faulty, with_bands
 from harness.season_folds import SEASON, Grassland, cut_scores, grazing_scores

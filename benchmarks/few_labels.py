@@ -14,11 +14,12 @@ from scipy.special import logit
 
 from grazing_core.detection.method.ensemble.course import fit_course
 from grazing_core.detection.method.ensemble.voting import vote
-from grazing_core.detection.method.observations import BANDS, KEY, Observations, clear_rows
+from grazing_core.detection.method.observations import BANDS, Observations, clear_rows
 from grazing_core.detection.method.season_model import SeasonModel
 from grazing_core.detection.method.season_training import fit_season_model
 from grazing_core.evaluation.folds import spatial_folds
 from grazing_core.evaluation.metrics import auc
+from grazing_core.ids import KEY
 from grazing_core.labels import MOWING, Find
 from harness.season_folds import SEASON, Grassland, predict
 

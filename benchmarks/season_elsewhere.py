@@ -6,7 +6,8 @@ from dataclasses import replace
 import pandas as pd
 
 from grazing_core import labels
-from grazing_core.detection.method.observations import BANDS, KEY
+from grazing_core.detection.method.observations import BANDS
+from grazing_core.ids import KEY
 from harness import cover_sets
 from harness.cover_sets import CoverSet
 from harness.season_faults import dutch_scores, held_out_dutch_grass, jrc_parcels

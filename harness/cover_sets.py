@@ -14,7 +14,8 @@ import xarray as xr
 
 import grazing_core as grazing
 from grazing_core.detection.method.cover import Evidence
-from grazing_core.detection.method.observations import BANDS, KEY, clear_rows
+from grazing_core.detection.method.observations import BANDS, clear_rows
+from grazing_core.ids import KEY
 from grazing_core.imagery import masks
 from grazing_core.seasons import Season
 from harness.shared_data import DATA

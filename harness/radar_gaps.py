@@ -10,8 +10,9 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 import grazing_core as grazing
-from grazing_core.detection.method.observations import KEY, Observations, clear_rows
+from grazing_core.detection.method.observations import Observations, clear_rows
 from grazing_core.detection.method.plain_cuts import PlainCuts
+from grazing_core.ids import KEY
 from grazing_core.imagery.bands import OPTICAL
 from grazing_core.labels import MOWING
 from grazing_core.seasons import Season

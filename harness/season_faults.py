@@ -6,7 +6,8 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from grazing_core.detection.method.observations import BANDS, KEY, clear_rows
+from grazing_core.detection.method.observations import BANDS, clear_rows
+from grazing_core.ids import KEY
 from grazing_core.labels import MOWING
 from harness import cover_sets
 from harness.cover_sets import CoverSet

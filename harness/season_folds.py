@@ -14,11 +14,12 @@ from grazing_core import labels
 from grazing_core.detection.method.classifier import QUESTIONS
 from grazing_core.detection.method.event_training import fit_detectors
 from grazing_core.detection.method.events import Detector
-from grazing_core.detection.method.observations import KEY, Observations, clear_rows
+from grazing_core.detection.method.observations import Observations, clear_rows
 from grazing_core.detection.method.season_model import SeasonModel
 from grazing_core.detection.method.season_training import fit_season_model
 from grazing_core.evaluation.folds import spatial_folds
 from grazing_core.evaluation.metrics import Confusion, binary_metrics, grouped_auc
+from grazing_core.ids import KEY
 from grazing_core.labels import GRAZING, MOWING
 from grazing_core.seasons import Season
 from harness.radar_gaps import dutch_grass

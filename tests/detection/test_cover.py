@@ -43,7 +43,7 @@ def ploughed(day):
 
 def read(rows, season=SUMMER, latitude=48.0, as_of=None, year=2023):
     keys = pd.DataFrame({"field_id": ["a"], "year": year, "latitude": latitude}, index=[7])
-    cover = read_cover(clear_rows(rows), keys, season, as_of and pd.Timestamp(as_of))
+    cover = read_cover(clear_rows(rows[rows["date"] <= as_of] if as_of else rows), keys, season)
     return cover.seasons.loc[7], cover.events
 
 

@@ -104,16 +104,12 @@ class Case:
     thin: bool = False
 
 
-def read_cover(
-    rows: pd.DataFrame, keys: pd.DataFrame, season: Season, as_of: pd.Timestamp | None = None
-) -> Cover:
+def read_cover(rows: pd.DataFrame, keys: pd.DataFrame, season: Season) -> Cover:
     """`rows` are `clear_rows` of all dates, snow included. `keys` has field_id, year and latitude.
 
     A season is judged by its own dates, the year before it, and up to 30 days after it that belong to no
     other season.
     """
-    if as_of is not None:
-        rows = rows[rows["date"] <= as_of]
     return judge_cover(Evidence.of(rows, keys, season), keys)
 
 

@@ -11,8 +11,9 @@ from grazing_core.detection.method.augmentation import Augmenter, Examples
 from grazing_core.detection.method.events import REGROWTH_DAYS, Detector
 from grazing_core.detection.method.gaps import Gaps, date_features
 from grazing_core.detection.method.network import SEASONS_PER_BATCH, Network, Recipe
-from grazing_core.detection.method.observations import BAND_SETS, KEY, Observations, season_starts
+from grazing_core.detection.method.observations import BAND_SETS, Observations, season_starts
 from grazing_core.detection.method.plain_cuts import PlainCuts
+from grazing_core.ids import KEY
 from grazing_core.labels import GRAZING, MOWING, is_grazed, is_mown
 from grazing_core.seasons import Season
 

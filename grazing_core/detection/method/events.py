@@ -159,7 +159,7 @@ def open_gaps(activity: Activity, observations: Observations) -> pd.DataFrame:
 
 
 def _summed(daily: np.ndarray, reach: int, taper: float = 0) -> np.ndarray:
-    """Over the days within `reach`. As a product of matrices it is five times as quick as SciPy's filters."""
+    """Over the days within `reach`. As a product of matrices it is quicker than SciPy's filters."""
     return daily @ _windows(daily.shape[1], reach, taper)
 
 

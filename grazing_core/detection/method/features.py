@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from grazing_core.detection.method.events import Activity
-from grazing_core.detection.method.observations import Observations
+from grazing_core.detection.method.observations import REFLECTANCE_FLOOR, Observations
 from grazing_core.imagery import indices
 
 STEPS = 43
@@ -18,7 +18,7 @@ MOWING_SPAN, FROM_MID_MAY, REGROWTH_SPAN = (0.21, 0.82), (0.21, 1.0), (0.42, 0.9
 GROWING_SPAN, SWING_SPAN, FADING_SPAN = (0.19, 0.75), (0.37, 0.93), (0.5, 0.93)
 # The floors under logarithms: of a cut's chance, a number of cuts, a share of days, and so on.
 CHANCE_FLOOR, CUTS_FLOOR, SHARE_FLOOR = 0.03, 0.05, 0.003
-FALL_FLOOR, INDEX_FLOOR, REFLECTANCE_FLOOR = 0.01, 0.003, 0.02
+FALL_FLOOR, INDEX_FLOOR = 0.01, 0.003
 DARKENING_FLOOR, YELLOWING_FLOOR, SWING_FLOOR, FADING_FLOOR = 0.0002, 0.001, 0.0007, 0.001
 
 

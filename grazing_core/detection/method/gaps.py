@@ -10,14 +10,13 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from grazing_core.detection.method.observations import YEAR_DAYS, Observations
+from grazing_core.detection.method.observations import REFLECTANCE_FLOOR, YEAR_DAYS, Observations
 
 # These add nothing to the others, and every signal costs time on millions of gaps.
 REDUNDANT_BANDS = ("B03", "B05", "B06", "B07")
 # NDVI and the next two indices, for features that are not worth having of every signal.
 LEADING, EVERY = np.s_[:3], np.s_[:]
 DATE_SIGNALS = ("NDVI", "NDMI", "B02", "B04", "B08", "B11", "B12")
-REFLECTANCE_FLOOR = 0.02
 # What a missing gap before the first date or after the last counts as, and the longest that is told apart.
 NO_NEIGHBOUR_DAYS, LONGEST_DAYS = 40, 60
 # Added to a gap's length in rates, so that noise between two near dates is not a steep fall.

@@ -15,14 +15,13 @@ from grazing_core.detection.method.events import Activity, Detector, dated_event
 from grazing_core.detection.method.familiarity import UNSCALED
 from grazing_core.detection.method.observations import (
     BAND_SETS,
-    KEY,
     Observations,
     clear_rows,
     places_of,
     season_starts,
 )
 from grazing_core.detection.method.standing_grass import grass_left
-from grazing_core.ids import positions
+from grazing_core.ids import KEY, positions
 from grazing_core.imagery import masks
 from grazing_core.labels import MOWING
 from grazing_core.seasons import Season

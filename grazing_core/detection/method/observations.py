@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from grazing_core.detection.method.gap_filling import interpolated, smoothed
 from grazing_core.detection.method.sites import centres
-from grazing_core.ids import KEY as KEY
 from grazing_core.imagery import indices, masks
 from grazing_core.seasons import Season
 
@@ -31,6 +30,8 @@ VEGETATED_NDVI = 0.3
 BRIGHTEST = 3.0
 # Keeps ratios and logarithms tame where atmospheric correction left a band near or below zero.
 DARKEST = 0.005
+# Added to a band under a logarithm. It is about the noise of a dark band.
+REFLECTANCE_FLOOR = 0.02
 # Cutting and grazing uncover stubble and litter, which are bright in the red and the short-wave infrared.
 CONTRASTS = {"NBR": ("B08", "B12"), "GRVI": ("B03", "B04")}
 # A field-season is read with the richest bands that are there on this share of its dates.

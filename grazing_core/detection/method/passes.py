@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from grazing_core.detection.method.neighbours import Neighbours
-from grazing_core.detection.method.observations import KEY, YEAR_DAYS, Observations
+from grazing_core.detection.method.observations import YEAR_DAYS, Observations
+from grazing_core.ids import KEY
 from grazing_core.imagery.bands import COHERENCE, ORBIT, RADAR
 from grazing_core.seasons import Season
 

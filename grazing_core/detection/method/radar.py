@@ -10,8 +10,9 @@ from scipy.ndimage import maximum_filter1d, shift
 from scipy.special import expit
 
 from grazing_core.detection.method.backscatter import REACH_DAYS, Backscatter, shipped_model
-from grazing_core.detection.method.observations import KEY, Observations, season_starts
+from grazing_core.detection.method.observations import Observations, season_starts
 from grazing_core.detection.method.passes import SIDE_DAYS, Passes, between_passes, days_between, window_sums
+from grazing_core.ids import KEY
 from grazing_core.imagery.bands import COHERENCE, RADAR
 from grazing_core.labels import MOWING
 from grazing_core.seasons import Season

@@ -15,10 +15,11 @@ from grazing_core.detection.method.events import Detector
 from grazing_core.detection.method.familiarity import Familiarity
 from grazing_core.detection.method.features import season_features
 from grazing_core.detection.method.markers import Sward
-from grazing_core.detection.method.observations import BAND_SETS, KEY, Observations, clear_rows, places_of
+from grazing_core.detection.method.observations import BAND_SETS, Observations, clear_rows, places_of
 from grazing_core.detection.method.season_model import SeasonModel, is_typical
 from grazing_core.errors import InputError
 from grazing_core.evaluation.folds import spatial_folds
+from grazing_core.ids import KEY
 from grazing_core.seasons import Season
 
 FEWEST_SEASONS = 10

@@ -72,7 +72,7 @@ def calibration_figure(finds: pd.Series, risk: pd.Series, weights: pd.Series | N
     return style(figure, 320)
 
 
-def spread_figure(scores: pd.DataFrame, height: int = 340) -> go.Figure:
+def spread_figure(scores: pd.DataFrame) -> go.Figure:
     """The middle half of `p_no_activity` for each `label`, with whiskers from 5% to 95%."""
     figure = go.Figure()
     for label in labels.LABELS:
@@ -90,7 +90,7 @@ def spread_figure(scores: pd.DataFrame, height: int = 340) -> go.Figure:
         title="Probability of 'no activity' that the model gave", tickformat=".0%", rangemode="tozero"
     )
     figure.update_yaxes(title="Label (field-seasons)")
-    return style(figure.update_layout(showlegend=False), height)
+    return style(figure.update_layout(showlegend=False), 340)
 
 
 def learning_figure(curves: pd.DataFrame, final: pd.Series) -> go.Figure:

@@ -209,9 +209,8 @@ def _verdicts(project: Project) -> pd.DataFrame:
 
 
 def _events(project: Project) -> pd.DataFrame:
-    return verdicts.read_events(verdicts_run(project)).sort_values(
-        "field_id", kind="stable", ignore_index=True
-    )
+    rows = verdicts.with_declared_columns("events", verdicts_run(project).table("events"))
+    return rows.sort_values("field_id", kind="stable", ignore_index=True)
 
 
 def _by_field(project: Project, rows: pd.DataFrame) -> pd.DataFrame:

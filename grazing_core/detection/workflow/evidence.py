@@ -20,10 +20,8 @@ _SEARCHED = 4 * NEIGHBOURS
 NEIGHBOUR_METRES = 10_000
 
 
-def field_evidence(
-    project: Project, field_id: str, year: int, *, chips: int = MOST_CHIPS, fetch: bool = True
-) -> Evidence:
-    return next(fields_evidence(project, [field_id], year, chips=chips, fetch=fetch))
+def field_evidence(project: Project, field_id: str, year: int, *, fetch: bool = True) -> Evidence:
+    return next(fields_evidence(project, [field_id], year, fetch=fetch))
 
 
 def why_lost(view: Project) -> str:

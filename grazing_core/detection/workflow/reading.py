@@ -11,13 +11,13 @@ from threadpoolctl import threadpool_limits
 
 from grazing_core.detection.method.extent import with_spread_shares
 from grazing_core.detection.method.ground_series import CONFIRMING_DAYS
-from grazing_core.detection.method.observations import KEY, places_of
+from grazing_core.detection.method.observations import places_of
 from grazing_core.detection.method.season_model import Prediction, SeasonModel
 from grazing_core.detection.workflow.batches import Batch, Tables, Work, fingerprint, split_fields
 from grazing_core.detection.workflow.models.protocol import Assessment, Subject
 from grazing_core.errors import InputError
 from grazing_core.execution import map_tasks
-from grazing_core.ids import among
+from grazing_core.ids import KEY, among
 from grazing_core.imagery import indices
 from grazing_core.project.run import Run
 from grazing_core.project.series import SeriesSummary, read_series, season_years, series_version

@@ -72,8 +72,6 @@ def _measure(store: Store, project: Project, waiting: Mapping[Batch, tuple[str, 
 def with_shares(project: Project, events: pd.DataFrame) -> pd.DataFrame:
     """The events with their `share`, from 0 to 1. It is NaN where no optical imagery shows the event."""
     events = events.reset_index(drop=True).assign(share=np.nan)
-    if "NDVI" not in indices.available(project.imagery().bands()):
-        return events
     without_pixels = events["field_id"].isin(series_only_fields(series_run(project)))
     if len(optical := events[(events["sensor"] == "optical") & ~without_pixels]):
         seasons = [_between_clear_dates(project, rows) for _, rows in optical.groupby("year")]

@@ -94,15 +94,7 @@ def with_columns(rows: pd.DataFrame, types: dict[str, str]) -> pd.DataFrame:
 
 
 def read_verdicts(run: Run, year: int | None = None) -> pd.DataFrame:
-    return _read(run, "verdicts", year)
-
-
-def read_events(run: Run, year: int | None = None) -> pd.DataFrame:
-    return _read(run, "events", year)
-
-
-def _read(run: Run, name: str, year: int | None) -> pd.DataFrame:
-    return with_declared_columns(name, read_season(run, name, year))
+    return with_declared_columns("verdicts", read_season(run, "verdicts", year))
 
 
 def read_scores(run: Run) -> pd.DataFrame:

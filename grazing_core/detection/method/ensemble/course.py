@@ -21,8 +21,7 @@ from grazing_core.detection.method.ensemble.batches import SHARE_OF_DATES_DROPPE
 from grazing_core.detection.method.ensemble.lstm import run_lstms
 from grazing_core.detection.method.ensemble.network import uniform
 from grazing_core.detection.method.ensemble.training import Epoch
-from grazing_core.detection.method.features import REFLECTANCE_FLOOR
-from grazing_core.detection.method.observations import Observations
+from grazing_core.detection.method.observations import REFLECTANCE_FLOOR, Observations
 from grazing_core.evaluation.scaling import Scaling
 
 # A step is the mean of three days within it: a fortnight, in a season from April to October.

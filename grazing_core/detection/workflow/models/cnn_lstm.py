@@ -10,7 +10,6 @@ import pandas as pd
 
 from grazing_core.detection.method.coverage import well_observed
 from grazing_core.detection.method.familiarity import Familiarity
-from grazing_core.detection.method.observations import KEY
 from grazing_core.detection.method.season_files import load_starter
 from grazing_core.detection.workflow.models import season
 from grazing_core.detection.workflow.models.protocol import (
@@ -20,6 +19,8 @@ from grazing_core.detection.workflow.models.protocol import (
     Subject,
     VerdictModel,
 )
+from grazing_core.detection.workflow.reading import assess
+from grazing_core.ids import KEY
 from grazing_core.labels import MOWING
 from grazing_core.model_file import Origin
 from grazing_core.project.folder import Project
@@ -73,7 +74,7 @@ class CnnLstm(VerdictModel):
         voted, members = ensemble_votes(self.ensemble, subject)
         familiarity = self.ensemble.familiarity or _familiarity_of_labels(subject)
         markers = replace(load_starter().model, familiarity=familiarity, season=subject.project.season)
-        found = season.assess(markers, subject)
+        found = assess(markers, subject)
         if not self.heeds_cuts:
             found = replace(found, seasons=found.seasons.assign(cuts=0), events=found.events[:0])
         cuts = found.events[found.events["event"] == MOWING].groupby(KEY)["confidence"].max()

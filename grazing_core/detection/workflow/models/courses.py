@@ -11,13 +11,14 @@ from grazing_core.detection.method.coverage import well_observed
 from grazing_core.detection.method.ensemble.architecture import MEMBERS
 from grazing_core.detection.method.ensemble.course import FittedCourse, fit_course
 from grazing_core.detection.method.ensemble.voting import vote
-from grazing_core.detection.method.observations import BAND_SETS, KEY, Observations, clear_rows
+from grazing_core.detection.method.observations import BAND_SETS, Observations, clear_rows
 from grazing_core.detection.workflow.models.chips import COMMON_BAND
 from grazing_core.detection.workflow.models.protocol import Lesson, Subject
 from grazing_core.detection.workflow.models.season import labelled_series
 from grazing_core.detection.workflow.train.labels import check_finds
 from grazing_core.errors import InputError
 from grazing_core.execution import map_tasks
+from grazing_core.ids import KEY
 from grazing_core.imagery.chip_reading import SeriesBlock, series_blocks
 from grazing_core.labels import Find
 from grazing_core.project.series import read_series

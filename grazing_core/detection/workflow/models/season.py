@@ -14,7 +14,7 @@ from grazing_core.detection.method.observations import places_of
 from grazing_core.detection.method.season_files import load_model, load_starter, save_model
 from grazing_core.detection.method.season_model import SeasonModel
 from grazing_core.detection.workflow.models.protocol import Assessment, Lesson, Subject, VerdictModel
-from grazing_core.detection.workflow.reading import assess as assess
+from grazing_core.detection.workflow.reading import assess
 from grazing_core.detection.workflow.rows import field_places
 from grazing_core.model_file import Origin
 from grazing_core.project.series import load_series

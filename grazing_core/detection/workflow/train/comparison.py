@@ -9,7 +9,6 @@ import pandas as pd
 from grazing_core import progress
 from grazing_core.detection.method.calibration import Calibration
 from grazing_core.detection.method.classifier import PROBABILITIES
-from grazing_core.detection.method.observations import KEY
 from grazing_core.detection.workflow.models.protocol import Learning, Lesson, Subject, VerdictModel
 from grazing_core.detection.workflow.registry import AUTO, MODELS, model_class, title
 from grazing_core.detection.workflow.train import scores
@@ -27,6 +26,7 @@ from grazing_core.detection.workflow.trained import (
 from grazing_core.detection.workflow.verdicts import current_find
 from grazing_core.errors import InputError
 from grazing_core.evaluation.folds import Split
+from grazing_core.ids import KEY
 from grazing_core.labels import Find
 from grazing_core.model_file import Origin
 from grazing_core.project import history

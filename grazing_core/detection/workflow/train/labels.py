@@ -8,11 +8,11 @@ import geopandas as gpd
 import pandas as pd
 
 from grazing_core import labels
-from grazing_core.detection.method.observations import KEY
 from grazing_core.detection.workflow.rows import unmeasurable
 from grazing_core.detection.workflow.train.options import FEWEST_LABELS, FEWEST_PER_CLASS
 from grazing_core.errors import InputError
 from grazing_core.evaluation.folds import Split, spatial_folds, spatial_groups, spatial_splits
+from grazing_core.ids import KEY
 from grazing_core.inspection.workflow.outcomes import training_labels
 from grazing_core.labels import Find
 from grazing_core.project.folder import Project
