@@ -18,10 +18,11 @@ from grazing_core.imagery.green_up import green_season
 from grazing_core.seasons import Season
 from harness import cover_sets
 from harness.cover_folds import Training, out_of_fold
-from harness.cover_sets import FOLDS, GRASS, CoverSet
+from harness.cover_sets import ARABLE, FOLDS, GRASS, CoverSet
 from harness.season_folds import lasting_ok
 
 PLOUGHING_DAYS = ("02-15", "04-01", "04-15", "05-15", "06-15", "07-15", "08-15", "09-15", "10-01", "10-15")
+GAPS = (("05-20", "07-20"), ("07-01", "08-31"))
 
 
 def shares(rows: pd.DataFrame) -> pd.DataFrame:
@@ -82,6 +83,19 @@ def statuses(sets: list[CoverSet]) -> pd.DataFrame:
         name: pd.crosstab(rows["kind"], rows["status"], normalize="index") for name, rows in verdicts.items()
     }
     return 100 * pd.concat(tables).reindex(columns=list(labels.STATUSES)).fillna(0)
+
+
+def under_cloud(sets: list[CoverSet]) -> pd.DataFrame:
+    """The percentages of arable and of grass that `detect` calls ok or not grassland, given a long gap."""
+    found = {}
+    for one in sets:
+        for name, seen in band_sets(one):
+            for gap in GAPS:
+                rows = seen.clouded(*gap).detected()[0]
+                shares = pd.crosstab(rows["kind"], rows["status"], normalize="index")
+                wanted = shares.reindex(index=[ARABLE, GRASS], columns=[labels.OK, labels.NOT_GRASSLAND])
+                found[one.name, name, " to ".join(gap)] = wanted.stack()
+    return 100 * pd.DataFrame(found).T
 
 
 def lasting_on_mixed_land(one: CoverSet) -> pd.DataFrame:
@@ -156,6 +170,7 @@ def main() -> None:
     show("Ploughings spliced into mountain meadows", ploughings(meadows, folds))
     show("Grass accused", grass_in_other_seasons([meadows, points, fitted[-1]], folds))
     show("Percent by `detect`, whose shipped scores were fitted to the first five sets", statuses(every))
+    show("Percent by `detect`, with a gap", under_cloud(fitted[:4]))
     mixed = {one.name: lasting_on_mixed_land(one) for one in (points, fitted[3])}
     show("Provisional ok that last, and the final ones known", pd.concat(mixed), 2)
     show("Ploughings by `detect`", ploughings_detected(meadows))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
-from grazing_core.detection.method.cover import NOT_GRASS, Cover, crop_score, judge_cover
+from grazing_core.detection.method.cover import NOT_GRASS, Cover, crop_scores, judge_cover
 from grazing_core.detection.method.cover_scores import FITTED, Score, Scores, Term
 from grazing_core.labels import NO_ACTIVITY
 from grazing_core.seasons import Season
@@ -108,7 +108,7 @@ def _fit(score: Score, table: pd.DataFrame, kind: str) -> Score:
 def _threshold(table: pd.DataFrame, scores: Scores) -> float:
     """The lowest, from even odds up, at which not too much of the grass is accused in whole seasons."""
     grass = table[(table["kind"] == GRASS) & ~table["set"].str.contains("until")]
-    score = np.where(grass["ploughed"], 1, crop_score(grass, scores))
+    score = np.where(grass["ploughed"], 1, crop_scores(grass, scores)[0])
     return float(np.clip(np.quantile(score, 1 - ACCUSED_IN_TRAINING).round(2), 0.5, 0.95))
 
 

@@ -80,6 +80,11 @@ class CoverSet:
         apart = self.each_season_apart()
         return replace(apart, series=apart.series[~_from_day(apart.series, day)].drop(columns="year"))
 
+    def clouded(self, first: str, last: str) -> Self:
+        """Without a picture between these days (MM-DD) of any year. Radar stays."""
+        seen = ~self.series["date"].dt.strftime("%m-%d").between(first, last)
+        return replace(self, series=self.series.assign(clear=seen & self.series.get("clear", True)))
+
     def ploughed_on(self, day: str, soils: pd.DataFrame) -> Self:
         """From that day on, each field-season has one of the `soils`' spectra, with 3% of noise."""
         apart, rng = self.each_season_apart(), np.random.default_rng(0)

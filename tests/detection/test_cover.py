@@ -169,6 +169,35 @@ def test_dead_grass_after_a_winter_of_masked_snow_is_not_ploughed():
     assert read(pd.concat([autumn, spring]))[0]["cover"] == "grass"
 
 
+@pytest.mark.parametrize(("latitude", "shift"), [(48.0, 0), (-45.0, 182)], ids=["north", "south"])
+def test_bare_soil_after_a_cloudy_summer_is_not_taken_for_a_thaw(latitude, shift):
+    rows = series({"01-01": "crop", "07-01": "crop", "07-15": "soil", "09-05": "soil", "09-25": "grass"})
+    rows = rows[~rows["date"].between("2023-05-10", "2023-08-10")]
+    rows = rows.assign(date=rows["date"] + timedelta(days=shift))
+    assert read(rows, Season.for_latitude(latitude), latitude)[0]["cover"] == "arable"
+
+
+def test_a_gap_that_could_hide_a_harvest_puts_a_winter_crop_in_doubt():
+    def hides_harvest(rows, **when):
+        cover = read(rows, **when)[0]
+        return cover["cover_doubt"] and "a long gap could hide its harvest" in cover["cover_reason"]
+
+    def clouded(rows):
+        return rows[~rows["date"].between("2023-07-01", "2023-08-31")]
+
+    sown = series(ploughed("09-01") | {"10-20": "soil", "12-01": "crop"}, year=2022)
+    crop = pd.concat([sown, series({"01-01": "crop"})])
+    assert hides_harvest(clouded(crop))
+    assert not hides_harvest(crop) and not hides_harvest(clouded(series(MEADOW)))
+    assert not hides_harvest(crop, as_of="2023-06-15"), "the days to come are no gap"
+
+
+def test_a_sward_is_lush_unless_its_spring_was_seen_to_be_thin():
+    thin = series({"01-01": "stubble", "05-25": "stubble", "06-20": "grass"})
+    seen = (series(MEADOW), thin, thin[thin["date"] > "2023-05-25"])
+    assert [read(rows)[0]["lush_sward"] for rows in seen] == [True, False, True]
+
+
 def test_fields_are_judged_apart_in_any_order_and_may_have_no_dates():
     courses = {"bare": {"01-01": "soil"}, "meadow": MEADOW, "not asked": MEADOW, "new": ploughed("05-01")}
     rows = pd.concat([series(course).assign(field_id=name) for name, course in courses.items()])

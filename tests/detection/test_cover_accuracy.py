@@ -4,7 +4,7 @@ import pytest
 
 from grazing_core.detection.method.cover_scores import FITTED
 from grazing_core.evaluation.metrics import auc
-from grazing_core.labels import NO_ACTIVITY, OK, UNCERTAIN
+from grazing_core.labels import NO_ACTIVITY, NOT_GRASSLAND, OK, UNCERTAIN
 from harness import cover_sets
 from harness.cover_folds import Training, out_of_fold
 from harness.cover_sets import ARABLE, GRASS, WOODY
@@ -64,6 +64,13 @@ def test_ploughings_spliced_into_meadows_are_found_with_any_bands(day, folds):
 def test_detect_seldom_calls_arable_ok(shared_data, read):
     verdicts = read().detected()[0]
     assert (verdicts.loc[verdicts["kind"] == ARABLE, "status"] == OK).mean() <= 0.02
+
+
+@pytest.mark.parametrize("read", [cover_sets.dutch_parcels, cover_sets.france])
+def test_a_cloudy_summer_seldom_turns_a_harvest_into_a_cut(shared_data, read):
+    verdicts = read().clouded("05-20", "07-20").detected()[0]
+    status = verdicts.loc[verdicts["kind"] == ARABLE, "status"]
+    assert (status == OK).mean() <= 0.05 and (status == NOT_GRASSLAND).mean() >= 0.6
 
 
 def test_detect_seldom_calls_forest_ok_by_ndvi_alone(shared_data):

@@ -83,6 +83,11 @@ def test_what_may_be_trees_is_ok_only_with_a_cut_or_by_a_model_of_these_fields()
     assert verdict(0.001, **unknown, **SURE_CUT, sward_fell=True, cover_doubt=True)["status"] == "uncertain"
 
 
+def test_a_radar_cut_shows_grass_only_on_a_lush_sward():
+    cut = SURE_CUT | {"cut_sensor": "radar", "cover": "unknown"}
+    assert [verdict(0.001, **cut, lush_sward=lush)["status"] for lush in (True, False)] == ["ok", "uncertain"]
+
+
 def test_a_ploughed_field_is_not_grassland_though_it_was_cut_before():
     row = verdict(0.01, **SURE_CUT, cover="arable", cover_reason="Ploughed.")
     assert row[["status", "reason"]].tolist() == ["not grassland", "Ploughed."]

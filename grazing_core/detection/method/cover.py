@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from grazing_core.detection.method.cover_scores import FITTED, Scores, Summer, cover_features
+from grazing_core.detection.method.coverage import LONGEST_GAP_DAYS
+from grazing_core.detection.method.events import FULL_SWARD_NDVI
 from grazing_core.detection.method.ground_series import Ground, Spans, dates_of
-from grazing_core.detection.method.ploughing import BARE_NDVI, BareSpells
+from grazing_core.detection.method.ploughing import BARE_NDVI, BARE_SWARD, BareSpells
 from grazing_core.labels import PLOUGHING
 from grazing_core.seasons import Season
 from grazing_core.sentences import picked, worded
@@ -23,6 +25,8 @@ OPEN_SWARD = 0.55
 DEAD_GRASS_NDVI, MAYBE_DROUGHT = 0.29, 0.45
 # From the first crop score only a cut shows grass. From the second a field is never ok, though not accused.
 MAYBE_CROP, DOUBTFUL_CROP = 0.07, 0.15
+# A long gap can hide the stubble that would raise the score, so there the same two limits are lower.
+MAYBE_HIDDEN_CROP, DOUBTFUL_HIDDEN_CROP = 0.02, 0.07
 # From the first thin-canopy score only a sure cut shows grass. From the second it is in doubt.
 MAYBE_THIN_CANOPY, THIN_CANOPY = 0.15, 0.5
 # Crowns shade each other. The geometric mean of red and near infrared is about 0.14 on green grass.
@@ -40,6 +44,7 @@ THIN_CLOUDS = 2
 # Given to what the unfitted rules find. It is not calibrated.
 RULE_CONFIDENCE = 0.95
 
+_HIDDEN_HARVEST = "It may be a crop: the season is somewhat like one, and a long gap could hide its harvest."
 _NEEDS_A_CUT = (
     "Without the short-wave bands, only a clear cut that grows back tells grass from crops or trees."
 )
@@ -54,6 +59,7 @@ class Cover:
     - `cover_reason`: a sentence, or "" for grass;
     - `thin_canopy`: like vines or an orchard, whose mown alleys pass for a faint cut;
     - `sward_fell`: NDVI fell and stayed down, as it does after a cut and not under haze over trees;
+    - `lush_sward`: full in spring and unlike a crop, as were the swards on which the radar learned its cuts;
     - `unmasked`: so many of its dates show cloud that nothing in the season can be trusted;
     - `bare_from`: the first date of bare soil. A drop that ends on or after it is no cut.
 
@@ -81,7 +87,7 @@ class Evidence:
     def of(cls, rows: pd.DataFrame, keys: pd.DataFrame, season: Season) -> Self:
         field, ids = pd.factorize(keys["field_id"])
         owner, owners = pd.factorize(rows["field_id"])
-        ground = Ground.of(rows, ids.get_indexer(owners)[owner])
+        ground = Ground.of(rows, ids.get_indexer(owners)[owner], field[keys["latitude"] < 0])
         spells, spans = BareSpells.of(ground), Spans.of(field, keys["year"].to_numpy(), season)
         summer = Summer.of(field, spans, keys["latitude"].to_numpy(float))
         ploughed = spells.ploughed(spans, summer.spans)
@@ -114,8 +120,8 @@ def read_cover(rows: pd.DataFrame, keys: pd.DataFrame, season: Season) -> Cover:
 
 
 def judge_cover(evidence: Evidence, keys: pd.DataFrame, scores: Scores = FITTED) -> Cover:
-    crop = crop_score(evidence.features, scores)
-    cases = _cases(evidence, crop, scores)
+    crop, hidden_crop = crop_scores(evidence.features, scores)
+    cases = _cases(evidence, crop, hidden_crop, scores)
     chosen = np.argmax([case.applies for case in cases], axis=0)
     seasons = pd.DataFrame(
         {
@@ -125,6 +131,8 @@ def judge_cover(evidence: Evidence, keys: pd.DataFrame, scores: Scores = FITTED)
             "thin_canopy": np.array([case.thin for case in cases])[chosen],
             "unmasked": _is_unmasked(evidence.features),
             "sward_fell": _sward_fell(evidence.features),
+            "lush_sward": ~(evidence.features["spring NDVI"] < FULL_SWARD_NDVI)
+            & (hidden_crop < MAYBE_HIDDEN_CROP),
             "bare_from": pd.Series(evidence.latest).where(np.array([case.bare for case in cases])[chosen]),
         }
     )
@@ -141,17 +149,22 @@ def judge_cover(evidence: Evidence, keys: pd.DataFrame, scores: Scores = FITTED)
     return Cover(seasons.set_axis(keys.index), events[arable].reset_index(drop=True))
 
 
-def crop_score(features: pd.DataFrame, scores: Scores) -> np.ndarray:
-    """Zero where the scores do not apply, or the sward never opened."""
+def crop_scores(features: pd.DataFrame, scores: Scores) -> tuple[np.ndarray, np.ndarray]:
+    """The score where the sward was seen to open, and where it may have done so in a gap. Otherwise zero."""
     thinnest = features[["lowest", "lowest for long", "lowest after a fall"]].min(axis=1)
     by_ndvi = np.minimum(
         scores.crop_by_ndvi(features), np.where(thinnest < DEAD_GRASS_NDVI, 1, MAYBE_DROUGHT)
     )
     score = np.where(features["has short-wave"], scores.crop(features), by_ndvi)
-    return np.where(features["scores apply"] & (thinnest < OPEN_SWARD), score, 0)
+    # The dates that would have confirmed bare soil may have been lost too.
+    hidden = np.where(features["lowest after a fall"] < BARE_SWARD, 1, score)
+    return (
+        np.where(features["scores apply"] & (thinnest < OPEN_SWARD), score, 0),
+        np.where(features["scores apply"] & (features["longest gap"] > LONGEST_GAP_DAYS), hidden, 0),
+    )
 
 
-def _cases(evidence: Evidence, crop: np.ndarray, scores: Scores) -> list[Case]:
+def _cases(evidence: Evidence, crop: np.ndarray, hidden_crop: np.ndarray, scores: Scores) -> list[Case]:
     """The first that applies decides."""
     features = evidence.features
     short_wave = features["has short-wave"].to_numpy()
@@ -179,6 +192,7 @@ def _cases(evidence: Evidence, crop: np.ndarray, scores: Scores) -> list[Case]:
         Case(brightness < FOREST_BRIGHTNESS, WOODY, f"Wooded. {dark}"),
         Case(evidence.just_bare, UNKNOWN, _just_bare, doubt=True, bare=True),
         Case(crop >= DOUBTFUL_CROP, UNKNOWN, _nearly_bare, doubt=True),
+        Case(hidden_crop >= DOUBTFUL_HIDDEN_CROP, UNKNOWN, _HIDDEN_HARVEST, doubt=True),
         Case(brightness < SHADED_BRIGHTNESS, UNKNOWN, f"It may not be grass. {dark}", doubt=True),
         Case(
             fitting & ~fell & (thin >= THIN_CANOPY),
@@ -188,6 +202,7 @@ def _cases(evidence: Evidence, crop: np.ndarray, scores: Scores) -> list[Case]:
         ),
         Case(thin >= MAYBE_THIN_CANOPY, UNKNOWN, f"It may not be grass. {rows_of_trees}", thin=True),
         Case(short_wave & (crop >= MAYBE_CROP), UNKNOWN, _nearly_bare),
+        Case(short_wave & (hidden_crop >= MAYBE_HIDDEN_CROP), UNKNOWN, _HIDDEN_HARVEST),
         Case(~short_wave, UNKNOWN, _NEEDS_A_CUT),
         Case(np.ones(len(crop), bool), GRASS),
     ]

@@ -15,6 +15,7 @@ from grazing_core.detection.method.ground_series import (
     BROWNING_RATE,
     CLEAR_CHANGE,
     Ground,
+    RowRanges,
     Spans,
     dates_of,
     moments,
@@ -27,6 +28,8 @@ from grazing_core.imagery.green_up import TEMPERATE_LATITUDE
 GROWING_DAYS = 213
 # Days into those months. Mountain grass is still dead before the first; crops ripen from the second.
 SPRING_ENDS, HARVEST_BEGINS = 40, 91
+# Crops are harvested by the end of September, and lowland grass is lush by 20 May.
+HARVEST_ENDS, FIRST_GROWTH_ENDS = 182, 49
 # From September, grass grows back while vines and fruit trees thin out.
 AUTUMN_BEGINS = 153
 # In these days a tree keeps its leaves, so a fall that lasts two dates is a sward's.
@@ -145,6 +148,7 @@ def cover_features(spells: BareSpells, summer: Summer) -> pd.DataFrame:
     grown = ground.between(np.maximum(start, spring + SPRING_ENDS), end)
     ripe = ground.between(np.maximum(start, spring + HARVEST_BEGINS), horizon)
     autumn = ground.between(spring + AUTUMN_BEGINS, end)
+    first_growth = ground.between(spring, np.minimum(end, spring + FIRST_GROWTH_ENDS))
 
     sward = np.where(ground.thawing, np.nan, ground.sward)
     fallen = np.where(ground.fall > CLEAR_CHANGE, sward, np.nan)
@@ -176,9 +180,21 @@ def cover_features(spells: BareSpells, summer: Summer) -> pd.DataFrame:
         "highest near infrared": season.highest(ground.near_infrared, 0),
         "autumn near infrared": np.where(autumn.counts > 0, autumn.highest(ground.near_infrared, 0), np.nan),
         "highest NDVI": season.highest(ground.ndvi, 0),
+        "spring NDVI": np.where(first_growth.counts > 0, first_growth.highest(ground.ndvi, 0), np.nan),
+        "longest gap": _longest_gap(ground, spring + SPRING_ENDS, spring + HARVEST_ENDS, horizon),
         "highest NDTI": season.highest(ground.ndti, 0),
     }
     return pd.DataFrame(features)
+
+
+def _longest_gap(ground: Ground, first: np.ndarray, last: np.ndarray, horizon: np.ndarray) -> np.ndarray:
+    """The most days from `first` to `last` without a row, among the gaps that a row up to `horizon` ends."""
+    rows = ground.between(first, np.minimum(last, horizon))
+    inner = RowRanges(np.minimum(rows.first + 1, rows.stop), rows.stop).highest(ground.wait, 0)
+    following = ground.moment[np.minimum([rows.first, rows.stop], len(ground.moment) - 1)]
+    opens = [first, np.maximum(ground.moment[rows.last], first)]
+    outer = np.where(following <= horizon, np.minimum(following, last) - opens, 0)
+    return np.maximum(inner, outer.max(axis=0))
 
 
 def _held(ground: Ground, sward: np.ndarray) -> np.ndarray:

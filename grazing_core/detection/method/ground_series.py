@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from grazing_core.detection.method.observations import SNOW_NDVI, in_order
+from grazing_core.detection.method.observations import SNOW_NDVI, YEAR_DAYS, in_order
 from grazing_core.imagery import masks
 from grazing_core.seasons import Season
 
@@ -20,8 +20,9 @@ SNOW_GREEN_TO_SWIR = 0.74
 HAZE_BLUE, HAZE_BLUE_TO_RED = 0.1, 0.82
 # Grass lies flat and dead after snow, until it is this green again or this many days have passed.
 GREEN_NDVI, THAW_DAYS = 0.5, 30
-# Masked snow leaves only a gap. One this long, or the start of a series, is followed by a thaw too.
-HIDDEN_WINTER_DAYS = 75
+# Masked snow leaves only a gap. One this long, or the start of a series, is followed by a thaw too,
+# unless the gap opens and closes between these days of the year, from April to November in the north.
+HIDDEN_WINTER_DAYS, SNOWLESS_DAYS = 75, (90, 334)
 # The tillage index of dead grass, and its weight in the sward index.
 LITTER_NDTI, NDTI_WEIGHT = 0.16, 2.0
 # The NDVI that grass can lose in a day by drying or ageing, and gain in a day after a cut.
@@ -113,8 +114,11 @@ class Ground:
     so_far: np.ndarray
 
     @classmethod
-    def of(cls, rows: pd.DataFrame, field: np.ndarray) -> Self:
-        """From `clear_rows`, and the number of each row's field. Rows of the field -1 are left out."""
+    def of(cls, rows: pd.DataFrame, field: np.ndarray, southern: np.ndarray) -> Self:
+        """From `clear_rows`, the number of each row's field, and the numbers of the `southern` fields.
+
+        Rows of the field -1 are left out.
+        """
         moment = moments(field, rows["date"].to_numpy())
         order = np.arange(len(moment))[in_order(moment)]
         order = order[moment[order] >= 0]
@@ -130,7 +134,7 @@ class Ground:
         bright = blue > masks.CLOUD_BLUE
         snow = ((ndvi <= SNOW_NDVI) & ~pale_soil) | (green > SNOW_GREEN_TO_SWIR * swir) | bright
         haze = (blue > HAZE_BLUE) & (blue > HAZE_BLUE_TO_RED * red)
-        winter = snow | (np.diff(moment, prepend=moment[0]) >= HIDDEN_WINTER_DAYS)
+        winter = snow | _follows_hidden_winter(moment, southern)
         last_snow, last_green = (_latest(moment, seen) for seen in (winter, ndvi >= GREEN_NDVI))
         thawing = (last_snow > last_green) & (moment - last_snow <= THAW_DAYS)
         ndti = (swir - far_swir) / np.maximum(swir + far_swir, 1e-3)
@@ -221,6 +225,15 @@ def moments(field: np.ndarray, dates: np.ndarray) -> np.ndarray:
 
 def dates_of(moment: np.ndarray) -> np.ndarray:
     return EPOCH + moment % FIELD_STRIDE
+
+
+def _follows_hidden_winter(moment: np.ndarray, southern: np.ndarray) -> np.ndarray:
+    wait = np.diff(moment, prepend=moment[0])
+    rows = np.flatnonzero(follows := wait >= HIDDEN_WINTER_DAYS)
+    half_year = YEAR_DAYS // 2 * np.isin(moment[rows] // FIELD_STRIDE, southern)
+    closes = (pd.DatetimeIndex(dates_of(moment[rows])).day_of_year + half_year) % YEAR_DAYS
+    follows[rows] = (closes - wait[rows] < SNOWLESS_DAYS[0]) | (closes > SNOWLESS_DAYS[1])
+    return follows
 
 
 def _fall(moment: np.ndarray, ndvi: np.ndarray, rate: float) -> np.ndarray:

@@ -39,6 +39,7 @@ _NO_MARKERS = {
     "cover_doubt": False,
     "thin_canopy": False,
     "sward_fell": False,
+    "lush_sward": False,
     "cuts": 0,
     "cut_is_sure": False,
     "cut_grew_back": False,
@@ -172,8 +173,9 @@ class VerdictRule:
         # A fainter cut counts once the season is over, unless the season as a whole speaks against it.
         agreed = used | ((chance < self.threshold) & ~rows["provisional"] & (rows["cut_sensor"] == OPTICAL))
         cleared, cited = sure | (cut & agreed), _cited_cut(rows)
-        # Haze over a forest can pass for a cut, but its fall in NDVI does not last.
-        shown_grass = cleared & (rows["sward_fell"] | (rows["cut_sensor"] != OPTICAL))
+        # Haze over a forest can pass for a cut, but its fall in NDVI does not last. To the radar, so
+        # can the growth of a crop.
+        shown_grass = cleared & (rows["sward_fell"] | ((rows["cut_sensor"] != OPTICAL) & rows["lush_sward"]))
         shown_grass &= sure | ~rows["thin_canopy"]
         # Until its harvest, a cereal can pass for cut grass to the radar, and to the eye as it ripens.
         shown_grass &= ~early | rows["cut_grew_back"]
