@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from support.swards import meadow_and_fallow, series_project
 
 import grazing_core as grazing
 from grazing_core.detection.workflow.shares import with_shares
@@ -49,8 +50,8 @@ def test_there_is_no_share_where_imagery_does_not_show_the_event(project):
 
 
 def test_there_is_no_share_without_imagery(tmp_path):
-    project = builders.project_with(tmp_path, builders.fields({"half": builders.plot(0, 0, 200, 200)}))
-    assert np.isnan(shares(project, ["half"])).all()
+    events = grazing.table(series_project(tmp_path, meadow_and_fallow()), "events")
+    assert len(events) and events["share"].isna().all()
 
 
 def test_detect_exports_the_share_of_a_cut(tmp_path):
