@@ -9,6 +9,7 @@ from grazing_core.detection.method.observations import BAND_SETS
 from grazing_core.detection.method.season_files import MODEL_FILE, STARTER, VALIDATION_FILE, save_model
 from grazing_core.detection.method.sites import TrainingSites
 from grazing_core.model_file import Origin
+from harness.season_faults import with_bands
 from harness.season_folds import Grassland, cut_scores, out_of_fold, within_region_aucs
 
 LEVELS = np.array([0, 0.01, 0.025, *np.arange(0.05, 0.951, 0.05), 0.975, 0.99, 1]).round(3)
@@ -18,10 +19,15 @@ SEED = 1
 
 def main() -> None:
     data = Grassland.read()
-    rows, events = out_of_fold(list(data.folds(("nine bands",))), data.series)
+    folds = list(data.folds(tuple(BAND_SETS)))
+    rows, events = out_of_fold(folds, data.series)
     sites = TrainingSites.around(data.labelled.geometry)
     record = {
         "auc": within_region_aucs(rows),
+        "grazed_auc_by_bands": {
+            name: within_region_aucs(out_of_fold(folds, with_bands(data.series, bands))[0])["grazed"]
+            for name, bands in BAND_SETS.items()
+        },
         "cuts": cut_scores(rows, events, data.events),
         **_distributions(rows.dropna(subset="p_no_activity")),
         "site_cells": " ".join(sorted(sites.cells)),

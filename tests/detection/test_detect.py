@@ -57,6 +57,7 @@ def test_fewer_bands_still_tell_a_meadow_from_a_fallow(tmp_path, bands):
     assert (rows["status"] == "ok").to_dict() == {"fallow": False, "meadow": True}
     assert rows.loc["fallow", "risk"] > 0.15
     assert rows["cuts"].tolist() == [0, 2]
+    assert rows["p_grazed"].notna().tolist() == ["B02" in bands] * 2, "without the blue it would be a guess"
 
 
 def test_series_without_optical_bands_are_refused(tmp_path):

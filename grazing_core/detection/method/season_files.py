@@ -34,11 +34,15 @@ _FORMAT_1_GAP_FEATURES = ("changes", "against_the_season", "lengths", "time_of_y
 
 @dataclass(frozen=True)
 class Starter:
-    """`scores` stands in for the out-of-fold scores: each label's quantiles, one for each of its rows."""
+    """`scores` stands in for the out-of-fold scores: each label's quantiles, one for each of its rows.
+
+    They are of the richest bands. `grazed_aucs` says how well each set of bands tells grazing.
+    """
 
     model: SeasonModel
     scores: pd.DataFrame
     sites: TrainingSites
+    grazed_aucs: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ def load_starter() -> Starter:
         parts.append(pd.DataFrame(scores).assign(label=label))
     sites = TrainingSites(*(frozenset(stored[name].split()) for name in ("site_cells", "site_blocks")))
     model = read_model(STARTER / MODEL_FILE, [KIND], _assemble)
-    return Starter(model, pd.concat(parts, ignore_index=True), sites)
+    return Starter(model, pd.concat(parts, ignore_index=True), sites, stored["grazed_auc_by_bands"])
 
 
 def save_model(model: SeasonModel, path: Path, origin: Origin | None = None) -> None:

@@ -16,7 +16,7 @@ from grazing_core.detection.workflow.models.season import SeasonBased
 from grazing_core.detection.workflow.reading import MARKERS, SIGHTED, STAGE, conclusions, reading_jobs
 from grazing_core.detection.workflow.rows import every_field
 from grazing_core.detection.workflow.shares import SHARES, store_shares
-from grazing_core.detection.workflow.trained import ModelInUse
+from grazing_core.detection.workflow.trained import ModelInUse, Unfounded
 from grazing_core.detection.workflow.verdicts import COLUMNS, with_declared_columns
 from grazing_core.ids import among, positions
 from grazing_core.labels import GRAZING, Find
@@ -33,7 +33,7 @@ def store_verdicts(store: Store, model: ModelInUse, rule: VerdictRule, subject: 
     concluded = read(store, model, subject, shares)
     batches = [Batch(year, label) for year in subject.years for label in shares]
     store_shares(store, subject.project, batches)
-    unfounded = model.unfounded() if rule.policy.find is Find.NO_ACTIVITY else []
+    unfounded = model.unfounded() if rule.policy.find is Find.NO_ACTIVITY else Unfounded()
     for season in concluded:
         jobs = [
             _VerdictJob(
@@ -94,7 +94,7 @@ class _VerdictJob:
     folder: Path
     made_from: tuple[str, str]
     rule: VerdictRule
-    unfounded: list[str]
+    unfounded: Unfounded
 
     def prepare(self) -> tuple[str, Work]:
         settings = (self.made_from, self.rule, self.unfounded, COLUMNS)
@@ -103,7 +103,7 @@ class _VerdictJob:
     def tables(self) -> Tables:
         markers, events = self._stored(MARKERS).assign(**self.concluded), self._stored(SIGHTED)
         rows = self.rule(every_field(markers, self.fields, self.batch.year))
-        rows = with_declared_columns("verdicts", rows.drop(columns=self.unfounded))
+        rows = with_declared_columns("verdicts", self.unfounded.removed_from(rows))
         rows["validated"] = rows["validated"].where(rows["risk"].notna())
         if self.made_from[1]:
             events["share"] = self._stored(SHARES)["share"].fillna(events.get("share", np.nan))

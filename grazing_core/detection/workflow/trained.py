@@ -10,6 +10,7 @@ import pandas as pd
 from grazing_core import resources
 from grazing_core.commands import option_keywords
 from grazing_core.detection.method.calibration import Calibration
+from grazing_core.detection.method.observations import BAND_SETS
 from grazing_core.detection.method.season_files import load_starter
 from grazing_core.detection.workflow.models.protocol import Assessment, Subject, VerdictModel
 from grazing_core.detection.workflow.models.season import Starter
@@ -73,6 +74,19 @@ class PaperTableSummary:
 
 
 @dataclass(frozen=True)
+class Unfounded:
+    """The probabilities that validation does not bear out: whole `columns`, and of grazing by band set."""
+
+    columns: tuple[str, ...] = ()
+    grazed_by: tuple[int, ...] = ()
+
+    def removed_from(self, rows: pd.DataFrame) -> pd.DataFrame:
+        if self.grazed_by:
+            rows = rows.assign(p_grazed=rows["p_grazed"].mask(rows["band_set"].isin(self.grazed_by)))
+        return rows.drop(columns=list(self.columns))
+
+
+@dataclass(frozen=True)
 class ModelInUse:
     """`validation` has out-of-fold probabilities by label: the starter's own, unless there is a `run`."""
 
@@ -119,15 +133,18 @@ class ModelInUse:
     def calibrated(self, rows: pd.DataFrame) -> pd.DataFrame:
         return self.calibration(rows) if self.calibration else rows
 
-    def unfounded(self) -> list[str]:
-        """The probabilities of grazing or mowing that its validation does not bear out."""
+    def unfounded(self) -> Unfounded:
         label = self.validation["label"]
         truths = {"p_grazed": is_grazed(label), "p_mown": is_mown(label)}
-        return [
+        columns = (
             name
             for name, truth in truths.items()
             if name in self.validation and not auc(truth, self.validation[name]) >= WEAK_AUC
-        ]
+        )
+        # A trained model was validated with the bands that this project has.
+        aucs = {} if self.run else load_starter().grazed_aucs
+        weak = (number for number, name in enumerate(BAND_SETS) if aucs.get(name, 1) < WEAK_AUC)
+        return Unfounded(tuple(columns), tuple(weak))
 
 
 def _model_path(run: Run) -> Path:
