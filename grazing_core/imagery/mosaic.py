@@ -23,7 +23,7 @@ class _Patch:
 
     piece: Piece
     overlap: Overlap
-    source_days: slice
+    source_days: np.ndarray
     target_days: np.ndarray
 
     @property
@@ -33,7 +33,10 @@ class _Patch:
         return (slice(first, last + 1) if in_a_row else self.target_days, *self.overlap.target)
 
     def read(self, folder: Path, variable: str, fill: int) -> np.ndarray:
-        stored = self.piece.read(folder, variable, (self.source_days, *self.overlap.source))
+        first, last = self.source_days[[0, -1]].tolist()
+        stored = self.piece.read(folder, variable, (slice(first, last + 1), *self.overlap.source))
+        if len(stored) > len(self.source_days):
+            stored = stored[self.source_days - first]
         return self.overlap.resample(stored.view(np.int8) if variable == "clear" else stored, fill)
 
 
@@ -112,9 +115,11 @@ def _weakest_first(pieces: Sequence[Piece], geobox: GeoBox) -> list[Piece]:
 def _patches(pieces: Sequence[Piece], geobox: GeoBox, dates: np.ndarray) -> list[_Patch]:
     patches = []
     for piece in _weakest_first(pieces, geobox) if len(dates) else []:
-        days = slice(piece.dates.searchsorted(dates[0]), piece.dates.searchsorted(dates[-1], "right"))
-        if days.stop > days.start and (part := overlap(piece.geobox, geobox)):
-            patches.append(_Patch(piece, part, days, dates.searchsorted(piece.dates[days])))
+        steps = dates.searchsorted(piece.dates)
+        # A piece that holds only masks may have days, even amid the cube's, on which there are no bands.
+        shared = np.flatnonzero(dates.take(steps, mode="clip") == piece.dates)
+        if len(shared) and (part := overlap(piece.geobox, geobox)):
+            patches.append(_Patch(piece, part, shared, steps[shared]))
     return patches
 
 

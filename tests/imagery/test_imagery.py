@@ -51,6 +51,16 @@ def test_a_coarse_files_mask_applies_to_a_fine_files_bands(tmp_path):
     np.testing.assert_allclose(read["NDVI"], 0.8, atol=1e-6)
 
 
+def test_the_mask_of_a_day_without_bands_applies_to_no_other_day(tmp_path):
+    days = pd.date_range("2021-05-01", periods=5, freq="5D")
+    masks = cube(grid(), days, clear=np.reshape([True, True, False, False, True], (5, 1, 1)))
+    read = project_with(tmp_path, cubes=[masks, cube(grid(), days[::2], B04=0.05)]).imagery().read(grid())
+    assert read["clear"].mean(["y", "x"]).values.tolist() == [1, 0, 1]
+    alone = cube(grid(), days[1:2], clear=True)
+    parts = [alone, cube(grid(), days[::2], B04=0.05, clear=False)]
+    assert not project_with(tmp_path / "other", cubes=parts).imagery().read(grid())["clear"].any()
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_clear_pixel_wins_over_a_cloudy_one_of_the_same_day(tmp_path, order):
     parts = [cube(grid(), DAYS, B04=0.05, clear=True), cube(grid(), DAYS, B04=0.6, clear=False)][::order]
