@@ -10,6 +10,7 @@ from grazing_core import InputError
 from grazing_core.sources.notices import Log
 from grazing_core.sources.tables.reader import read_table
 from grazing_core.sources.vectors.boundaries import read_area, read_boundaries
+from grazing_core.sources.vectors.samples import read_samples
 from harness import builders
 
 SQUARES = [builders.plot(100 * at, 0, 90, 90) for at in range(3)]
@@ -41,6 +42,21 @@ def test_a_row_of_totals_is_skipped(tmp_path, last):
     )
     assert read_table(path, log=log)["field_id"].tolist() == ["a", "b"]
     assert log.table()["reason"].tolist() == ["it holds totals"]
+
+
+@pytest.mark.parametrize(("row", "cell"), [(0, " "), (80, "Ask Ann")])
+def test_a_stray_cell_on_another_sheet_makes_no_difference(tmp_path, row, cell):
+    with pd.ExcelWriter(tmp_path / "t.xlsx", engine="xlsxwriter") as book:
+        pd.DataFrame({"field_id": ["a"], "label": ["mown"]}).to_excel(book, index=False)
+        book.book.add_worksheet("Sheet2").write(row, 2, cell)
+    assert read_table(tmp_path / "t.xlsx").to_numpy().tolist() == [["a", "mown"]]
+
+
+def test_samples_keep_their_shapes_in_a_column_of_any_name(tmp_path):
+    path = text_file(tmp_path / "s.csv", "id,shape,cover\n1,POINT (9 50),grass\n2,POINT (9.1 50),other")
+    samples = read_samples(path, ["grass"])
+    assert samples.geometry.x.tolist() == [9, 9.1]
+    assert samples["field_id"].isna().all()
 
 
 @pytest.mark.parametrize(

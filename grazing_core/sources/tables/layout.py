@@ -112,11 +112,7 @@ def sheet_rows(path: Path, sheet: str | None, log: Log) -> list[list[str]]:
                 raise InputError(f"It has no sheet {sheet!r}. Its sheets are {listed(book.sheet_names, 20)}.")
             visible = [meta.name for meta in book.sheets_metadata if meta.visible == SheetVisibleEnum.Visible]
             can_merge = path.suffix.lower() != ".ods"
-            sheets = {
-                name: rows
-                for name in ([sheet] if sheet else visible)
-                if any(map(any, rows := _cells(book, name, can_merge)))
-            }
+            sheets = {name: _cells(book, name, can_merge) for name in ([sheet] if sheet else visible)}
     except CalamineError as error:
         raise InputError(f"It cannot be read as a workbook ({error}). Save it again as .xlsx.") from error
     return sheets[_data_sheet(sheets, log)]
@@ -134,15 +130,21 @@ def _cells(book: CalamineWorkbook, name: str, can_merge: bool) -> list[list[str]
 
 def _data_sheet(sheets: dict[str, list[list[str]]], log: Log) -> str:
     """The sheet whose header has most known names: the others are instructions or look-up lists."""
-    if not sheets:
+    filled = [name for name, rows in sheets.items() if _has_text(rows)]
+    heads = {name: sheets[name][:HEAD_ROWS] for name in filled}
+    headers = {name: rows[find_header(rows)] for name, rows in heads.items() if _has_text(rows)}
+    if not headers:
         raise InputError("It holds no table. Save or download it again.")
-    headers = {name: rows[find_header(rows[:HEAD_ROWS])] for name, rows in sheets.items()}
     chosen = max(headers, key=lambda name: sum(column_key(cell) in KNOWN_KEYS for cell in headers[name]))
     if len(alike := [name for name in headers if headers[name] == headers[chosen]]) > 1:
         raise SeveralTables(f"Its sheets {listed(alike)} hold the same kind of table.")
-    if others := [name for name in sheets if name != chosen]:
+    if others := [name for name in filled if name != chosen]:
         log.note(f"Read the sheet {chosen!r}, and not {listed(others)}.")
     return chosen
+
+
+def _has_text(rows: list[list[str]]) -> bool:
+    return any(cell.strip() for row in rows for cell in row)
 
 
 def _check_workbook_size(path: Path) -> None:

@@ -35,13 +35,20 @@ def shape_columns(names: Iterable[str]) -> list[str]:
     return []
 
 
+def columns_with_shapes(table: pd.DataFrame) -> list[str]:
+    """`shape_columns`, unless a column of any name holds WKT."""
+    first_cells = table.head(20).bfill().iloc[0] if len(table) else {}
+    found = [name for name, cell in first_cells.items() if isinstance(cell, str) and _WKT.match(cell)]
+    return [find_column(found, *columns.GEOMETRY_NAMES) or found[0]] if found else shape_columns(table)
+
+
 def table_shapes(
     table: pd.DataFrame, geometry_column: str | None = None, crs: CRS | None = None
 ) -> gpd.GeoDataFrame:
     """The table with its shapes. Undeclared coordinates that fit degrees are taken as degrees."""
     if table.empty:
         raise InputError("It has column names but no rows. Export it again.")
-    used = [geometry_column] if geometry_column else _wkt_column(table) or shape_columns(table)
+    used = [geometry_column] if geometry_column else columns_with_shapes(table)
     if not used:
         raise InputError(
             "There is no column of shapes. Add one named 'geometry' with WKT, or 'longitude' and 'latitude'; "
@@ -59,12 +66,6 @@ def table_shapes(
             crs = CRS(DEGREES)
     attributes = table.drop(columns=used).rename(columns={"geometry": "geometry (2)"})
     return gpd.GeoDataFrame(attributes, geometry=shapes, crs=crs)
-
-
-def _wkt_column(table: pd.DataFrame) -> list[str]:
-    first_cells = table.head(20).bfill().iloc[0]
-    found = [name for name, cell in first_cells.items() if isinstance(cell, str) and _WKT.match(cell)]
-    return [find_column(found, *columns.GEOMETRY_NAMES) or found[0]] if found else []
 
 
 def _parse_shapes(cells: pd.Series) -> tuple[np.ndarray, CRS | None]:

@@ -21,7 +21,7 @@ from grazing_core.sources.rasters.images import open_image
 from grazing_core.sources.tables.cells import NO_WORDS, YES_WORDS, as_text, convert_cells, plain_form
 from grazing_core.sources.tables.columns import ID_NAMES, LABEL_NAMES, find_column, require_column
 from grazing_core.sources.tables.reader import TABLE_SUFFIXES, read_table
-from grazing_core.sources.tables.shapes import shape_columns
+from grazing_core.sources.tables.shapes import columns_with_shapes
 from grazing_core.sources.vectors.boundaries import read_shapes
 from grazing_core.sources.vectors.geometry import parse_crs
 from grazing_core.wording import listed
@@ -117,7 +117,7 @@ def read_rows(path: Path | str, crs: str | None = None, log: Log | None = None) 
     """The file's rows. Those of a table that only names fields have no geometry."""
     if Path(path).suffix.lower() in TABLE_SUFFIXES:
         table = read_table(path)
-        if find_column(table, *ID_NAMES) and not shape_columns(table):
+        if find_column(table, *ID_NAMES) and not columns_with_shapes(table):
             return gpd.GeoDataFrame(read_table(path, log=log), geometry=[None] * len(table), crs=DEGREES)
     return read_shapes(path, crs, log=log)
 
