@@ -1,7 +1,7 @@
 """The many names under which bands are stored, and what each kind of quality layer says about cloud."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from grazing_core.errors import InputError
 from grazing_core.imagery.bands import COHERENCE, MEASURES, OPTICAL
 from grazing_core.imagery.masks import CLEAR_SCENE_CLASSES, CLEAR_SHARE
 from grazing_core.sources.notices import Log
+from grazing_core.sources.units import without_fill
 from grazing_core.wording import listed
 
 _COMMON_NAMES = {
@@ -55,6 +56,10 @@ _BY_KEY = {
     **{alias: name for name, aliases in _COMMON_NAMES.items() for alias in aliases.split()},
 }
 _AVERAGES = ("avg", "mean", "average", "median")
+_OTHER_STATISTICS = frozenset(
+    {"sd", "std", "stdev", "stddev", "var", "variance", "min", "max", "range", "sum", "count"}
+)
+_NUMBERED = re.compile(r"(?:(?:avg|mean|median)\W)?band[ _]?(\d+|unnamed)\W?", re.IGNORECASE)
 _DECORATION = re.compile(
     r"s1|s2|l2a|sentinel[12]?|hls[sl]30|020|[126]0m|reflectance|refl|boa|value|raw|db|optical|sar"
 )
@@ -87,6 +92,27 @@ def band_of(name: object) -> str | None:
     return _BY_KEY.get("".join(w for w in words if w not in _AVERAGES and not _DECORATION.fullmatch(w)))
 
 
+def is_numbered(name: str) -> bool:
+    """Whether a name only gives a number, as "Band 1" and "avg(band_0)" do."""
+    return bool(_NUMBERED.fullmatch(name))
+
+
+def bands_of(names: Sequence[str]) -> list[str | None]:
+    """`band_of` each of a file's names. Reflectance has no band 10, so beside one "band 11" is not B11."""
+    are_places = any((found := _NUMBERED.fullmatch(name)) and found[1] == "10" for name in names)
+    return [None if are_places and is_numbered(name) else band_of(name) for name in names]
+
+
+def statistic_rank(name: str) -> int:
+    """How well a column stands for a field: 0 for a mean, then a plain name, a median and any other."""
+    words = set(_words(name))
+    if words & _OTHER_STATISTICS:
+        return 3
+    if "median" in words:
+        return 2
+    return 0 if words.intersection(_AVERAGES) else 1
+
+
 def band_in(name: str) -> str | None:
     """The one band that a longer name mentions, as a file's does in T33UXP_20210501_B04_10m."""
     words = _words(name)
@@ -100,8 +126,8 @@ def band_in(name: str) -> str | None:
 def bands_among(names: list[str]) -> dict[str, str]:
     """Each band that is present, with the name that holds it. A mean is preferred to a median."""
     candidates: dict[str, list[str]] = {}
-    for name in names:
-        if band := band_of(name):
+    for name, band in zip(names, bands_of(names)):
+        if band:
             candidates.setdefault(band, []).append(name)
     chosen = {}
     for band, rivals in candidates.items():
@@ -130,8 +156,14 @@ def _words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", name.casefold())
 
 
-def visible_band(bands: Collection[str]) -> str | None:
-    return next((band for band in ("B02", "B03", "B04") if band in bands), None)
+def brightness(bands: Mapping[str, np.ndarray]) -> np.ndarray:
+    """What cloud raises, on any scale: a visible band, or else the inverse of NDVI. NaN without either."""
+    for band in ("B02", "B03", "B04"):
+        if band in bands:
+            return bands[band]
+    if "NDVI" in bands:
+        return 1 / np.where(without_fill(bands["NDVI"]) > 0, bands["NDVI"], np.nan)
+    return np.full(len(next(iter(bands.values()))), np.nan)
 
 
 def mask_kind(name: str, values: np.ndarray, visible: np.ndarray, log: Log) -> tuple[str, float]:

@@ -226,6 +226,29 @@ def test_undeclared_zeros_do_not_hide_the_other_tile(project, tmp_path):
     )
 
 
+def test_numbered_layers_past_ten_are_not_sentinels_bands(tmp_path):
+    layers = {f"Band{number}": 400 * number for number in range(1, 13)}
+    image = geotiff(tmp_path / "2021-05-03.tif", list(layers.values()), names=list(layers))
+    for path in (image, saved(counts(**layers), tmp_path)):
+        with pytest.raises(InputError, match=r"It has 12 .* without a known band name"):
+            read(path)
+        cube = read(path, bands=["B04", *["skip"] * 10, "B08"])
+        assert cube.mean().to_dataarray().values == pytest.approx([0.04, 0.48])
+
+
+def test_unsigned_bytes_keep_their_missing_value(tmp_path):
+    cube = counts(NDVI=np.repeat([200, 255], 10)).astype("uint8").astype("int8")
+    cube.NDVI.attrs.update(_Unsigned="true", _FillValue=np.int8(-1), scale_factor=0.004, add_offset=-0.08)
+    ndvi = read(saved(cube, tmp_path, "classic3.nc")).NDVI
+    np.testing.assert_allclose(ndvi[0, 0, [0, -1]], [0.72, np.nan], atol=1e-6)
+
+
+@pytest.mark.parametrize("mask", [[0, 1], [1, 0]])
+def test_ndvi_alone_shows_which_way_a_mask_points(tmp_path, mask):
+    cube = read(saved(counts(NDVI=np.repeat([8000, 1000], 10), mask=np.repeat(mask, 10)), tmp_path))
+    assert cube.clear[0, 0, [0, -1]].values.tolist() == [True, False]
+
+
 def test_options_name_what_a_file_does_not(tmp_path):
     path = geotiff(tmp_path / "2021-05-03.tif", [5, 99, 40])
     cube = read(path, bands=["B04", "skip", "B08"], units=Units(scale=0.01))

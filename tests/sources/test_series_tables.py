@@ -118,6 +118,38 @@ def test_openeo_exports_name_fields_by_position(tmp_path):
     assert_clean(read(tmp_path / "s.nc"))
 
 
+@pytest.mark.parametrize("count", [11, 13])
+def test_numbered_columns_past_ten_are_not_sentinels_bands(tmp_path, count):
+    values = [*[ROWS.B04 + 0.1] * (count - 2), ROWS.B04, ROWS.B08]
+    rows = ROWS[["field_id", "date"]].assign(**{f"avg(band_{at})": one for at, one in enumerate(values)})
+    with pytest.raises(InputError, match=f"{count} columns without a known band name"):
+        read_rows(tmp_path, rows)
+    assert_clean(read_rows(tmp_path, rows, bands=[*["skip"] * (count - 2), "B04", "B08"]))
+    assert "B11" in read_rows(tmp_path, ROWS.assign(band_11=0.2))
+
+
+def test_a_cloud_column_applies_to_numbered_columns(tmp_path):
+    rows = ROWS.rename(columns={"B04": "band_1", "B08": "band_2"}).assign(SCL=[4, 9] * 3)
+    assert read_rows(tmp_path, rows, bands=["B04", "B08"])["clear"].tolist() == [True, False] * 3
+    assert read_rows(tmp_path, rows.assign(band_3=4), bands=["B04", "B08", "SCL"])["clear"].all()
+
+
+@pytest.mark.parametrize("name", ["NDVI_%Y%m%d_{}", "{}.X%Y.%m.%d"])
+def test_of_several_statistics_for_each_date_the_mean_is_read(tmp_path, name):
+    statistics = {"stdev": 0.05, "mean": NDVI, "median": NDVI + 0.02, "max": 0.95, "count": 1}
+    table = pd.concat([wide(values, name.format(word)) for word, values in statistics.items()], axis=1)
+    log = Log()
+    assert_clean(read_rows(tmp_path, table.reset_index(), log), ["NDVI"])
+    assert any("not used" in note and "median" in note for note in log.notes)
+    assert_clean(read_rows(tmp_path, wide(NDVI, name.format("max")).reset_index()), ["NDVI"])
+
+
+@pytest.mark.parametrize("mask", [[0, 1], [1, 0]])
+def test_ndvi_alone_shows_which_way_a_mask_points(tmp_path, mask):
+    rows = ROWS[["field_id", "date"]].assign(NDVI=[0.8, 0.1] * 3, mask=mask * 3)
+    assert read_rows(tmp_path, rows)["clear"].tolist() == [True, False] * 3
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -9,7 +9,7 @@ import numpy as np
 
 from grazing_core.imagery.bands import OPTICAL, RADAR
 from grazing_core.sources import units as unit_rules
-from grazing_core.sources.bands import MASKS, mask_kind, visible_band
+from grazing_core.sources.bands import MASKS, brightness, mask_kind
 from grazing_core.sources.notices import Log, reading
 from grazing_core.sources.offsets import OFFSET, Signs, scenes_with_offset
 from grazing_core.sources.rasters.layers import Layer
@@ -98,8 +98,8 @@ def _changes(layer: Layer, samples: list[tuple[PixelSample, str]], units: Units,
     if layer.band in RADAR:
         return {"linear": unit_rules.is_linear_power(values)}
     if layer.band in MASKS:
-        visible = [sample.get(visible_band(sample) or "", np.nan * sample[band]) for sample, band in samples]
-        kind, factor = mask_kind(layer.band, values, np.concatenate(visible), log.about(layer.path.name))
+        visible = np.concatenate([brightness(sample) for sample, _ in samples])
+        kind, factor = mask_kind(layer.band, values, visible, log.about(layer.path.name))
         return {"band": kind, "scale": layer.scale * factor}
     if layer.band == "NDVI":
         factor = unit_rules.ndvi_scale(values, units)

@@ -19,7 +19,7 @@ from pyproj.exceptions import CRSError
 from grazing_core.errors import InputError
 from grazing_core.imagery.ground import DEGREES
 from grazing_core.sources import limits, products
-from grazing_core.sources.bands import MASKS, band_in, band_of, bands_among, named_bands
+from grazing_core.sources.bands import MASKS, band_in, band_of, bands_among, bands_of, named_bands
 from grazing_core.sources.rasters.layers import Layer, Slices, checked_grid
 from grazing_core.sources.tables import columns
 from grazing_core.sources.tables.columns import find_column
@@ -105,7 +105,7 @@ def _bands(
         else:
             places.append((name, ()))
             labels.append(described[0])
-    found = [band_of(label) for label in labels]
+    found = bands_of(list(map(str, labels)))
     if len(places) == 1 and not any(found):
         found = [band_in(path.stem)]
     if not any(found):
@@ -197,7 +197,15 @@ def _missing(variable: xr.DataArray) -> tuple[float, ...]:
     stated = [
         value for name in ("_FillValue", "missing_value", "nodata") for value in np.ravel(tags.get(name, []))
     ]
-    return tuple(value.item() for value in stated if isinstance(value, np.number) and not np.isnan(value))
+    numbers = [value.item() for value in stated if isinstance(value, np.number) and not np.isnan(value)]
+    if _is_unsigned(variable):
+        return tuple(number % 256**variable.dtype.itemsize for number in numbers)
+    return tuple(numbers)
+
+
+def _is_unsigned(variable: xr.DataArray) -> bool:
+    """Classic NetCDF has only signed types, so it stores 255 as -1, in its tags too."""
+    return variable.attrs.get("_Unsigned") == "true" and variable.dtype.kind == "i"
 
 
 def _read(layers: Sequence[Layer], window: Slices) -> np.ndarray:
@@ -208,7 +216,7 @@ def _read(layers: Sequence[Layer], window: Slices) -> np.ndarray:
         places = pd.DataFrame([dict(layer.position) for layer in layers])
         spans = {name: slice(steps.min(), steps.max() + 1) for name, steps in places.items()}
         values = part.isel(spans).load().transpose(*spans, *axes).values
-        if variable.attrs.get("_Unsigned") == "true" and values.dtype.kind == "i":
+        if _is_unsigned(variable):
             values = values.view(f"u{values.dtype.itemsize}")
         return values[tuple((places - places.min()).to_numpy().T)] if spans else values[None]
 

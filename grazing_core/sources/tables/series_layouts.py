@@ -9,7 +9,16 @@ import pandas as pd
 
 from grazing_core.errors import InputError
 from grazing_core.imagery.bands import COHERENCE, MEASURES, ORBIT, RADAR
-from grazing_core.sources.bands import MASKS, band_in, band_of, bands_among, named_bands
+from grazing_core.sources.bands import (
+    MASKS,
+    band_in,
+    band_of,
+    bands_among,
+    bands_of,
+    is_numbered,
+    named_bands,
+    statistic_rank,
+)
 from grazing_core.sources.notices import IGNORED, Log
 from grazing_core.sources.tables.cells import as_numbers
 from grazing_core.sources.tables.columns import DATE_NAMES, YEAR_NAMES, find_column, require_column
@@ -27,8 +36,6 @@ ORBIT_NAMES = (
 )
 # Stands for the band of values that the table does not name.
 UNNAMED = "unnamed"
-
-_NUMBERED_BAND = re.compile(r"(?:(?:avg|mean|median)\W)?band[ _]?(?:\d|unnamed)\W?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -53,7 +60,7 @@ class TableLayout:
 
 def names_values(names: list[str]) -> bool:
     """Whether any column is named like measurements."""
-    has_band = any(band_of(name) in MEASURES or _NUMBERED_BAND.fullmatch(name) for name in names)
+    has_band = any(band_of(name) in MEASURES or is_numbered(name) for name in names)
     has_band |= bool(find_column(names, "interval_from")) and any(map(is_statistic, names))
     return bool(has_band or _dated_columns(names) or find_column(names, *VALUE_NAMES))
 
@@ -67,7 +74,7 @@ def find_layout(names: list[str], given_bands: Sequence[str] | None, known: Know
         bands = {name: band for name, (_, band) in dated.items()}
         band_column = band_column if UNNAMED in bands.values() else None
         return TableLayout(bands, {name: day for name, (day, _) in dated.items()}, band_column=band_column)
-    numbered = [name for name in names if _NUMBERED_BAND.fullmatch(name)]
+    numbered = [name for name in names if is_numbered(name)]
     value_column = find_column(names, *VALUE_NAMES)
     field_columns = list(pd.Index(names).intersection(known.ids)) if not has_measures else []
     if not (has_measures or numbered or value_column or field_columns):
@@ -87,7 +94,9 @@ def find_layout(names: list[str], given_bands: Sequence[str] | None, known: Know
         return TableLayout(named, {}, date_column)
     if numbered and (given_bands or len(numbered) > 1):
         bands_given = named_bands(list(given_bands or ()), len(numbered), "columns")
-        return TableLayout({name: band for name, band in zip(numbered, bands_given) if band}, {}, date_column)
+        bands = {name: band for name, band in zip(numbered, bands_given) if band}
+        bands |= {name: band for name, band in named.items() if band not in bands_given}
+        return TableLayout(bands, {}, date_column)
     if column := value_column or next(iter(numbered), None):
         return TableLayout({**named, column: UNNAMED}, {}, date_column, band_column)
     return TableLayout({}, {}, date_column, field_columns=[name for name in names if name != date_column])
@@ -120,7 +129,7 @@ def long_rows(table: pd.DataFrame, layout: TableLayout, date_order: str | None) 
 
 def bands_named(names: pd.Series, log: Log) -> pd.Series:
     """The band, if any, of each distinct cell in a table with a row per band."""
-    bands = names.map(band_of, na_action="ignore").astype("str")
+    bands = pd.Series(bands_of(list(map(str, names))), names.index, "str")
     usable = bands.isin([*MEASURES, *MASKS])
     if not usable.any():
         raise InputError(
@@ -155,7 +164,16 @@ def _dated_columns(names: list[str]) -> dict[str, tuple[str, str]]:
         elif band := band_of(first) if is_date(last) else band_of(last) if is_date(first) else None:
             found[name] = (last if is_date(last) else first, band)
     named = {name: entry for name, entry in found.items() if entry[1] in (*MEASURES, *MASKS)}
-    return named if any(band in MEASURES for _, band in named.values()) else found
+    return _best_statistic(named if any(band in MEASURES for _, band in named.values()) else found)
+
+
+def _best_statistic(columns: dict[str, tuple[str, str]]) -> dict[str, tuple[str, str]]:
+    """Zonal statistics give each date a mean, a count and more, which are not several passes of that day."""
+    ranks = {name: statistic_rank(split_date(name)[1]) for name in columns}
+    best: dict[tuple[str, str], int] = {}
+    for name, entry in columns.items():
+        best[entry] = min(ranks[name], best.get(entry, ranks[name]))
+    return {name: entry for name, entry in columns.items() if ranks[name] == best[entry]}
 
 
 def _from_date_columns(table: pd.DataFrame, layout: TableLayout, date_order: str | None) -> pd.DataFrame:

@@ -18,7 +18,7 @@ from grazing_core.execution import map_here
 from grazing_core.imagery.bands import COHERENCE, MEASURES, OPTICAL, ORBIT, RADAR
 from grazing_core.sources import offsets
 from grazing_core.sources import units as unit_rules
-from grazing_core.sources.bands import MASKS, YES_OR_NO, has_fmask_bits, mask_kind, visible_band
+from grazing_core.sources.bands import MASKS, YES_OR_NO, brightness, has_fmask_bits, mask_kind
 from grazing_core.sources.notices import REJECTED, Log
 from grazing_core.sources.offsets import OddFields, SceneEvidence, Signs
 from grazing_core.sources.products import refuse_landsat_values, renumber_hls
@@ -172,7 +172,7 @@ class _Meaning:
         if is_hls:
             renumber_hls(bands)
         optical = {band: values for band, values in bands.items() if band in OPTICAL}
-        visible = optical.get(visible_band(optical) or "", np.full(len(rows), np.nan))
+        visible = brightness(bands)
         masks = {name: mask_kind(name, rows[name].to_numpy(), visible, log) for name in _masks_in(rows)}
         ndvi_scale = unit_rules.ndvi_scale(bands["NDVI"], units) if "NDVI" in bands else 1
         scale = _Scale.of(optical, units)
