@@ -8,6 +8,8 @@ from grazing_core.imagery import indices
 
 # Vegetation, bare ground and water. Keeping vegetation alone would discard dry and closely grazed swards.
 CLEAR_SCENE_CLASSES = (4, 5, 6)
+# Land and water, in Digital Earth Australia's Fmask.
+CLEAR_FMASK_CLASSES = (1, 5)
 # Less of a zone than this, and the rest is likely under haze or shadow that the mask missed.
 CLEAR_SHARE = 0.9
 

@@ -84,6 +84,10 @@ def as_cube(variables: dict[str, np.ndarray], dates: np.ndarray, geobox: GeoBox)
     )
 
 
+def as_elevation(heights: np.ndarray, geobox: GeoBox) -> xr.Dataset:
+    return xr.Dataset({"elevation": (("y", "x"), heights)}, coords=xr_coords(geobox, always_yx=True))
+
+
 def as_read(cube: xr.Dataset) -> xr.Dataset:
     """A cube of stored values, with a mask or of radar, as `merge_dates` would give it: snow is masked."""
     values = {band: decode(band, cube[band].values) for band in MEASURES if band in cube}
@@ -104,7 +108,7 @@ def merge_elevation(folder: Path, pieces: Sequence[Piece], geobox: GeoBox) -> xr
                 values = part.resample(piece.read(folder, "elevation", part.source), np.nan)
                 np.copyto(joined[part.target], values, where=np.isfinite(values))
         heights = interpolated(joined, native, geobox)
-    return xr.Dataset({"elevation": (("y", "x"), heights)}, coords=xr_coords(geobox, always_yx=True))
+    return as_elevation(heights, geobox)
 
 
 def _weakest_first(pieces: Sequence[Piece], geobox: GeoBox) -> list[Piece]:

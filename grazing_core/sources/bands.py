@@ -7,8 +7,9 @@ import numpy as np
 
 from grazing_core.errors import InputError
 from grazing_core.imagery.bands import COHERENCE, MEASURES, OPTICAL
-from grazing_core.imagery.masks import CLEAR_SCENE_CLASSES, CLEAR_SHARE
+from grazing_core.imagery.masks import CLEAR_FMASK_CLASSES, CLEAR_SCENE_CLASSES, CLEAR_SHARE
 from grazing_core.sources.notices import Log
+from grazing_core.sources.tables.columns import without_unit
 from grazing_core.sources.units import without_fill
 from grazing_core.wording import listed
 
@@ -74,7 +75,7 @@ MASKS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "mask": lambda values: values >= CLEAR_SHARE,
     "cloud": lambda values: ~(values > 1 - CLEAR_SHARE),
     "SCL": lambda values: np.isin(np.rint(values), CLEAR_SCENE_CLASSES),
-    "fmask": lambda values: np.isin(np.rint(values), (1, 5)),
+    "fmask": lambda values: np.isin(np.rint(values), CLEAR_FMASK_CLASSES),
     # HLS's bits 0 to 4: cirrus, cloud, beside cloud, shadow and snow.
     "fmask_bits": lambda values: values % 2**5 == 0,
     # Landsat's bits 0 to 5: fill, beside cloud, cirrus, cloud, shadow and snow.
@@ -88,7 +89,7 @@ YES_OR_NO = ("clear", "mask", "cloud")
 
 def band_of(name: object) -> str | None:
     """What a column or variable holds: "B4", "red", "avg(B04)" and "B04_10m" are all B04."""
-    words = _words(re.sub(r"(?<=\w)\s+[(\[].*[)\]]$", "", str(name)))
+    words = _words(without_unit(name))
     return _BY_KEY.get("".join(w for w in words if w not in _AVERAGES and not _DECORATION.fullmatch(w)))
 
 

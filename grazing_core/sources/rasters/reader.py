@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 from odc.geo.geobox import GeoBox
-from odc.geo.xr import xr_coords
 
 from grazing_core import progress
 from grazing_core.errors import InputError
 from grazing_core.execution import map_tasks
 from grazing_core.imagery.bands import COHERENCE
+from grazing_core.imagery.mosaic import as_cube, as_elevation
 from grazing_core.imagery.pieces import TILE_PIXELS, spans
 from grazing_core.sources.inventory import IMAGE_SUFFIXES
 from grazing_core.sources.notices import Log, reading
@@ -51,13 +51,9 @@ class CubePart:
         variables = {band: self._read(band) for band in self.bands}
         if first.masks:
             variables["clear"] = np.logical_and.reduce([self._read(name) != 0 for name in first.masks])
-        coordinates = xr_coords(self.geobox, always_yx=True)
         if first.sensor == "elevation":
-            return xr.Dataset({"elevation": (("y", "x"), variables["elevation"][0])}, coords=coordinates)
-        return xr.Dataset(
-            {name: (("time", "y", "x"), values) for name, values in variables.items()},
-            coords={"time": [scene.day for scene in self.scenes], **coordinates},
-        )
+            return as_elevation(variables["elevation"][0], self.geobox)
+        return as_cube(variables, np.array([scene.day for scene in self.scenes]), self.geobox)
 
     def _layers(self, scene: Acquisition) -> list[Layer]:
         return [scene.layers[name] for name in self.bands or scene.masks]

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 from odc.geo.geobox import GeoBox
-from odc.geo.xr import xr_coords
 
 from grazing_core.execution import map_here
+from grazing_core.imagery.mosaic import as_cube, as_elevation
 from grazing_core.imagery.pieces import NO_DATA, Piece, write_pieces
 from grazing_core.sources.stac.batches import Batch, Readings
 from grazing_core.sources.stac.holdings import SceneRead
@@ -90,7 +90,7 @@ def read_batch(batch: Batch, delivery: Delivery) -> Iterator[tuple[int, xr.Datas
     delivery.downloaded = sum(traffic.sizes)
     for number, (geobox, stack) in enumerate(zip(geoboxes, stacks)):
         if stack:
-            yield number, _as_cube(batch.sensor, geobox, stack)
+            yield number, _stacked(batch.sensor, geobox, stack)
         stack.clear()
 
 
@@ -124,18 +124,15 @@ def _look_under_cloud(
                 stacks[number][day] = read.observations[number]
 
 
-def _as_cube(sensor: str, geobox: GeoBox, stack: dict[date, Observation]) -> xr.Dataset:
+def _stacked(sensor: str, geobox: GeoBox, stack: dict[date, Observation]) -> xr.Dataset:
     observations = list(stack.values())
-    coordinates = xr_coords(geobox, always_yx=True)
     if sensor == "elevation":
-        return xr.Dataset({sensor: (("y", "x"), observations[0].bands[sensor])}, coords=coordinates)
+        return as_elevation(observations[0].bands[sensor], geobox)
     empty = np.full(geobox.shape, NO_DATA, np.int16)
     bands = {band for observation in observations for scene in observation.scenes for band in scene.bands}
     layers = {band: [observation.bands.get(band, empty) for observation in observations] for band in bands}
     if sensor == "optical":
         layers["clear"] = [observation.clear for observation in observations]
     scenes = [" ".join(" ".join(scene.id for scene in seen.scenes).split()) for seen in observations]
-    return xr.Dataset(
-        {name: (("time", "y", "x"), np.stack(values)) for name, values in layers.items()},
-        coords={"time": np.array(list(stack), "datetime64[ns]"), "scene": ("time", scenes), **coordinates},
-    )
+    variables = {name: np.stack(values) for name, values in layers.items()}
+    return as_cube(variables, np.array(list(stack)), geobox).assign_coords(scene=("time", scenes))

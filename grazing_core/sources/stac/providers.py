@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from grazing_core.errors import InputError
 from grazing_core.imagery.bands import OPTICAL
-from grazing_core.imagery.masks import CLEAR_SCENE_CLASSES
+from grazing_core.imagery.masks import CLEAR_FMASK_CLASSES, CLEAR_SCENE_CLASSES
 from grazing_core.sources.offsets import OFFSET
 
 REFLECTANCE_SCALE = 10_000
@@ -63,7 +63,7 @@ ASSET_SCHEMES = (
                     "nbart_red_edge_2", "nbart_red_edge_3", "nbart_nir_1", "nbart_nir_2", "",
                     "nbart_swir_2", "nbart_swir_3"), -999,
            # s2cloudless is the better at cloud, and only Fmask finds shadow and snow.
-           (Mask("oa_fmask", (1, 5)), Mask("oa_s2cloudless_mask", (1,)),
+           (Mask("oa_fmask", CLEAR_FMASK_CLASSES), Mask("oa_s2cloudless_mask", (1,)),
             Mask("oa_nbart_contiguity", (1,), nodata=255))),
     AssetScheme("sentinel-1-rtc", "radar", {"VV": "vv", "VH": "vh"}, -32768),
     AssetScheme("copernicus-dem", "elevation", {"elevation": "data"}, -32767),

@@ -27,9 +27,14 @@ EASTING_NAMES = ("x", "easting", "east", "x_coord", "point_x")
 NORTHING_NAMES = ("y", "northing", "north", "y_coord", "point_y")
 
 
+def without_unit(name: object) -> str:
+    """As from "Area (ha)" to "Area"."""
+    return re.sub(r"(?<=\w)\s+[(\[].*[)\]]$", "", str(name))
+
+
 def column_key(name: object) -> str:
     """The name without case, separators or a unit in brackets: "Field ID" and "field_id" agree."""
-    return re.sub(r"[\W_]+", "", re.sub(r"(?<=\w)\s+[(\[].*[)\]]$", "", str(name).casefold()))
+    return re.sub(r"[\W_]+", "", without_unit(name).casefold())
 
 
 KNOWN_KEYS = frozenset(
