@@ -155,7 +155,7 @@ class Imagery:
             return covering
         return window_over(covering.zoom_out(resolution / grid.transform.a), bounds)
 
-    def home_windows(self, fields: gpd.GeoDataFrame, pad: int = 0) -> list[HomeTile]:
+    def home_windows(self, fields: gpd.GeoDataFrame) -> list[HomeTile]:
         """Each field that touches the imagery, once. Its home is the finest tile, and then the nearest."""
         if not self or fields.empty:
             return []
@@ -170,10 +170,8 @@ class Imagery:
         for home, members in choices.drop_duplicates("field").groupby("tile")["field"]:
             local = fields.iloc[members.to_numpy()].to_crs(tiles[home].crs)
             # A point on a pixel's edge belongs to the pixel after it.
-            points = int((local.geom_type == "Point").any())
-            windows.append(
-                HomeTile(window_over(tiles[home].geobox, local.total_bounds, max(pad, points)), local)
-            )
+            pad = int((local.geom_type == "Point").any())
+            windows.append(HomeTile(window_over(tiles[home].geobox, local.total_bounds, pad), local))
         return windows
 
     def _of(self, sensor: str) -> list[Piece]:

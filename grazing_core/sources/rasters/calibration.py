@@ -62,7 +62,9 @@ def _fill(layer: Layer) -> tuple[float, ...]:
         return ()
     if layer.band in RADAR:
         return (0, *FILL_VALUES) if layer.scale == 1 else (0,)
-    return (0, *FILL_VALUES) if layer.band in OPTICAL else FILL_VALUES if layer.scale == 1 else ()
+    if layer.band in OPTICAL:
+        return (0, *FILL_VALUES)
+    return FILL_VALUES if layer.scale == 1 else ()
 
 
 def _declares_offset(layer: Layer) -> bool:

@@ -65,7 +65,7 @@ def cube_layers(path: Path, hints: Hints) -> list[Layer]:
             found = [(name, band, at) for name, band, at in renamed if band]
         for name, band, chosen in found:
             variable = cube[name]
-            check_chunks(variable)
+            _check_chunks(variable)
             grid, tags = _grid(cube, variable, hints.crs), variable.attrs
             scale, offset = float(tags.get("scale_factor", 1)), float(tags.get("add_offset", 0))
             details = (scale, offset, _missing(variable), _chunk_pixels(variable))
@@ -250,7 +250,7 @@ def check_self_contained(path: Path) -> None:
         raise InputError(f"It cannot be read as a cube ({error}). Export or download it again.") from error
 
 
-def check_chunks(variable: xr.DataArray) -> None:
+def _check_chunks(variable: xr.DataArray) -> None:
     """A chunk is unpacked whole, however little of it is read."""
     size = variable.dtype.itemsize * prod(variable.encoding.get("preferred_chunks", {}).values())
     limits.check(size, limits.CHUNK_BYTES, "A chunk unpacks to {} bytes", "Save it with smaller chunks.")

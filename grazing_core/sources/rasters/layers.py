@@ -18,7 +18,7 @@ from grazing_core.errors import InputError
 from grazing_core.imagery.grids import crs_name, overlap
 from grazing_core.sources import limits
 from grazing_core.sources.notices import reading
-from grazing_core.sources.vectors.geometry import to_degrees
+from grazing_core.sources.vectors.geometry import require_fitting_crs
 
 Slices = tuple[slice, slice]
 
@@ -51,7 +51,7 @@ def checked_grid(shape: tuple[int, int], transform: Affine, crs: CRS | None) -> 
     if transform.b or transform.d:
         raise InputError("Its pixel grid is rotated. Resample it with north up, for example with gdalwarp.")
     corners = (*transform @ (0, 0), *transform @ (shape[1], shape[0]))
-    to_degrees(gpd.GeoSeries([box(*corners)]), crs)
+    require_fitting_crs(gpd.GeoSeries([box(*corners)]), crs)
     return GeoBox(shape, transform, crs_name(crs))
 
 

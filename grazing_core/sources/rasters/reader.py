@@ -74,9 +74,11 @@ def read_scenes(paths: Sequence[Path], hints: Hints, scratch: Path, log: Log) ->
         progress.report("Opening the rasters", done, len(paths))
         with reading(path):
             is_image = path.suffix.lower() in IMAGE_SUFFIXES
-            layers += (found := (image_layers if is_image else cube_layers)(path, hints))
+            found = image_layers(path, hints) if is_image else cube_layers(path, hints)
             _require_past(found)
-        unnamed += [] if found else [path.name]
+        layers += found
+        if not found:
+            unnamed.append(path.name)
     if any(layer.band in COHERENCE for layer in layers):
         advice = "Coherence is read from series tables only. Average it over each field, and import that."
         if not (layers := [layer for layer in layers if layer.band not in COHERENCE]):

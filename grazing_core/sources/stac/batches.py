@@ -104,11 +104,8 @@ class Size:
 
 
 def in_units(size: float) -> str:
-    unit, factor = next(
-        pair
-        for pair in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3))
-        if size >= pair[1] or pair[0] == "kB"
-    )
+    larger = (("TB", 1e12), ("GB", 1e9), ("MB", 1e6))
+    unit, factor = next(((unit, factor) for unit, factor in larger if size >= factor), ("kB", 1e3))
     return f"{size / factor:,.{1 if size < 10 * factor else 0}f} {unit}"
 
 

@@ -61,10 +61,8 @@ def with_orbits(series: pd.DataFrame, labels: pd.Series, distinct: pd.Index, log
     Two orbits see a field from different angles, so their mean would belong to neither. `distinct` has the
     labels of the whole file.
     """
-    codes, numbers = (
-        distinct.get_indexer(labels.where(has_any(series, RADAR_MEASURES))),
-        orbit_numbers(distinct),
-    )
+    codes = distinct.get_indexer(labels.where(has_any(series, RADAR_MEASURES)))
+    numbers = orbit_numbers(distinct)
     rank = (numbers if numbers.notna().all() else pd.Series(distinct).astype("str")).rank().to_numpy()
     order, days = np.where(codes >= 0, rank[codes], np.nan), day_keys(series)
     other = np.zeros(len(series), bool)

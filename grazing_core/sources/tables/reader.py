@@ -102,10 +102,11 @@ def _chunks(path: Path, sheet: str | None, choose: Chooser, log: Log) -> Iterato
     def as_text(names: list[str]) -> Mapping[str, type]:
         return every_column(list(choose(names)))
 
-    suffix, commas = (
-        path.suffix.lower(),
-        cache(lambda: add_comma_signs({}, _chunks(path, sheet, as_text, Log()))),
-    )
+    @cache
+    def commas() -> dict[str, set[str]]:
+        return add_comma_signs({}, _chunks(path, sheet, as_text, Log()))
+
+    suffix = path.suffix.lower()
     if suffix in PARQUET_SUFFIXES:
         yield from _parquet_chunks(path, choose, commas)
     elif suffix in WORKBOOK_SUFFIXES:
@@ -124,7 +125,8 @@ def _parquet_chunks(path: Path, choose: Chooser, commas: Commas) -> Iterator[pd.
             kinds = choose(list(names))
             values = file.metadata.num_rows * len(kinds)
             limits.check(values, limits.TABLE_VALUES, "It holds {} values", "Split it by year or region.")
-            yield from [] if values else [pd.DataFrame(columns=list(kinds))]
+            if not values:
+                yield pd.DataFrame(columns=list(kinds))
             first_row = 1
             for batch in file.iter_batches(CHUNK_CELLS // len(kinds), columns=[names[n] for n in kinds]):
                 # Nullable integers keep long ids exact where some are missing.

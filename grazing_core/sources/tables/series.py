@@ -216,10 +216,8 @@ def _by_column(table: _Table, known: KnownFields, log: Log) -> _Owners:
     names = pd.Series(table.layout.field_columns, dtype="str")
     ids = matched_ids(names, known, log)
     positions, in_order = pd.factorize(ids, sort=True)
-    rows, columns = (
-        np.full(len(in_order), table.ids.tally()["rows"].sum()),
-        dict(zip(names[ids.index], positions)),
-    )
+    rows = np.full(len(in_order), table.ids.tally()["rows"].sum())
+    columns = dict(zip(names[ids.index], positions))
     return _Owners(pd.Series(in_order), rows, lambda chunk: table.ids.codes(chunk).to_numpy(), columns)
 
 
@@ -283,8 +281,8 @@ def _measured(
     """The batches as numbers, and the witnesses of them all."""
     batches, bands = long.batches, long.bands
     is_unnamed = not bands and bool(layout.field_columns or UNNAMED in layout.bands.values())
-    stated, numbers = _stated_band(source) if is_unnamed else None, batches.numbers
-    if not numbers:
+    stated = _stated_band(source) if is_unnamed else None
+    if not (numbers := batches.numbers):
         raise InputError("Its band columns hold no values. Export it again.")
 
     def measure(number: int) -> tuple[pd.DataFrame, pd.DataFrame, Log]:

@@ -54,8 +54,8 @@ def looks_like_degrees(x: np.ndarray, y: np.ndarray) -> bool:
     return bool((np.abs(x) <= 360).all() and (np.abs(y) <= 90).all())
 
 
-def to_degrees(shapes: gpd.GeoSeries, crs: CRS | None) -> gpd.GeoSeries:
-    """Shapes in longitude and latitude. A missing or impossible CRS is refused."""
+def require_fitting_crs(shapes: gpd.GeoSeries, crs: CRS | None) -> None:
+    """Refuse a CRS that is missing, or in which these coordinates are impossible."""
     west, south, east, north = shapely.bounds(shapes.to_numpy()).T
     x, y = (west + east) / 2, (south + north) / 2
     example = f"x {np.median(x):.8g}, y {np.median(y):.8g}"
@@ -79,7 +79,6 @@ def to_degrees(shapes: gpd.GeoSeries, crs: CRS | None) -> gpd.GeoSeries:
     longitude, latitude = np.median(shapely.bounds(converted.to_numpy())[:, :2], axis=0)
     if not _within_area_of_use(crs, longitude, latitude):
         raise InputError(f"{impossible}: they fall far outside the area that it covers. {FIX}")
-    return converted
 
 
 def _within_area_of_use(crs: CRS, longitude: float, latitude: float) -> bool:
@@ -102,7 +101,7 @@ def clean_shapes(shapes: pd.Series, crs: CRS | None, ids: pd.Series, log: Log) -
 
     Rows that hold neither are left out and logged.
     """
-    _require_fitting_crs(shapes, crs)
+    require_fitting_crs(_sample_of(shapes), crs)
     batches = (shapes.iloc[first : first + SHAPES_AT_ONCE] for first in range(0, len(shapes), SHAPES_AT_ONCE))
     table = pd.concat(map_here(partial(_cleaned, crs, ids), batches, "Checking the shapes"))
     fix = "Simplify the shapes, or split the file."
@@ -119,14 +118,13 @@ def clean_shapes(shapes: pd.Series, crs: CRS | None, ids: pd.Series, log: Log) -
     return table.loc[faults == _SOUND, ["geometry", "area_ha", *SIDES]]
 
 
-def _require_fitting_crs(shapes: pd.Series, crs: CRS | None) -> None:
-    """Judged on one batch's worth of shapes, spread evenly over the file."""
+def _sample_of(shapes: pd.Series) -> gpd.GeoSeries:
+    """One batch's worth of shapes, spread evenly over the file."""
     step = len(shapes) // SHAPES_AT_ONCE + 1
     for first in range(step):
         sample = unpacked(shapes.iloc[first::step])
         if (present := _is_present(sample)).any():
-            to_degrees(gpd.GeoSeries(shapely.force_2d(sample[present])), crs)
-            return
+            return gpd.GeoSeries(shapely.force_2d(sample[present]))
     raise InputError(f"No row has a usable shape: {_FAULTS[_MISSING]}. Fields need polygons or points.")
 
 
@@ -151,10 +149,8 @@ def _cleaned(crs: CRS | None, ids: pd.Series, packed: pd.Series) -> pd.DataFrame
         repairs[reason] = rows = needs_repair(shapes) & (faults == _SOUND)
         shapes[np.flatnonzero(rows)] = [repair(shape) for shape in shapes[rows]]
     reject(shapely.is_empty(shapes), _NO_AREA)
-    areas, sides = (
-        hectares(gpd.GeoSeries(shapes, crs=DEGREES)).to_numpy(),
-        dict(zip(SIDES, shapely.bounds(shapes).T)),
-    )
+    areas = hectares(gpd.GeoSeries(shapes, crs=DEGREES)).to_numpy()
+    sides = dict(zip(SIDES, shapely.bounds(shapes).T))
     columns = {"geometry": shapely.to_wkb(shapes), "area_ha": areas, "vertices": vertices, "fault": faults}
     return pd.DataFrame(columns | sides | repairs, packed.index)
 

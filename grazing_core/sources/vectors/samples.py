@@ -58,7 +58,7 @@ def read_samples(
         if Path(path).suffix.lower() in GEOTIFF_SUFFIXES:
             rows, label_column = _raster_points(path, crs, bounds, ignore, seed, log), "label"
         else:
-            rows = read_rows(path, crs, log)
+            rows = _read_rows(path, crs, log)
         labels = as_text(rows[_label_column(rows, label_column, grass, log)])
         if (words := _words(labels)).isna().all():
             raise InputError(f"The column {labels.name!r} is empty. Fill it in, or choose --label-column.")
@@ -113,7 +113,7 @@ def read_reference(
         return pd.DataFrame({"point_id": ids.str.upper(), "grass": answers})
 
 
-def read_rows(path: Path | str, crs: str | None = None, log: Log | None = None) -> gpd.GeoDataFrame:
+def _read_rows(path: Path | str, crs: str | None, log: Log) -> gpd.GeoDataFrame:
     """The file's rows. Those of a table that only names fields have no geometry."""
     if Path(path).suffix.lower() in TABLE_SUFFIXES:
         table = read_table(path)
@@ -126,7 +126,7 @@ def label_choices(path: Path | str, crs: str | None = None) -> dict[str, list[st
     """The columns that could hold labels, the likeliest first, each with its values by frequency."""
     with reading(path):
         is_raster = Path(path).suffix.lower() in GEOTIFF_SUFFIXES
-        rows = _raster_points(path, crs, None, (), 0, Log()) if is_raster else read_rows(path, crs)
+        rows = _raster_points(path, crs, None, (), 0, Log()) if is_raster else _read_rows(path, crs, Log())
         if not (columns := _class_columns(rows)):
             raise InputError("No column holds labels. Add one that says grass or other for each row.")
         likeliest = find_column(columns, *COVER_NAMES)
