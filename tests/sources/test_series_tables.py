@@ -122,7 +122,7 @@ def test_openeo_exports_name_fields_by_position(tmp_path):
 def test_numbered_columns_past_ten_are_not_sentinels_bands(tmp_path, count):
     values = [*[ROWS.B04 + 0.1] * (count - 2), ROWS.B04, ROWS.B08]
     rows = ROWS[["field_id", "date"]].assign(**{f"avg(band_{at})": one for at, one in enumerate(values)})
-    with pytest.raises(InputError, match=f"{count} columns without a known band name"):
+    with pytest.raises(InputError, match=rf"{count} columns \('avg\(band_0\)', .* without a known band"):
         read_rows(tmp_path, rows)
     assert_clean(read_rows(tmp_path, rows, bands=[*["skip"] * (count - 2), "B04", "B08"]))
     assert "B11" in read_rows(tmp_path, ROWS.assign(band_11=0.2))

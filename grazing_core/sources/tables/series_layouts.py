@@ -93,7 +93,8 @@ def find_layout(names: list[str], given_bands: Sequence[str] | None, known: Know
     if has_measures:
         return TableLayout(named, {}, date_column)
     if numbered and (given_bands or len(numbered) > 1):
-        bands_given = named_bands(list(given_bands or ()), len(numbered), "columns")
+        what = f"columns ({listed(numbered, 40)})"
+        bands_given = named_bands(list(given_bands or ()), len(numbered), what)
         bands = {name: band for name, band in zip(numbered, bands_given) if band}
         bands |= {name: band for name, band in named.items() if band not in bands_given}
         return TableLayout(bands, {}, date_column)
