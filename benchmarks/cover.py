@@ -19,6 +19,7 @@ from grazing_core.seasons import Season
 from harness import cover_sets
 from harness.cover_folds import Training, out_of_fold
 from harness.cover_sets import ARABLE, FOLDS, GRASS, CoverSet
+from harness.season_faults import LONG_DROUGHT, with_drought
 from harness.season_folds import lasting_ok
 
 PLOUGHING_DAYS = ("02-15", "04-01", "04-15", "05-15", "06-15", "07-15", "08-15", "09-15", "10-01", "10-15")
@@ -77,6 +78,18 @@ def grass_in_other_seasons(sets: list[CoverSet], folds: list[Scores]) -> pd.Data
     return pd.DataFrame(accused).T
 
 
+def parched_grass(sets: list[CoverSet], folds: list[Scores]) -> pd.DataFrame:
+    """The percentage of grass accused under a simulated drought of three months."""
+    accused = {}
+    for one in sets:
+        grass = one.of_kind(GRASS).without_snow()
+        parched = replace(grass, series=with_drought(grass.series, LONG_DROUGHT))
+        accused[one.name] = {
+            name: 100 * out_of_fold(seen, folds)["accused"].mean() for name, seen in band_sets(parched)
+        }
+    return pd.DataFrame(accused).T
+
+
 def statuses(sets: list[CoverSet]) -> pd.DataFrame:
     verdicts = {one.name: one.detected()[0] for one in sets}
     tables = {
@@ -90,11 +103,12 @@ def under_cloud(sets: list[CoverSet]) -> pd.DataFrame:
     found = {}
     for one in sets:
         for name, seen in band_sets(one):
-            for gap in GAPS:
-                rows = seen.clouded(*gap).detected()[0]
+            clouded = {f"{first} to {last}": seen.clouded(first, last) for first, last in GAPS}
+            for gap, case in ({"none": seen} | clouded).items():
+                rows = case.detected()[0]
                 shares = pd.crosstab(rows["kind"], rows["status"], normalize="index")
                 wanted = shares.reindex(index=[ARABLE, GRASS], columns=[labels.OK, labels.NOT_GRASSLAND])
-                found[one.name, name, " to ".join(gap)] = wanted.stack()
+                found[one.name, name, gap] = wanted.stack()
     return 100 * pd.DataFrame(found).T
 
 
@@ -169,6 +183,7 @@ def main() -> None:
     )
     show("Ploughings spliced into mountain meadows", ploughings(meadows, folds))
     show("Grass accused", grass_in_other_seasons([meadows, points, fitted[-1]], folds))
+    show("Grass accused in a long drought", parched_grass(fitted[:3], folds))
     show("Percent by `detect`, whose shipped scores were fitted to the first five sets", statuses(every))
     show("Percent by `detect`, with a gap", under_cloud(fitted[:4]))
     mixed = {one.name: lasting_on_mixed_land(one) for one in (points, fitted[3])}

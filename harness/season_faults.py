@@ -19,7 +19,9 @@ SPOILS = {"20% haze": (0.8, 0.09), "10% haze": (0.9, 0.045), "shadow": (0.5, 0.0
 HAZE_TWICE = "20% haze, two dates running"
 # From mid-July the grass goes 60% of the way to this spectrum in a month, and then greens again.
 STRAW = (0.08, 0.11, 0.14, 0.18, 0.22, 0.24, 0.26, 0.34, 0.24)
-DROUGHT_DAYS, DROUGHT_SHARES = (196, 226, 231, 251), (0, 0.6, 0.6, 0)
+DROUGHT = {196: 0, 226: 0.6, 231: 0.6, 251: 0}
+# From July it goes 90% of the way, and stays there through August.
+LONG_DROUGHT = {180: 0, 215: 0.9, 245: 0.9, 275: 0}
 
 
 def with_spoilt_date(
@@ -36,8 +38,8 @@ def with_spoilt_date(
     return spoilt
 
 
-def with_drought(series: pd.DataFrame) -> pd.DataFrame:
-    share = np.interp(series["date"].dt.day_of_year, DROUGHT_DAYS, DROUGHT_SHARES)
+def with_drought(series: pd.DataFrame, course: dict[int, float] = DROUGHT) -> pd.DataFrame:
+    share = np.interp(series["date"].dt.day_of_year, list(course), list(course.values()))
     return series.assign(
         **{band: series[band] * (1 - share) + dry * share for band, dry in zip(BANDS, STRAW)}
     )

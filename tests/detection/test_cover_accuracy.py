@@ -1,5 +1,7 @@
 """Floors under the figures that `python -m benchmarks.cover` prints for real fields."""
 
+from dataclasses import replace
+
 import pytest
 
 from grazing_core.detection.method.cover_scores import FITTED
@@ -8,6 +10,7 @@ from grazing_core.labels import NO_ACTIVITY, NOT_GRASSLAND, OK, UNCERTAIN
 from harness import cover_sets
 from harness.cover_folds import Training, out_of_fold
 from harness.cover_sets import ARABLE, GRASS, WOODY
+from harness.season_faults import LONG_DROUGHT, with_drought
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +54,12 @@ def test_arable_is_found_out_of_fold(read, floor, folds):
 )
 def test_real_grass_is_seldom_accused(read, folds):
     assert out_of_fold(read().of_kind(GRASS).without_snow(), folds)["accused"].mean() <= 0.02
+
+
+def test_meadows_in_a_long_drought_are_seldom_accused(folds):
+    meadows = cover_sets.managed().without_snow()
+    parched = replace(meadows, series=with_drought(meadows.series, LONG_DROUGHT))
+    assert out_of_fold(parched, folds)["accused"].mean() <= 0.02
 
 
 @pytest.mark.parametrize("day", ["04-15", "08-15", "10-01"])

@@ -10,7 +10,7 @@ import pandas as pd
 from grazing_core.detection.method.cover_scores import FITTED, Scores, Summer, cover_features
 from grazing_core.detection.method.coverage import LONGEST_GAP_DAYS
 from grazing_core.detection.method.events import FULL_SWARD_NDVI
-from grazing_core.detection.method.ground_series import Ground, Spans, dates_of
+from grazing_core.detection.method.ground_series import LITTER_NDTI, Ground, Spans, dates_of
 from grazing_core.detection.method.ploughing import BARE_NDVI, BARE_SWARD, BareSpells
 from grazing_core.labels import PLOUGHING
 from grazing_core.seasons import Season
@@ -21,8 +21,8 @@ NOT_GRASS = (ARABLE, WOODY)
 
 # A crop needs a date in the season on which the sward was at least this thin.
 OPEN_SWARD = 0.55
-# By NDVI alone, a field that stayed above the first may only be parched, and scores at most the second.
-DEAD_GRASS_NDVI, MAYBE_DROUGHT = 0.29, 0.45
+# The most that a field scores if it may only be parched.
+MAYBE_DROUGHT = 0.45
 # From the first crop score only a cut shows grass. From the second a field is never ok, though not accused.
 MAYBE_CROP, DOUBTFUL_CROP = 0.07, 0.15
 # A long gap can hide the stubble that would raise the score, so there the same two limits are lower.
@@ -152,10 +152,11 @@ def judge_cover(evidence: Evidence, keys: pd.DataFrame, scores: Scores = FITTED)
 def crop_scores(features: pd.DataFrame, scores: Scores) -> tuple[np.ndarray, np.ndarray]:
     """The score where the sward was seen to open, and where it may have done so in a gap. Otherwise zero."""
     thinnest = features[["lowest", "lowest for long", "lowest after a fall"]].min(axis=1)
-    by_ndvi = np.minimum(
-        scores.crop_by_ndvi(features), np.where(thinnest < DEAD_GRASS_NDVI, 1, MAYBE_DROUGHT)
-    )
-    score = np.where(features["has short-wave"], scores.crop(features), by_ndvi)
+    short_wave = features["has short-wave"]
+    shows_soil = (features["lowest NDTI"] < LITTER_NDTI) | (features["lowest at sowing"] < BARE_SWARD)
+    may_be_parched = (thinnest >= BARE_SWARD) & ~(short_wave & shows_soil)
+    score = np.where(short_wave, scores.crop(features), scores.crop_by_ndvi(features))
+    score = np.minimum(score, np.where(may_be_parched, MAYBE_DROUGHT, 1))
     # The dates that would have confirmed bare soil may have been lost too.
     hidden = np.where(features["lowest after a fall"] < BARE_SWARD, 1, score)
     return (

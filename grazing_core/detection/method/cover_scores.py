@@ -182,6 +182,7 @@ def cover_features(spells: BareSpells, summer: Summer) -> pd.DataFrame:
         "highest NDVI": season.highest(ground.ndvi, 0),
         "spring NDVI": np.where(first_growth.counts > 0, first_growth.highest(ground.ndvi, 0), np.nan),
         "longest gap": _longest_gap(ground, spring + SPRING_ENDS, spring + HARVEST_ENDS, horizon),
+        "lowest NDTI": grown.lowest(np.where(ground.thawing, np.nan, ground.ndti), 1),
         "highest NDTI": season.highest(ground.ndti, 0),
     }
     return pd.DataFrame(features)
