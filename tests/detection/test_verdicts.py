@@ -77,7 +77,10 @@ def test_what_may_be_a_cereal_is_ok_in_mid_season_only_once_a_cut_grew_back():
 def test_what_may_be_trees_is_ok_only_with_a_cut_or_by_a_model_of_these_fields():
     unknown = {"cover": "unknown", "cover_reason": "It may be trees."}
     assert verdict(0.001, **unknown)[["status", "reason"]].tolist() == ["uncertain", "It may be trees."]
-    assert verdict(0.001, **unknown, **SURE_CUT)["status"] == "uncertain"
+    assert verdict(0.001, **unknown, **SURE_CUT)[["status", "reason"]].tolist() == [
+        "uncertain",
+        "It may have been cut between 12 and 17 June. It may be trees.",
+    ]
     assert verdict(0.001, **unknown, **SURE_CUT, sward_fell=True)["status"] == "ok"
     assert verdict(0.001, trained_here=True, **unknown)["status"] == "ok"
     assert verdict(0.001, **unknown, **SURE_CUT, sward_fell=True, cover_doubt=True)["status"] == "uncertain"

@@ -180,14 +180,17 @@ class VerdictRule:
         # Until its harvest, a cereal can pass for cut grass to the radar, and to the eye as it ripens.
         shown_grass &= ~early | rows["cut_grew_back"]
         may_be_trees = (rows["cover"] == UNKNOWN) & ~shown_grass & (not self.trained_here)
+        doubted = rows["cover_doubt"] | (may_be_trees & (used | cleared))
+        maybe_cut = "It may have been cut" + cited
         return [
             Case(rows["problem"] != "", NOT_ASSESSABLE, rows["problem"]),
             Case(rows["cover"].isin(NOT_GRASS), NOT_GRASSLAND, rows["cover_reason"]),
             Case(flagged & ~cut & (rows["gap"] != ""), NOT_ASSESSABLE, rows["gap"]),
             Case(flagged & ~cut, SUSPECT, self._suspicion(chance.where(flagged & ~cut))),
             Case(~cleared & (rows["unfamiliar"] != ""), UNCERTAIN, rows["unfamiliar"]),
-            Case(rows["cover_doubt"] | (may_be_trees & (used | cleared)), UNCERTAIN, rows["cover_reason"]),
-            Case(cut & ~cleared, UNCERTAIN, "It may have been cut" + cited + ", but that is not confirmed."),
+            Case(doubted & cut, UNCERTAIN, maybe_cut + ". " + rows["cover_reason"]),
+            Case(doubted, UNCERTAIN, rows["cover_reason"]),
+            Case(cut & ~cleared, UNCERTAIN, maybe_cut + ", but that is not confirmed."),
             Case(~cut & ~used & (rows["gap"] != ""), UNCERTAIN, "No cut was detected. " + rows["gap"]),
             Case(~cut & ~used, UNCERTAIN, "No cut was detected, and the signs of use are weak."),
             *self._cases_in_use(rows, cut, cited),
