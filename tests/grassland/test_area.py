@@ -4,7 +4,7 @@ import pytest
 
 import grazing_core as grazing
 from grazing_core.errors import InputError
-from grazing_core.grassland.method.area import allocate, estimate_area
+from grazing_core.grassland.method.area import allocate, estimate_area, is_one_part
 
 NAMES = ("other", "grass")
 
@@ -114,6 +114,45 @@ def test_faulty_sheets_are_refused_by_name(project, sheet, tmp_path):
         with pytest.raises(InputError, match=message):
             grazing.estimate_grass_area(project, tmp_path / "sheet.csv")
     assert project.runs.current("grass_area") is None
+
+
+@pytest.mark.parametrize(("written", "blank"), [("Grass", "other"), ("other", "grass")])
+def test_a_sheet_with_one_cover_left_blank_is_refused(project, sheet, tmp_path, written, blank):
+    mistaken = sheet["cover"].mask(sheet.index < 12, written)  # so that both classes of the map have labels
+    sheet.assign(cover=mistaken.where(mistaken == written)).to_csv(tmp_path / "sheet.csv", index=False)
+    with pytest.raises(InputError, match=f"the blanks seem to mean {blank}"):
+        grazing.estimate_grass_area(project, tmp_path / "sheet.csv")
+
+
+def test_a_sheet_that_was_labelled_from_the_north_down_says_so(project, sheet, tmp_path):
+    is_north = grazing.table(project, "grass-sample").geometry.y.rank() > 80
+    for rows, is_flagged in ((is_north, True), (sheet.index >= 80, False)):
+        sheet[rows].to_csv(tmp_path / "sheet.csv", index=False)
+        notes = " ".join(grazing.estimate_grass_area(project, tmp_path / "sheet.csv").notes)
+        assert ("in one part of the land" in notes) == is_flagged
+
+
+def test_points_near_the_yard_are_one_part_and_random_ones_are_not():
+    generator = np.random.default_rng(0)
+    places = generator.random((300, 2))
+    assert is_one_part(np.hypot(*(places - 0.5).T) < 0.2, places)
+    assert not any(
+        is_one_part(generator.random(300) < share, places) for share in np.linspace(0.05, 0.95, 30)
+    )
+
+
+def test_own_points_count_once_and_must_lie_on_the_map(project, scene, tmp_path):
+    def estimate(points):
+        points.to_file(tmp_path / "own.gpkg")
+        return grazing.estimate_grass_area(project, tmp_path / "own.gpkg", own_sample=True, grass="grass")
+
+    points = scene.samples(60, seed=5)
+    thrice = estimate(pd.concat([points.assign(cover=None), points, points]))
+    assert (thrice["points"], thrice["interval_ha"]) == (60, estimate(points)["interval_ha"])
+    with pytest.raises(InputError, match="same place both grass and other"):
+        estimate(pd.concat([points, points.assign(cover="grass")]))
+    with pytest.raises(InputError, match="None of its points lies on the map"):
+        estimate(points.set_geometry(points.translate(5000)))
 
 
 def test_own_random_points_serve_but_the_training_samples_do_not(project, scene, samples_file, tmp_path):

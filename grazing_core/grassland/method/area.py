@@ -11,9 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from grazing_core.errors import InputError
+from grazing_core.evaluation.metrics import auc, chance_spread
 
 Z_95 = 1.96
 STRATUM_FLOOR = 50
+BEYOND_CHANCE = 3.5  # standard deviations, which about 1 in 700 random choices reach in one of three tests
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,19 @@ def wilson_interval(share: float, count: int) -> tuple[float, float]:
     return (share + weight / 2 - margin) / (1 + weight), (share + weight / 2 + margin) / (1 + weight)
 
 
+def is_one_part(is_labelled: np.ndarray, places: np.ndarray) -> bool:
+    """Whether the labelled `(point, 2)` places lie to one side of the rest, or nearer to the middle.
+
+    That is Mann and Whitney's test, along each axis and on the distance from the middle.
+    """
+    scaled = (places - places.mean(axis=0)) / np.maximum(places.std(axis=0), np.finfo(float).tiny)
+    one_group = np.zeros(len(places))
+    return any(
+        abs(auc(is_labelled, along) - 0.5) > BEYOND_CHANCE * chance_spread(is_labelled, along, one_group)
+        for along in (*scaled.T, np.hypot(*scaled.T))
+    )
+
+
 def estimate_area(counts: np.ndarray, mapped_area: np.ndarray, names: tuple[str, ...]) -> AreaEstimate:
     """Estimate each class's true area from `counts[map class, reference class]`."""
     labelled = counts.sum(axis=1)
@@ -55,8 +70,8 @@ def estimate_area(counts: np.ndarray, mapped_area: np.ndarray, names: tuple[str,
     if (is_short := present & (labelled < 2)).any():
         stratum = is_short.argmax()
         raise InputError(
-            f"Only {labelled[stratum]} of the points mapped as {names[stratum]} have a label. "
-            "Each class on the map needs at least 2: label more of the sample."
+            f"Too few of the points mapped as {names[stratum]} have a label: {labelled[stratum]}. Each class "
+            "on the map needs at least 2. Label the points that are blank, or draw more."
         )
     n, extent = labelled[present, None], mapped_area[present, None]
     shares = counts[present] / n

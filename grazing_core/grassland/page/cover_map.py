@@ -95,7 +95,7 @@ def _show_estimate(project: Project, mapped: GrassMap) -> None:
     below = f"95%: {' to '.join(map(words.hectares, area.interval_ha))}"
     if not math.isclose(area.mapped_ha, mapped.summary.mapped_ha, rel_tol=SAME_LAND):
         below += f", in {words.hectares(area.mapped_ha)}"
-    meaning = f"This is the figure to report. {words.area_sentence(area)}"
+    meaning = plain(" ".join(["This is the figure to report.", words.area_sentence(area), *area.notes]))
     _metric("Grass, estimated", words.hectares(area.grass_ha), below, meaning)
 
 

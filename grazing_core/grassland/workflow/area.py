@@ -12,7 +12,7 @@ import pandas as pd
 from grazing_core import jsontext
 from grazing_core.errors import InputError
 from grazing_core.grassland.method import rasters
-from grazing_core.grassland.method.area import allocate, estimate_area
+from grazing_core.grassland.method.area import allocate, estimate_area, is_one_part
 from grazing_core.grassland.method.records import AreaSummary, ClassArea, Ground, SampleDesign, SampleSummary
 from grazing_core.grassland.views.text import area_notes, area_sentence
 from grazing_core.grassland.workflow.mapping import fresh_map
@@ -139,7 +139,10 @@ def _looked_up(
         known = mapped.training.run.table("samples").sindex.nearest(answers.geometry, False, SAME_POINT)
         if known.shape[1] > MOST_SHARED_WITH_TRAINING * len(answers):
             raise InputError("These are the training samples, which the map fits too well. Draw new points.")
+    answers = _one_row_each(answers, log)
     p_grass = rasters.probability_at(mapped.raster, answers.geometry)
+    if np.isnan(p_grass).all():
+        raise InputError("None of its points lies on the map. Check their coordinates, and their --crs.")
     if np.isnan(p_grass).any():
         log.note(f"Left out {counted(int(np.isnan(p_grass).sum()), 'point')} off the map.")
     log.note("The estimate holds only if the points were drawn at random, overall or within each map class.")
@@ -147,16 +150,49 @@ def _looked_up(
     return sample[np.isfinite(p_grass)], _design(mapped)
 
 
+def _one_row_each(answers: gpd.GeoDataFrame, log: Log) -> gpd.GeoDataFrame:
+    """A repeated point is no more evidence, and would narrow the interval."""
+    places = answers.geometry.to_wkb()
+    labels = answers["grass"].groupby(places)
+    if len(disputed := answers.index[labels.transform("nunique") > 1]):
+        raise InputError(
+            f"The rows {listed(disputed)} label the same place both grass and other. Keep one row for each."
+        )
+    if repeats := int(places.duplicated().sum()):
+        log.note(f"Left out {counted(repeats, 'row')} with the place of an earlier one.")
+    return answers.assign(grass=labels.transform("first"))[~places.duplicated()]
+
+
+def _check_unlabelled(sample: gpd.GeoDataFrame, log: Log) -> None:
+    """The estimator takes the labelled points for a random part of each stratum."""
+    is_labelled = sample["grass"].notna()
+    if is_labelled.all():
+        return
+    missing = f"{(~is_labelled).sum():,} of the {len(sample):,} points have no label."
+    if len(given := sample["grass"].dropna().unique()) == 1:
+        # Whoever labels cannot see the map, so blanks that follow its classes follow the cover.
+        is_alike = sample["mapped_as_grass"] == given[0]
+        if is_labelled[~is_alike].mean() < is_labelled[is_alike].mean() / 2:
+            written, unwritten = CLASSES[::-1] if given[0] else CLASSES
+            raise InputError(
+                f"{missing} All the rest say {written}, so the blanks seem to mean {unwritten}. Write that "
+                "in, since a blank counts as a point that nobody has seen."
+            )
+    if is_one_part(is_labelled.to_numpy(), sample.get_coordinates().to_numpy()):
+        log.note(
+            f"{missing} The rest lie mostly in one part of the land, so the estimate may be far off, by more "
+            "than its interval. Label the others too, or go down the sheet in the order of its point ids."
+        )
+    else:
+        log.note(f"{missing} The estimate assumes that they are like the others in their map class.")
+
+
 def _estimate(project: Project, sample: gpd.GeoDataFrame, design: SampleDesign, log: Log) -> Result:
     labelled = sample[sample["grass"].notna()]
     cells = 2 * labelled["mapped_as_grass"].to_numpy(int) + labelled["grass"].to_numpy(int)
     counts, hectares = np.bincount(cells, minlength=4).reshape(2, 2), np.array(design.strata_ha)
     estimate = estimate_area(counts, hectares, CLASSES)
-    if len(labelled) < len(sample):
-        log.note(
-            f"{len(sample) - len(labelled):,} of the {len(sample):,} points have no label. The estimate "
-            "assumes that they are like the others in their map class."
-        )
+    _check_unlabelled(sample, log)
     if project.simulated:
         log.note("The data are simulated.")
     columns = (hectares, estimate.area, estimate.standard_error, estimate.low, estimate.high)
