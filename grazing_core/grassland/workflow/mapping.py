@@ -196,7 +196,7 @@ def _differences(model: GrassModel, inputs: Inputs, period: Period) -> list[str]
 
 
 def _spanned_ha(places: gpd.GeoDataFrame) -> float:
-    hull = shapely.multipoints(shapely.get_coordinates(places.geometry)).convex_hull
+    hull = shapely.geometrycollections(places.geometry.to_numpy()).convex_hull
     return float(hectares(gpd.GeoSeries([hull], crs=places.crs)).iloc[0])
 
 
@@ -227,7 +227,7 @@ def _caveats(tally: Tally, whole: str, period: Period) -> list[str]:
     if (partial := tally.partial / tally.mapped) >= NOTABLE_SHARE:
         notes.append(
             f"{partial:.0%} of {whole} was clear in far fewer months than the model's samples, and is marked "
-            "as unlike them. Add imagery of the missing months, or train with --samples there."
+            "as unlike them. Add imagery of the missing months, or train on samples there."
         )
     if (narrowed := tally.narrowed / tally.mapped) >= NOTABLE_SHARE:
         notes.append(f"{narrowed:.0%} of {whole} had no radar or terrain, so fewer features were used there.")
