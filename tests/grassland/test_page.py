@@ -42,10 +42,12 @@ def test_the_page_opens_on_the_map_and_the_slider_moves_its_figures(compared):
     assert before["Grass on the map"] == f"{result['grass_ha']:.1f} ha"
     assert len(page.get("deck_gl_json_chart")) == 3
     assert len(page.get("plotly_chart")) == 4
+    assert not page.warning
     page.slider[0].set_value(0.99).run()
     after = figures(page)
     assert all(after[name] != before[name] for name in ("Grass on the map", "Accuracy"))
     assert f"At a threshold of 0.99 it is right for {after['Accuracy']}" in captions(page)
+    assert "Move the threshold" in page.warning[0].value
 
 
 def test_the_slider_stays_where_it_is_when_the_same_map_is_made_anew(project):
@@ -107,7 +109,8 @@ def test_a_map_of_the_first_release_is_shown_marked_and_survives_with_its_fieldw
     before, points = figures(page), grazing.table(project, "grass-sample")
     assert "out of date" not in " ".join(report_section(project).paragraphs)
     page = opened(project, "Area estimate")
-    assert not page.warning and figures(page) == before
+    (warning,) = page.warning  # about its few samples, and no longer about its age
+    assert warning.value.startswith("From only") and figures(page) == before
     assert "earlier version, and cannot tell" in captions(page)
     points[["point_id"]].assign(cover="grass").to_csv(tmp_path / "sheet.csv", index=False)
     assert grazing.estimate_grass_area(project, tmp_path / "sheet.csv")["points"] == 100

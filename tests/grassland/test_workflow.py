@@ -474,3 +474,15 @@ def test_an_accuracy_that_hides_a_rare_cover_says_so():
     assert "only 2 of the 10 samples of grass" in doubt_sentences(held_out, 0.5)[0]
     assert doubt_sentences(held_out.assign(p_grass=rows < 9), 0.5) == []
     assert "from 84% to 100%" in doubt_sentences(held_out[-20:], 0.5)[0]
+
+
+def test_a_doubt_blames_the_threshold_or_the_labels_where_they_are_the_cause():
+    rows = np.arange(200)
+    held_out = gpd.GeoDataFrame(
+        {"grass": rows < 80, "p_grass": np.where(rows < 80, 0.8, 0.2)},
+        geometry=gpd.points_from_xy(rows, rows),
+    )
+    (doubt,) = doubt_sentences(held_out, 0.9)
+    assert doubt.endswith("Move the threshold towards 0.5.")
+    (doubt,) = doubt_sentences(held_out.assign(grass=rows % 2 == 0), 0.5)
+    assert "labels were true on the imagery's dates" in doubt

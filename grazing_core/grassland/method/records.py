@@ -3,10 +3,17 @@
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+import pandas as pd
+
 from grazing_core.grassland.method.area import Z_95
 from grazing_core.grassland.method.periods import Period, Periods
 
 USUAL_THRESHOLD = 0.5
+
+
+def is_right(held_out: pd.DataFrame, threshold: float = USUAL_THRESHOLD) -> pd.Series:
+    """Whether each sample's `p_grass` gives its `grass`."""
+    return (held_out["p_grass"] >= threshold) == held_out["grass"]
 
 
 @dataclass(frozen=True)

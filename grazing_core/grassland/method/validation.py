@@ -19,7 +19,7 @@ from grazing_core.grassland.method.catalogue import DEFAULT, EXPERIMENTS, KINDS
 from grazing_core.grassland.method.classifiers import Classifier
 from grazing_core.grassland.method.features import signal_of, signals_of, source_of, sources_of
 from grazing_core.grassland.method.fitting import fit
-from grazing_core.grassland.method.records import METRICS, USUAL_THRESHOLD
+from grazing_core.grassland.method.records import METRICS, USUAL_THRESHOLD, is_right
 
 FOLDS = 5
 # Next-door pixels share their 20 m bands and their radar speckle, so none may sit across a fold's edge.
@@ -204,6 +204,5 @@ def _share(right: np.ndarray, rows: np.ndarray) -> float:
 
 def _right_in_blocks(predictions: pd.DataFrame) -> pd.DataFrame:
     held_out = predictions[(predictions["protocol"] == SPATIAL) & predictions["model"].isin(KINDS)]
-    right = held_out.assign(right=(held_out["p_grass"] >= USUAL_THRESHOLD) == held_out["grass"])
-    table = right.pivot(index="sample", columns="model", values="right")
+    table = held_out.assign(right=is_right(held_out)).pivot(index="sample", columns="model", values="right")
     return table[[name for name in KINDS if name in table]]

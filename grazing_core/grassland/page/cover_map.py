@@ -53,9 +53,9 @@ def show_cover(project: Project, mapped: GrassMap) -> None:
             show_picture(project, picture_of(mapped.raster), threshold, "grass", dots=dots)
         else:
             _show_fields(project, mapped, threshold, dots)
+    if caveats := mapped.caveats(threshold):
+        st.warning("\n\n".join(map(plain, caveats)))
     st.caption(plain(f"Imagery of {mapped.summary.period}. {mapped.model_sentence(threshold)}"))
-    for note in mapped.summary.notes:
-        st.caption(plain(note))
 
 
 @st.cache_resource(max_entries=4, show_spinner=False)
@@ -100,15 +100,14 @@ def _show_estimate(project: Project, mapped: GrassMap) -> None:
 
 
 def _show_accuracy(mapped: GrassMap, threshold: float) -> None:
-    outside = mapped.summary.outside_share
     accuracy = mapped.accuracy_at(threshold)
     if mapped.held_out is None or accuracy is None:
         _metric("Accuracy", "Unknown", "not validated here", words.unvalidated_sentence(mapped.summary))
     else:
-        below = "on land like the samples" if outside else f"of {len(mapped.held_out):,} held-out samples"
+        below = f"of {len(mapped.held_out):,} held-out samples"
         meaning = "Each sample is judged by a model that was trained without its block of land."
         _metric("Accuracy", words.percent(accuracy), below, meaning)
-    if outside:
+    if outside := mapped.summary.outside_share:
         meaning = "Outside the model's area of applicability (Meyer and Pebesma 2021), as marked on the map."
         _metric("Unlike the samples", words.share(outside), "accuracy unknown there", meaning)
 

@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from grazing_core.grassland.method.rasters import MapPicture
-from grazing_core.grassland.method.records import AreaSummary
+from grazing_core.grassland.method.records import AreaSummary, is_right
 from grazing_core.grassland.views.text import percent
 from grazing_core.imagery.bands import DESCRIPTIONS
 from grazing_core.imagery.indices import INDICES
@@ -41,8 +41,7 @@ def legend_of(picture: MapPicture) -> dict[str, str]:
 
 
 def outcomes_of(held_out: pd.DataFrame, threshold: float) -> np.ndarray:
-    said_grass = held_out["p_grass"] >= threshold
-    return np.select([said_grass == held_out["grass"], held_out["grass"]], [RIGHT, MISSED], MISTAKEN)
+    return np.select([is_right(held_out, threshold), held_out["grass"]], [RIGHT, MISSED], MISTAKEN)
 
 
 def accuracy_figure(table: pd.DataFrame) -> go.Figure:

@@ -6,6 +6,7 @@ import geopandas as gpd
 import pandas as pd
 
 from grazing_core.evaluation.folds import SPATIAL
+from grazing_core.evaluation.metrics import auc
 from grazing_core.grassland.method.area import wilson_interval
 from grazing_core.grassland.method.catalogue import EXPERIMENT_TITLES, KINDS, PROTOCOLS
 from grazing_core.grassland.method.records import (
@@ -14,11 +15,13 @@ from grazing_core.grassland.method.records import (
     AreaSummary,
     MapSummary,
     TrainingSummary,
+    is_right,
 )
 
 # A model from elsewhere has its accuracy quoted only while this share of the map, at most, is new to it.
 MOST_OUTSIDE_SHARE = 0.5
 FEW_PLACES = 100
+LEAST_AUC = 0.65  # guessing gives 0.5
 WEAK_COVER = 0.3  # a cover that is found this much less often than the accuracy says is hidden by it
 _COVERS = {"other": "other cover", "grass": "grass"}
 
@@ -66,21 +69,35 @@ def validation_sentence(kind: str, training: TrainingSummary, accuracy: float, t
 
 
 def doubt_sentences(held_out: gpd.GeoDataFrame, threshold: float) -> list[str]:
-    """Why the samples' accuracy may not be the map's: they are few, or nearly all of one cover."""
-    is_right = (held_out["p_grass"] >= threshold) == held_out["grass"]
-    accuracy, doubts = is_right.mean(), []
+    """Why the samples' accuracy may not be the map's: they are few, mislabelled, or mostly of one cover."""
+    doubts = []
     # A repeated point counts once, and so do the pixels of one polygon.
     distinct = held_out[~held_out.geometry.to_wkb().duplicated()]
     if (places := distinct["group"].nunique() if "group" in distinct else len(distinct)) < FEW_PLACES:
-        low, high = wilson_interval(accuracy, places)
-        doubts.append(f"From only {places} places, that could be anything from {low:.0%} to {high:.0%}.")
-    for cover, own in zip(_COVERS.values(), (is_right[~held_out["grass"]], is_right[held_out["grass"]])):
-        if own.mean() < accuracy - WEAK_COVER:
-            doubts.append(
-                f"But it finds only {own.sum():,} of the {len(own):,} samples of {cover}, so the map may "
-                f"show far too little of that, and be much less accurate. Add samples of {cover}."
-            )
+        low, high = wilson_interval(is_right(held_out, threshold).mean(), places)
+        doubts.append(
+            f"From only {places} places, the accuracy could be anything from {low:.0%} to {high:.0%}."
+        )
+    for cover, found in _seldom_found(held_out, threshold).items():
+        is_rare = cover in _seldom_found(held_out, USUAL_THRESHOLD)
+        fix = f"Add samples of {cover}" if is_rare else f"Move the threshold towards {USUAL_THRESHOLD:g}"
+        doubts.append(
+            f"The model finds only {found.sum():,} of the {len(found):,} samples of {cover}, so the map may "
+            f"show far too little of that, and be much less accurate. {fix}."
+        )
+    if auc(held_out["grass"], held_out["p_grass"]) < LEAST_AUC:
+        doubts.append(
+            "The model hardly tells grass from other cover, so the map is little better than a guess. Check "
+            "that the samples lie where they should, and that their labels were true on the imagery's dates."
+        )
     return doubts
+
+
+def _seldom_found(held_out: pd.DataFrame, threshold: float) -> dict[str, pd.Series]:
+    """The covers whose mistakes the overall accuracy hides, and whether each of their samples is right."""
+    right = is_right(held_out, threshold)
+    by_cover = zip(_COVERS.values(), (right[~held_out["grass"]], right[held_out["grass"]]))
+    return {cover: own for cover, own in by_cover if own.mean() < right.mean() - WEAK_COVER}
 
 
 def unvalidated_sentence(mapped: MapSummary) -> str:

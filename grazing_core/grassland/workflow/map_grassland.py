@@ -194,7 +194,7 @@ def _saved(project: Project, model: Path | str) -> ModelSource:
 
 
 def _result(project: Project, source: ModelSource, mapped: GrassMap | None, notes: list[str]) -> Result:
-    notes = notes + (mapped.summary.notes if mapped else [])
+    notes = notes + (mapped.caveats(mapped.settings.threshold) if mapped else [])
     if project.simulated:
         notes.append("The data are simulated, so these scores are no evidence about real land.")
     return Result(_summary(source, mapped), _facts(source, mapped), notes, _details(source))

@@ -31,7 +31,7 @@ def report_section(project: Project) -> Section | None:
         section.paragraphs.extend([words.area_sentence(area), *words.area_notes(area)])
         section.tables["Stratified area estimate (Olofsson et al. 2014)"] = words.area_table(area)
         section.tables["The reference points behind the estimate"] = words.count_table(area)
-    section.paragraphs.extend([mapped.model_sentence(threshold), *mapped.summary.notes])
+    section.paragraphs.extend([mapped.model_sentence(threshold), *mapped.caveats(threshold)])
     if mapped.training:
         _add_comparison(section, mapped.training)
     if mapped.summary.has_raster:

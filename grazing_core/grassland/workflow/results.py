@@ -15,6 +15,7 @@ from grazing_core.grassland.method.records import (
     MapSummary,
     TrainingSettings,
     TrainingSummary,
+    is_right,
 )
 from grazing_core.grassland.views import text as words
 from grazing_core.project.folder import Project
@@ -87,19 +88,21 @@ class GrassMap:
 
     def accuracy_at(self, threshold: float) -> float | None:
         """The share of held-out samples that are right. None if the map's model was not validated here."""
-        if self.held_out is None:
-            return None
-        return float(((self.held_out["p_grass"] >= threshold) == self.held_out["grass"]).mean())
+        return None if self.held_out is None else float(is_right(self.held_out, threshold).mean())
 
     def model_sentence(self, threshold: float) -> str:
         """The model, how often it is right at this threshold, and where that holds."""
         accuracy = self.accuracy_at(threshold)
         if self.training and accuracy is not None:
             first = words.validation_sentence(self.summary.model, self.training.summary, accuracy, threshold)
-            first = " ".join([first, *words.doubt_sentences(self.held_out, threshold)])
         else:
             first = words.unvalidated_sentence(self.summary)
         return f"{first} {words.applicability_sentence(self.summary)}"
+
+    def caveats(self, threshold: float) -> list[str]:
+        """What is in doubt about the accuracy at this threshold, and then about the map."""
+        doubts = [] if self.held_out is None else words.doubt_sentences(self.held_out, threshold)
+        return [*doubts, *self.summary.notes]
 
 
 def kept_training(project: Project, run_id: str | None) -> Training | None:
