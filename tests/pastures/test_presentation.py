@@ -2,14 +2,16 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from grazing_core import export, report
 from grazing_core.pastures.method.profiles import describe
-from grazing_core.pastures.views.maps import Legend
+from grazing_core.pastures.views.maps import Legend, by_stability
 from grazing_core.pastures.workflow import exports
 from grazing_core.pastures.workflow.report import report_section
+from grazing_core.ui.views import palette
 
 # A lowland sward whose NDVI, as in real imagery, is highest under the lowest sun.
 YEAR = [0.87, 0.72, 0.70, 0.80, 0.52, 0.70, 0.61, 0.68, 0.64, 0.68, 0.82, 0.93]
@@ -39,6 +41,12 @@ def test_the_report_has_the_curves_and_the_paddocks_of_the_page(farm):
     (drawing,) = section.drawings
     assert list(drawing.legend) == ["Type 1", "Type 2", "Type 3"]
     assert all(f'fill="none" stroke="{colour}"' in html for colour in drawing.legend.values())
+
+
+def test_stability_has_three_levels_in_colours_that_no_type_has():
+    colouring = by_stability(np.array([0.59, 0.6, 0.9, np.nan]))
+    assert colouring.codes.tolist() == [0, 1, 2, 3]
+    assert not set(colouring.legend.values()) & set(palette.CATEGORIES)
 
 
 def test_exported_types_have_the_colours_of_the_map(farm, tmp_path, monkeypatch):

@@ -118,6 +118,7 @@ def _segment_layers(_findings: Findings, folder: Path) -> _SegmentLayers:
     ]
     tips = [f"Segment {unit_id}{place}" for unit_id, place in zip(ids, places)]
     targets = maps.shape_layer("targets", shapes, _UNSEEN, tooltips=tips, ids=list(ids), line=_UNSEEN)
+    targets.opacity = 0  # Or Streamlit would fill the clicked one with black.
     outlines = _outlines("paddocks", paddocks.geometry, _OUTLINE, maps.MAX_OUTLINES)
     return _SegmentLayers(*_findings.painted(_PICTURE_PIXELS), outlines, HeavyLayer.of_shapes(targets))
 

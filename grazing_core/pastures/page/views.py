@@ -90,8 +90,8 @@ def _show_types(
     right.dataframe(table.assign(**{title: 100 * shares}), hide_index=True, column_config={title: bars})
     if by_stability:
         right.caption(
-            f"The period is clustered again {DRAWS} times, on random parts of the land. A unit's stability "
-            "is the share of those reruns that give it the type on the map."
+            f"The period is clustered again {DRAWS} times, on random parts of the land. A {findings.noun}'s "
+            "stability is the share of those reruns that agree with its type."
         )
     curves = findings.curves[findings.curves["period"] == period]
     right.plotly_chart(figures.curves_figure(curves, legend, findings.summary.band))
@@ -177,5 +177,6 @@ def _show_unit(findings: Findings, legend: Legend, period: str, second: bool) ->
         st.plotly_chart(figure, key=f"pasture alignment {second}")
         st.caption(
             f"Dynamic time warping matches the dates, shifting them up to about {findings.shown_warp_days:g} "
-            f"days. {figures.alignment_sentence(alignment, band)}"
+            f"days. {figures.alignment_sentence(alignment, band)} "
+            f"Its stability is {findings.column('stability', period).iloc[unit]:.0%}."
         )

@@ -3,7 +3,7 @@
 import pandas as pd
 
 _LONGEST_GAP = pd.Timedelta(days=100)
-EXPLANATION = "The line is each type's median, and the shading holds 80% of its land."
+EXPLANATION = "The line is each type's median, and the shading holds 80% of its members."
 
 
 def stretches(curve: pd.DataFrame) -> list[pd.DataFrame]:

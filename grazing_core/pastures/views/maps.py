@@ -42,12 +42,10 @@ def by_type(clusters: np.ndarray, legend: Legend) -> Colouring:
     return Colouring(codes, colours | {NO_TYPE: palette.GREY})
 
 
-def by_change(
-    states: np.ndarray, after: np.ndarray, legend: Legend, unchanged: str = "#ffffffb0"
-) -> Colouring:
+def by_change(states: np.ndarray, after: np.ndarray, legend: Legend) -> Colouring:
     """Clear changes take the colour of their new type, and uncertain ones a colour that no type has."""
     colours = {f"Became {name}": legend.colours[number] for number, name in legend.names.items()}
-    colours |= {"Uncertain change": "#000000", "Unchanged": unchanged, "Unknown": palette.GREY}
+    colours |= {"Uncertain change": "#000000", "Unchanged": palette.LIGHT_GREY, "Unknown": palette.GREY}
     cases = [states == change.CHANGED, states == change.UNCERTAIN, states == change.UNCHANGED]
     became, count = pd.Index(legend.names).get_indexer(after), len(legend.names)
     return Colouring(np.select(cases, [became, count, count + 1], count + 2), colours)
@@ -62,10 +60,11 @@ def by_purity(pure: np.ndarray) -> Colouring:
 
 
 def by_stability(stability: np.ndarray) -> Colouring:
+    """From dark to pale, in colours that no type has: the types' curves stand beside this map."""
     legend = {
-        f"Doubtful (under {FAIRLY_STABLE:.0%} of reruns agree)": palette.VERMILION,
-        f"Fairly stable ({FAIRLY_STABLE:.0%} to {STABLE:.0%})": palette.YELLOW,
-        f"Stable ({STABLE:.0%} or more)": palette.BLUE,
+        f"Doubtful (under {FAIRLY_STABLE:.0%} of reruns agree)": "#7f0000",
+        f"Fairly stable ({FAIRLY_STABLE:.0%} to {STABLE:.0%})": "#fb6a4a",
+        f"Stable ({STABLE:.0%} or more)": "#f0d9c4",
         NO_TYPE: palette.GREY,
     }
     codes = np.digitize(stability, [FAIRLY_STABLE, STABLE])

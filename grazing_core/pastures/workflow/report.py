@@ -26,7 +26,6 @@ LEAST_COVERED = 0.9
 _WIDTH = 700
 # About ten printed pages.
 _MOST_PADDOCKS = 500
-_UNCHANGED_ON_PAPER = "#e8e8e8"
 
 
 def headline(findings: Findings) -> str:
@@ -176,7 +175,7 @@ def report_section(project: Project) -> Section | None:
     if first != last:
         paragraphs.append(findings.change_sentence(first, last))
         colourings[f"Change since {period_title(first)}"] = pasture_maps.by_change(
-            findings.changes(first, last), findings.clusters(last), legend, unchanged=_UNCHANGED_ON_PAPER
+            findings.changes(first, last), findings.clusters(last), legend
         )
     if reason := project.outdated(run):
         paragraphs.append(f"These types are out of date. {reason}")
