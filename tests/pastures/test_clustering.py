@@ -59,9 +59,10 @@ def test_more_clusters_than_distinct_shapes(method, kinds):
     assert adjusted_rand_score(kinds, cluster(distances, 4, Method(method)).labels) == 1
 
 
-def test_a_sample_stands_in_for_many_units():
+def test_a_sample_stands_in_for_many_units(monkeypatch):
+    monkeypatch.setattr("grazing_core.pastures.method.distances.SAMPLE", 200)
     kinds = np.random.default_rng(0).choice(3, 1500, p=[0.6, 0.35, 0.05])
-    distances = measure(signals_of(ndvi(kinds, DATES, np.random.default_rng(1))), most=200)
+    distances = measure(signals_of(ndvi(kinds, DATES, np.random.default_rng(1))))
     assert distances.matrix.shape == (200, 200)
     assert adjusted_rand_score(kinds, cluster(distances, 3, Method()).labels[distances.stand_in]) == 1
 

@@ -62,11 +62,7 @@ class Distances:
 
 
 def measure(
-    signals: Signals,
-    distance: str = "blend",
-    warp_days: float | None = None,
-    seed: int = 0,
-    most: int = SAMPLE,
+    signals: Signals, distance: str = "blend", warp_days: float | None = None, seed: int = 0
 ) -> Distances:
     """`distance` is "euclidean", "dtw" with shifts of up to `warp_days`, or a "blend" of the two.
 
@@ -76,7 +72,7 @@ def measure(
 
     rng = np.random.default_rng(seed)
     count, parts = len(signals.units), _parts(distance, signals.radius(warp_days))
-    sample = np.sort(rng.permutation(count)[:most])
+    sample = np.sort(rng.permutation(count)[:SAMPLE])
     series = signals.values[sample]
     matrix, weights = np.zeros((len(sample), len(sample)), np.float32), []
     for radius, share in parts:

@@ -135,7 +135,6 @@ def _silhouettes(findings: Findings, scores: pd.DataFrame | None) -> tuple[dict[
             (scores["method"] == findings.settings.method) & (scores["distance"] == findings.distance)
         ]
         if len(own):
-            return own.set_index("k")[
-                "silhouette"
-            ].to_dict(), "The bars are this method's scores in the table."
+            by_count = own.set_index("k")["silhouette"].to_dict()
+            return by_count, "The bars are this method's scores in the table."
     return findings.summary.silhouettes, "Each bar is one quick run on a sample of the fullest period."

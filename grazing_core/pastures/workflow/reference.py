@@ -19,6 +19,7 @@ from grazing_core.pastures.workflow.steps import ReferenceSummary, pending
 from grazing_core.pastures.workflow.units import native_grid
 from grazing_core.project.folder import Project
 from grazing_core.project.run import Draft, Run
+from grazing_core.sources.inventory import GEOTIFF_SUFFIXES
 from grazing_core.sources.notices import reading
 from grazing_core.sources.rasters.classes import require_classes
 from grazing_core.sources.rasters.images import open_image
@@ -83,7 +84,7 @@ def _copy_map(path: Path, source: ReferenceSource, units: Run, draft: Draft) -> 
     if not (bounds := units.bounds("units")):
         raise InputError("The project's land has no location, so no map can be laid over it.")
     with reading(path):
-        if path.suffix.lower() in (".tif", ".tiff"):
+        if path.suffix.lower() in GEOTIFF_SUFFIXES:
             return _copy_raster(path, bounds, draft.path / "reference.tif")
         polygons = _polygons(read_shapes(path, source.crs, layer=source.layer), bounds, source.column)
         draft.write_table("reference", polygons)
