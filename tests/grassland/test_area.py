@@ -155,6 +155,14 @@ def test_own_points_count_once_and_must_lie_on_the_map(project, scene, tmp_path)
         estimate(points.set_geometry(points.translate(5000)))
 
 
+def test_own_words_for_grass_add_to_the_sheets_own(project, sheet, tmp_path):
+    sheet.to_csv(tmp_path / "plain.csv", index=False)
+    mixed = sheet["cover"].mask((sheet["cover"] == "Grass") & (sheet.index < 50), "meadow")
+    sheet.assign(cover=mixed).to_csv(tmp_path / "mixed.csv", index=False)
+    estimate = grazing.estimate_grass_area(project, tmp_path / "mixed.csv", grass="meadow")
+    assert estimate["counts"] == grazing.estimate_grass_area(project, tmp_path / "plain.csv")["counts"]
+
+
 def test_own_random_points_serve_but_the_training_samples_do_not(project, scene, samples_file, tmp_path):
     scene.samples(300, seed=5).to_file(tmp_path / "own.gpkg")
     estimate = grazing.estimate_grass_area(project, tmp_path / "own.gpkg", own_sample=True, grass="grass")

@@ -466,6 +466,14 @@ def test_samples_in_one_corner_or_repeated_do_not_vouch_for_the_map(compared, pr
     assert f"From only {corner.geometry.nunique()} places" in str(result)
 
 
+def test_samples_of_another_year_than_the_imagery_are_named(project, scene, tmp_path):
+    scene.samples(60).assign(Year=[2021] * 40 + [2024] * 20).to_file(tmp_path / "old.gpkg")
+    result = grazing.map_grassland(
+        project, tmp_path / "old.gpkg", grass="grass", compare=False, make_map=False
+    )
+    assert any("40 of the 60 samples are of another year, mostly 2021" in note for note in result.notes)
+
+
 def test_an_accuracy_that_hides_a_rare_cover_says_so():
     rows = np.arange(200)
     held_out = gpd.GeoDataFrame(

@@ -21,7 +21,7 @@ from grazing_core.grassland.method.applicability import ENOUGH_MONTHS, Applicabi
 from grazing_core.grassland.method.catalogue import DEFAULT, KINDS
 from grazing_core.grassland.method.classifiers import Classifier
 from grazing_core.grassland.method.model import GrassModel, load_model, save_model, stand_in_columns
-from grazing_core.grassland.method.periods import Periods
+from grazing_core.grassland.method.periods import Period, Periods
 from grazing_core.grassland.method.records import METRICS, Scores, TrainingSettings, TrainingSummary
 from grazing_core.grassland.method.validation import Trial, Validation
 from grazing_core.grassland.workflow.inputs import Inputs
@@ -79,6 +79,7 @@ def train_model(
     log: Log,
 ) -> Training:
     """Score the default model, or the one asked for, in spatial blocks, and make it the project's."""
+    _note_other_years(samples, periods.seasonal, log)
     samples, table = _usable(inputs, _located(inputs, samples, periods, settings.seed, log), periods, log)
     blocks, block_m = validation.blocks_of(samples, settings.block_m)
     samples = samples[["field_id", "label", "grass", "group", "geometry"]].assign(block=blocks)
@@ -160,6 +161,16 @@ def _store(
             features={kind: features.signals_of(model.columns) for kind, model in models.items()},
         )
     return Training(draft.run, draft.run.summary_as(TrainingSummary))
+
+
+def _note_other_years(samples: gpd.GeoDataFrame, period: Period, log: Log) -> None:
+    years = samples["year"].dropna() if "year" in samples else pd.Series()
+    if len(others := years[~years.between(period.start.year, period.end.year)]):
+        log.note(
+            f"{len(others):,} of the {len(samples):,} samples are of another year, mostly "
+            f"{others.mode()[0]:.0f}, than the imagery ({period}). Land that has changed since teaches the "
+            "model a falsehood. Train on the dates of the samples."
+        )
 
 
 def _located(

@@ -51,7 +51,8 @@ def read_samples(
 ) -> gpd.GeoDataFrame:
     """`label`, `grass`, `field_id` and geometry in degrees; a file may lack either of the last two.
 
-    With `block_column`, also `block`. A label raster gives random pixels within `bounds`, as points.
+    With `block_column`, also `block`, and `year` if the file has one. A label raster gives random pixels
+    within `bounds`, as points.
     """
     with reading(path):
         log = log or Log()
@@ -71,6 +72,8 @@ def read_samples(
         )
         if block_column:
             samples["block"] = as_text(rows[require_column(rows, "the blocks", block_column)]).fillna("")
+        if year_column := find_column(rows, "year", "survey_year", "claim_year"):
+            samples["year"] = pd.to_numeric(rows[year_column], errors="coerce")
         slips = words.isin(_slips_of_the_pen(words, samples["grass"]))
         if slips.any():
             log.rows(ids[slips], IGNORED, f"the label {listed(labels[slips].unique())} may be misspelt grass")
@@ -99,13 +102,18 @@ def read_reference(
         words = _words(labels)
         known = words.notna() & ~words.isin(_UNSURE_WORDS)
         if not known.any():
-            raise InputError(f"The column {labels.name!r} is empty. Write grass or other for each point.")
+            fault = "is empty" if words.isna().all() else "says only unsure"
+            raise InputError(f"The column {labels.name!r} {fault}. Write grass or other for each point.")
         if not grass and (unknown := known & ~words.isin(_GRASS_WORDS | _OTHER_WORDS)).any():
             raise InputError(
                 f"The cover {listed(labels[unknown].unique())} (first in row {unknown.idxmax()}) is unknown. "
                 "Write grass, other or unsure, or name the words that mean grass with --grass."
             )
-        is_grass = _is_grass(labels, grass, log) if grass else words.isin(_GRASS_WORDS)
+        is_grass = words.isin(_GRASS_WORDS)
+        if grass:  # The user's words add to the one that the exported sheet offers.
+            is_grass = _is_grass(labels, grass, log) | (words == "grass")
+            if len(others := labels[known & ~is_grass].value_counts()):
+                log.note(f"Taken as other cover: {listed(others.index, 12)}.")
         answers = is_grass.astype("boolean").where(known)
         if located:
             return gpd.GeoDataFrame({"grass": answers}, geometry=rows.geometry)
