@@ -68,10 +68,31 @@ def test_a_file_without_a_whole_rule_is_refused(text, message):
         (NORTH, ("08-01", "03-15"), ("2023-08-01", "2023-10-31")),
         (SOUTH, ("12-15", "02-29"), ("2023-12-15", "2024-02-29")),
         (SOUTH, ("01-10", None), ("2024-01-10", "2024-04-30")),
+        (NORTH, ("02-29", "06-14"), ("2023-04-01", "2023-06-14")),
+        (Season("01-01", "12-31"), (None, "02-29"), ("2023-01-01", "2023-02-28")),
     ],
 )
 def test_days_fall_in_the_year_that_puts_them_in_the_season(season, days, period):
     assert Rule("A", Kind.MOWING, *days).period(season, 2023) == tuple(map(pd.Timestamp, period))
+
+
+@pytest.mark.parametrize(
+    ("season", "days"),
+    [
+        (SOUTH, ("01-01", "12-31")),
+        (SOUTH, ("03-01", "02-28")),
+        (SOUTH, ("03-01", "02-29")),
+        (SOUTH, ("09-15", "08-31")),
+        (NORTH, ("03-01", "02-28")),
+        (NORTH, ("03-15", "02-15")),
+        (NORTH, ("12-01", "11-15")),
+    ],
+)
+def test_a_period_that_goes_round_the_year_holds_the_whole_season_in_leap_years_too(season, days):
+    rule = Rule("A", Kind.NO_PLOUGHING, *days)
+    require_in_season(rule, season)
+    for year in (2022, 2023, 2024):
+        assert rule.period(season, year) == season.bounds(year)
 
 
 @pytest.mark.parametrize(

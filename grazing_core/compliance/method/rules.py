@@ -1,5 +1,6 @@
 """A scheme's rule, and the days that it covers in a season."""
 
+from calendar import monthrange
 from dataclasses import dataclass, field
 from datetime import date
 from enum import StrEnum
@@ -52,18 +53,16 @@ class Rule:
         start, end = season.bounds(year)
         opens, closes = self.first or season.start, self.last or season.end
         if opens <= closes and not season.crosses_new_year:
-            return Season(opens, closes).bounds(year)
-        first, last = (
-            _nearest(self.first or season.start, start, end),
-            _nearest(self.last or season.end, start, end),
-        )
+            return _day_in(year, opens), _day_in(year, closes)
+        first, last = _nearest(opens, start, end), _nearest(closes, start, end)
         if first > last and self.first and self.last:
-            if first - last == pd.Timedelta(days=1):  # All year round.
+            is_all_year = first - last == pd.Timedelta(days=1) or (opens, closes) == ("03-01", "02-28")
+            if is_all_year:
                 return start, end
-            if not start <= first <= end:
-                first -= pd.DateOffset(years=1)
-            elif not start <= last <= end:
-                last += pd.DateOffset(years=1)
+            if first > end:
+                first = _day_in(first.year - 1, opens)
+            elif last < start:
+                last = _day_in(last.year + 1, closes)
         return first, last
 
     def sentence(self, season: Season) -> str:
@@ -90,8 +89,12 @@ def day_words(day: date) -> str:
     return f"{day.day} {day:%B}"
 
 
-def _nearest(month_day: str, start: pd.Timestamp, end: pd.Timestamp) -> pd.Timestamp:
+def _day_in(year: int, month_day: str) -> pd.Timestamp:
+    """29 February is the 28th in a year that has none."""
     month, day = map(int, month_day.split("-"))
-    months = (pd.Timestamp(year, month, 1) for year in range(start.year - 1, end.year + 2))
-    days = (first.replace(day=min(day, first.days_in_month)) for first in months)
+    return pd.Timestamp(year, month, min(day, monthrange(year, month)[1]))
+
+
+def _nearest(month_day: str, start: pd.Timestamp, end: pd.Timestamp) -> pd.Timestamp:
+    days = (_day_in(year, month_day) for year in range(start.year - 1, end.year + 2))
     return min(days, key=lambda one: max(start - one, one - end))
