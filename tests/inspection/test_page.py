@@ -3,6 +3,7 @@ import json
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from support import pages
 from support.inspections import set_aside, write_labels, write_verdicts
@@ -11,6 +12,7 @@ from grazing_core import plan, simulate, table
 from grazing_core.inspection.page import season
 from grazing_core.project.folder import Project
 from grazing_core.seasons import Season
+from harness import builders
 
 
 class Page(pages.Page):
@@ -136,6 +138,15 @@ def test_a_review_needs_its_reason_and_then_moves_on(project):
     assert table(project, "reviews")[["field_id", "status", "note"]].to_numpy().tolist() == [
         ["007", "ok", "Sheep"]
     ]
+
+
+def test_a_field_that_came_after_the_verdicts_is_not_up_for_review(project):
+    fields = project.fields()
+    builders.supply(project, "fields", pd.concat([fields, fields[-1:].assign(field_id="new")]))
+    page = Page(project, season.DESK_REVIEW)
+    assert "Number 1 of 12, by risk. 0 reviewed." in page.words
+    page.click("Previous")
+    assert "Field f011: suspect" in page.words
 
 
 def test_the_issued_plan_is_the_one_shown(project):

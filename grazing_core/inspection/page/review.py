@@ -83,7 +83,7 @@ def show_review(season: Season) -> None:
 def _by_verdicts(season: Season, with_uncertain: bool) -> pd.DataFrame:
     table = season.eligible.table
     doubtful = is_doubtful(season.eligible) | (with_uncertain & (table["status"] == UNCERTAIN))
-    is_open = table["reviewed_by"] == ""
+    is_open = table["reviewed_by"].fillna("") == ""  # A field that came after the verdicts has no row.
     return table.assign(is_open=is_open)[doubtful | ~is_open]
 
 
