@@ -7,7 +7,7 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from grazing_core.compliance.method.rules import day_words
+from grazing_core.compliance.method.rules import date_words, day_words
 from grazing_core.compliance.method.sightings import Period
 from grazing_core.sentences import picked, worded
 
@@ -47,7 +47,7 @@ def _reasons(case: Case, here: np.ndarray, period: Period) -> str | pd.Series:
 
     def words(earliest: float, latest: float) -> str:
         window = f"between {_span_words(start, earliest, latest, 'and')}"
-        return reason.format(period=days, window=window, day=_dated(start + timedelta(latest)))
+        return reason.format(period=days, window=window, day=date_words(start + timedelta(latest)))
 
     return worded(case.window.loc[here, ["earliest", "latest"]], words)
 
@@ -56,9 +56,5 @@ def _span_words(start: date, first_day: float, last_day: float, link: str) -> st
     """Such as "12 and 17 June 2024", for two days since `start`."""
     first, last = start + timedelta(first_day), start + timedelta(last_day)
     if first.year != last.year:
-        return f"{_dated(first)} {link} {_dated(last)}"
-    return f"{first.day if first.month == last.month else day_words(first)} {link} {_dated(last)}"
-
-
-def _dated(day: date) -> str:
-    return f"{day_words(day)} {day.year}"
+        return f"{date_words(first)} {link} {date_words(last)}"
+    return f"{first.day if first.month == last.month else day_words(first)} {link} {date_words(last)}"

@@ -89,6 +89,10 @@ def day_words(day: date) -> str:
     return f"{day.day} {day:%B}"
 
 
+def date_words(day: date) -> str:
+    return f"{day_words(day)} {day.year}"
+
+
 def _day_in(year: int, month_day: str) -> pd.Timestamp:
     """29 February is the 28th in a year that has none."""
     month, day = map(int, month_day.split("-"))

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from grazing_core import labels
-from grazing_core.compliance.method.rules import Kind, Rule, day_words
-from grazing_core.ids import KEY, positions
+from grazing_core.compliance.method.rules import Kind, Rule, date_words
+from grazing_core.ids import KEY, among, positions
 from grazing_core.labels import CANNOT_TELL, MET, NOT_MET, PENDING, RESULTS, Find
 from grazing_core.seasons import Season
+from grazing_core.sentences import worded
 
 DESK_REVIEW, VISIT = "desk review", "visit"
 # The chance of no activity in a season of which nothing is known, on a field with none in the others.
@@ -62,9 +63,7 @@ def from_reviews(reviews: pd.DataFrame, find: Find) -> pd.DataFrame:
 def from_visits(visits: pd.DataFrame) -> pd.DataFrame:
     """Outcomes of visits as testimony."""
     dates = pd.to_datetime(visits["visit_date"].replace("", None))
-    when = pd.Series(
-        ["" if pd.isna(day) else f" on {day_words(day)} {day.year}" for day in dates], visits.index, "str"
-    )
+    when = worded(dates.to_frame(), lambda day: "" if pd.isna(day) else f" on {date_words(day)}")
     words = "The visit" + when + " found: " + visits["outcome"] + "."
     return visits[[*KEY, "outcome", "entered"]].assign(date=dates, words=words, source=VISIT)
 
@@ -79,7 +78,7 @@ def settle(rule: Rule, season: Season, checks: pd.DataFrame, testimony: pd.DataF
     """
     if testimony.empty:
         return checks
-    told = checks[checks["field_id"].isin(testimony["field_id"])].reset_index(names="row")
+    told = checks[among(checks["field_id"], testimony["field_id"])].reset_index(names="row")
     told = testimony.merge(told[["row", *KEY, "result", "last_sign", "last_sign_in_time"]], on=KEY)
     if told.empty:
         return checks

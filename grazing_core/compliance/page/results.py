@@ -8,15 +8,10 @@ import streamlit as st
 
 from grazing_core.compliance import views
 from grazing_core.compliance.method.rules import Rule
+from grazing_core.compliance.method.settling import any_broken
 from grazing_core.compliance.page import field
 from grazing_core.compliance.workflow import scheme
-from grazing_core.compliance.workflow.checks import (
-    any_broken,
-    check_batches,
-    checks_run,
-    field_checks,
-    with_holdings,
-)
+from grazing_core.compliance.workflow.checks import check_batches, checks_run, field_checks, with_holdings
 from grazing_core.ids import KEY
 from grazing_core.labels import NOT_MET, RESULTS
 from grazing_core.project import records

@@ -9,7 +9,6 @@ import pandas as pd
 
 from grazing_core.compliance.method import settling
 from grazing_core.compliance.method.rules import Rule
-from grazing_core.compliance.method.settling import any_broken as any_broken
 from grazing_core.compliance.workflow.scheme import holding_column, holdings_of, rules_file, rules_of
 from grazing_core.compliance.workflow.stored import single_seasons, store_checks
 from grazing_core.detection.workflow.batches import Batch, Store, stored_batches
@@ -19,7 +18,7 @@ from grazing_core.detection.workflow.succession import keep_to_compare_with
 from grazing_core.detection.workflow.verdicts import VerdictsSummary, caveats
 from grazing_core.errors import InputError
 from grazing_core.execution import map_here
-from grazing_core.ids import KEY
+from grazing_core.ids import KEY, among
 from grazing_core.labels import CANNOT_TELL, NOT_MET, RESULTS
 from grazing_core.project import records
 from grazing_core.project.closing import closings
@@ -60,8 +59,10 @@ def read_checks(project: Project, run: Run, year: int | None = None) -> pd.DataF
     closed = closings(project)
     if year in closed:
         return _closed_checks([closed[year]])
-    batches = list(_open_checks(project, run, year))
-    by_rule = [checks for of_rule in zip(*batches, strict=True) for checks in of_rule]
+    checks = Checks.of(project, run)
+    batches = [batch for batch in checks.batches(year) if batch.year not in closed]
+    tables = map_here(checks.read, batches, "Reading the checks")
+    by_rule = [rows for of_rule in zip(*tables, strict=True) for rows in of_rule]
     return pd.concat([_closed_checks(closed.values() if year is None else []), *by_rule], ignore_index=True)
 
 
@@ -81,26 +82,20 @@ def check_batches(
 
 def field_checks(project: Project, run: Run, year: int, field_id: str) -> pd.DataFrame:
     """`read_checks` for one field."""
-    if year in closings(project):
-        found = read_checks(project, run, year)
-    else:
-        checks = Checks.of(project, run)
-        own = (one for one in checks.batches(year) if one.holds(run, "checks", field_id))
-        found = pd.concat([_closed_checks([]), *(rows for batch in own for rows in checks.read(batch))])
+    if closing := closings(project).get(year):
+        return _closed_checks([closing], [("field_id", "==", field_id)])
+    checks = Checks.of(project, run)
+    own = (one for one in checks.batches(year) if one.holds(run, "checks", field_id))
+    found = pd.concat([_closed_checks([]), *(rows for batch in own for rows in checks.read(batch))])
     return found[found["field_id"] == field_id].reset_index(drop=True)
 
 
-def _closed_checks(closed: Iterable[Run]) -> pd.DataFrame:
+def _closed_checks(closed: Iterable[Run], filters: object = None) -> pd.DataFrame:
     none = pd.DataFrame(columns=COLUMNS, dtype="str").astype({"year": "int64", "chance": "float64"})
-    tables = [run.table("checks").reindex(columns=COLUMNS) for run in closed if run.has("checks")]
+    tables = [
+        run.table("checks", None, filters).reindex(columns=COLUMNS) for run in closed if run.has("checks")
+    ]
     return pd.concat(tables or [none], ignore_index=True)
-
-
-def _open_checks(project: Project, run: Run, year: int | None) -> Iterator[list[pd.DataFrame]]:
-    """For each batch of an open season, a table for each rule."""
-    checks, closed = Checks.of(project, run), closings(project)
-    batches = [batch for batch in checks.batches(year) if batch.year not in closed]
-    return map_here(checks.read, batches, "Reading the checks")
 
 
 @dataclass(frozen=True)
@@ -167,7 +162,7 @@ def _with_decisions(rule: Rule, checks: pd.DataFrame, decisions: pd.DataFrame) -
     if decisions.empty:
         return checks
     decisions = decisions[(decisions["rule"] == rule.name) & (decisions["terms"] == rule.terms)]
-    own = checks[checks["field_id"].isin(decisions["field_id"])].reset_index(names="row")
+    own = checks[among(checks["field_id"], decisions["field_id"])].reset_index(names="row")
     own = own.rename(columns={"model_result": "said"})
     rows = decisions.merge(own[["row", *KEY, "settled_by", "settled_at", "said"]], on=KEY)
     rows = rows[(rows["result"] != rows["model_result"]) | (rows["said"] == rows["model_result"])]

@@ -11,6 +11,7 @@ from grazing_core.compliance.views import UNSEEN, counts_with_unseen
 from grazing_core.compliance.workflow.scheme import rules_of
 from grazing_core.detection.workflow.trained import standing
 from grazing_core.detection.workflow.verdicts import VerdictsSummary, model_behind, read_scores, warnings
+from grazing_core.ids import among
 from grazing_core.inspection.views import report as report_text
 from grazing_core.inspection.views import text
 from grazing_core.inspection.views.figures import PART_COLOURS
@@ -66,7 +67,7 @@ def _headline(found: Findings, plans: Sequence[Run]) -> Headline:
     sentences.append("A result from satellite pictures is a reason to ask or to visit, and no proof.")
     if plans:
         visits = pd.concat(plan.table("visits", ["field_id", "selected_by"]) for plan in plans)
-        marked = visits[visits["field_id"].isin(found.season.table["field_id"])].drop_duplicates("field_id")
+        marked = visits[among(visits["field_id"], found.season.table["field_id"])].drop_duplicates("field_id")
         names, colours = marked["selected_by"].map(text.PART_NAMES), marked["selected_by"].map(PART_COLOURS)
         sentences.append(f"The map marks the {counted(len(marked), 'field')} picked for a visit.")
     else:

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from grazing_core.compliance.method.rules import Kind
-from grazing_core.compliance.workflow.checks import any_broken, check_batches, checks_run, read_checks
+from grazing_core.compliance.method.settling import any_broken
+from grazing_core.compliance.workflow.checks import check_batches, checks_run, read_checks
 from grazing_core.compliance.workflow.scheme import rules_of
 from grazing_core.detection.workflow.review import apply_overrides
 from grazing_core.detection.workflow.verdicts import VerdictsSummary, read_verdicts, season_source
@@ -102,6 +103,11 @@ def _in_order_of(fields: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     if rows["field_id"].array.equals(fields["field_id"].array):  # The usual case, which needs no copy.
         return others.set_axis(fields.index)
     return others.reindex(positions(fields["field_id"], rows["field_id"])).set_axis(fields.index)
+
+
+def looked_up(ids: pd.Series, by_id: pd.Series) -> pd.Series:
+    """For each id its text, if any. `Series.map` would make a Python string of every id."""
+    return pd.Series(by_id.astype("str").array.take(positions(ids, by_id.index), allow_fill=True), ids.index)
 
 
 def _with_rules(table: pd.DataFrame, worst: pd.DataFrame, threshold: float) -> pd.DataFrame:

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from grazing_core.inspection.workflow.candidates import Candidates
+from grazing_core.inspection.workflow.candidates import Candidates, looked_up
+from grazing_core.inspection.workflow.outcomes import season_outcomes
 from grazing_core.labels import CANNOT_TELL, NOT_GRASSLAND, NOT_MET, SUSPECT
 from grazing_core.project.folder import Project
-from grazing_core.project.records import visits_made
 from grazing_core.wording import counted
 
 _NOT_AS_DECLARED = "declared as grass but judged not grassland"
@@ -35,9 +35,6 @@ def doubts_sentence(project: Project, season: Candidates) -> str:
     if not (total := sum(counts.values())):
         return "No field stands out as worth a visit."
     causes = (f"{count:,} {cause}" if count < total else cause for cause, count in counts.items())
-    visits = visits_made(project)
-    visited = season.table["field_id"][is_doubtful(season)].isin(
-        visits["field_id"][visits["year"] == season.year]
-    )
-    already = f" Visited already: {visited.sum():,}." if visited.any() else ""
+    visited = looked_up(season.table["field_id"][is_doubtful(season)], season_outcomes(project, season.year))
+    already = f" Visited already: {visited.count():,}." if visited.count() else ""
     return f"Worth a visit: {counted(total, 'field')} ({', '.join(causes)}).{already}"

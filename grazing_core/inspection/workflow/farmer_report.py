@@ -11,6 +11,7 @@ from grazing_core import labels, progress
 from grazing_core.compliance.workflow.scheme import holding_column, rules_of
 from grazing_core.detection.views.series_chart import Span
 from grazing_core.errors import InputError
+from grazing_core.ids import among
 from grazing_core.inspection.views import farmer_report as words
 from grazing_core.inspection.views.farmer_report import FarmerReport, FieldPage, Finding
 from grazing_core.inspection.views.farmer_wording import Wording, usual_wording, with_reasons
@@ -24,6 +25,7 @@ from grazing_core.project.run import Run
 from grazing_core.result import Result
 from grazing_core.sources.encodings import read_text
 from grazing_core.sources.tables.cells import column_text
+from grazing_core.sources.tables.columns import find_column
 from grazing_core.wording import listed, quoted
 
 _WORST_FIRST = pd.Index(
@@ -121,18 +123,18 @@ def farmer_report(project: Project, found: Findings, holding: str) -> FarmerRepo
     )
     drawing = field_map(found.source, found.season.year, own["field_id"], own, own["result"].map(COLOURS))
     results = found.season.checks if found.season.by_rules else own
-    english = say.untranslated(results.loc[results["field_id"].isin(own["field_id"]), "reason"])
-    pages = _pages(say, found, own)
+    results = results[among(results["field_id"], own["field_id"])]
+    pages, english = _pages(say, found, own, results), say.untranslated(results["reason"])
     return FarmerReport(say, project.simulated, found.calendar_years, own, drawing, pages, english)
 
 
-def _pages(say: Wording, found: Findings, own: pd.DataFrame) -> Iterator[FieldPage]:
-    source, year, checks = found.source, found.season.year, found.season.checks
+def _pages(say: Wording, found: Findings, own: pd.DataFrame, checks: pd.DataFrame) -> Iterator[FieldPage]:
+    source, year = found.source, found.season.year
     season, rules = source.season, {rule.name: rule for rule in rules_of(source)}
     # The other columns of the parcel file may be the agency's own notes.
-    in_rules = {name.lower() for rule in rules.values() for name in rule.where}
     fields = found.season.fields
-    declared = [name for name in fields if name.lower() in in_rules or name in use_columns(fields)]
+    in_rules = {find_column(fields, name) for rule in rules.values() for name in rule.where}
+    declared = [name for name in fields if name in in_rules or name in use_columns(fields)]
     for row, evidence in zip(own.itertuples(), evidence_used(source, own["field_id"].tolist(), year)):
         progress.report("Writing a page for each field", row.rank, len(own))
         results, periods = [Finding(say("use"), "", row.result, row.reason)], []

@@ -10,10 +10,12 @@ import pandas as pd
 from grazing_core.commands import option_keywords
 from grazing_core.compliance.workflow.checks import read_checks
 from grazing_core.errors import InputError
+from grazing_core.ids import among
 from grazing_core.inspection.method.estimates import SeasonResult, is_find, season_result, visit_weights
 from grazing_core.inspection.views.text import result_sentences, undecided_note
 from grazing_core.inspection.workflow.archive import ENTRY_COLUMNS, issued_plan, latest_plan, plan_summary
-from grazing_core.labels import CANNOT_TELL, LABELS, NOT_GRASS, NOT_MET, OUTCOMES
+from grazing_core.inspection.workflow.candidates import looked_up
+from grazing_core.labels import CANNOT_TELL, LABELS, NOT_GRASS, NOT_MET, OUTCOMES, SEEN
 from grazing_core.project import records
 from grazing_core.project.folder import Project, ProjectLike
 from grazing_core.project.records import standing_outcomes, visits_made
@@ -75,11 +77,16 @@ def _check(entry: records.Outcome) -> None:
         )
 
 
+def season_outcomes(project: Project, year: int) -> pd.Series:
+    """What was last seen on each field that any plan has visited in a season, by its id."""
+    visits = visits_made(project)
+    return visits[visits["year"] == year].set_index("field_id")["outcome"]
+
+
 def visits_with_outcomes(project: Project, plan: Run) -> pd.DataFrame:
-    """The plan's list with what has been entered so far, and `found`: 1, 0 or NaN."""
+    """The plan's list with what has been entered so far."""
     entries = standing_outcomes(project, plan)[["field_id", *ENTRY_COLUMNS]]
-    visits = plan.table("visits").merge(entries, how="left", on="field_id")
-    return visits.assign(found=_finds(project, visits["outcome"], visits, plan), plan_id=plan.id)
+    return plan.table("visits").merge(entries, how="left", on="field_id")
 
 
 def outcomes_table(project: Project) -> pd.DataFrame:
@@ -87,32 +94,39 @@ def outcomes_table(project: Project) -> pd.DataFrame:
     entries = standing_outcomes(project)[["field_id", "year", *ENTRY_COLUMNS, "plan_id"]]
     orphans = entries[~entries["plan_id"].isin(_kept_ids(project))]
     if project.runs.is_frozen or orphans.empty:
-        return visits_with_outcomes(project, issued_plan(project))
+        return _visits_with_finds(project, issued_plan(project))
     if plan := latest_plan(project):
-        return pd.concat([visits_with_outcomes(project, plan), orphans], ignore_index=True)
+        return pd.concat([_visits_with_finds(project, plan), orphans], ignore_index=True)
     return orphans.reset_index(drop=True)
+
+
+def _visits_with_finds(project: Project, plan: Run) -> pd.DataFrame:
+    visits = visits_with_outcomes(project, plan)
+    return visits.assign(found=_finds(plan, visits, _checks(project, plan, visits)), plan_id=plan.id)
 
 
 def _kept_ids(project: Project) -> list[str]:
     return project.runs.manifest().kept.get("plan", [])
 
 
-def _finds(project: Project, outcomes: pd.Series, fields: pd.DataFrame, plan: Run) -> pd.Series:
-    """Under rules, a find is a breach that a person has established. The pictures alone make none.
+def _finds(plan: Run, fields: pd.DataFrame, checks: pd.DataFrame | None = None) -> pd.Series:
+    """For each field's `outcome` 1, 0, or NaN without a visit.
 
+    Under rules, a find is a breach that a person has established. The pictures alone make none.
     A plan of release 0.1.0 knows of no declarations.
     """
+    outcomes = fields["outcome"]
     found = is_find(outcomes, plan_summary(plan).target, fields.get("declared_grass", False))
-    if found.isna().all() or (checks := _checks(project, plan)) is None:
+    if checks is None:
         return found
     breaches = checks[(checks["result"] == NOT_MET) & (checks["settled_by"] != "")]
-    established = fields["field_id"].isin(breaches["field_id"])
+    established = among(fields["field_id"], breaches["field_id"])
     return found.where(outcomes.isin(NOT_GRASS), 0).mask(established, 1).where(found.notna())
 
 
-def _checks(project: Project, plan: Run) -> pd.DataFrame | None:
-    """The checks of a plan's season, by the latest pictures under the plan's rules."""
-    if not (issued := plan.inputs.get("checks")):
+def _checks(project: Project, plan: Run, fields: pd.DataFrame) -> pd.DataFrame | None:
+    """The season's, by the latest pictures under the plan's rules. None until one of `fields` is visited."""
+    if not (issued := plan.inputs.get("checks")) or not fields["outcome"].isin(SEEN).any():
         return None
     year = plan_summary(plan).year
     run = project.in_season(year).runs.current("checks")
@@ -122,18 +136,20 @@ def _checks(project: Project, plan: Run) -> pd.DataFrame | None:
     return read_checks(project.as_of(run), run, year)
 
 
-def _undecided(project: Project, plan: Run, selection: pd.DataFrame) -> tuple[str, ...]:
+def _undecided(selection: pd.DataFrame, checks: pd.DataFrame | None) -> tuple[str, ...]:
     """The visited fields that are no find, with a rule that their outcome does not settle."""
-    no_find = selection[(selection["found"] == 0) & (selection["visit"] > 0)].sort_values("visit")["field_id"]
-    if no_find.empty or (checks := _checks(project, plan)) is None:
+    if checks is None:
         return ()
+    no_find = selection[(selection["found"] == 0) & (selection["visit"] > 0)].sort_values("visit")["field_id"]
     unsettled = checks[checks["result"].isin([NOT_MET, CANNOT_TELL])]
-    return tuple(no_find[no_find.isin(unsettled["field_id"])])
+    return tuple(no_find[among(no_find, unsettled["field_id"])])
 
 
 def plan_result(project: Project, plan: Run) -> SeasonResult:
-    selection = _selection_with_finds(project, plan)
-    return replace(season_result(selection), undecided=_undecided(project, plan, selection))
+    selection = _selection_with_outcomes(project, plan)
+    checks = _checks(project, plan, selection)
+    selection["found"] = _finds(plan, selection, checks)
+    return replace(season_result(selection), undecided=_undecided(selection, checks))
 
 
 def training_labels(project: Project) -> pd.DataFrame:
@@ -148,23 +164,24 @@ def training_labels(project: Project) -> pd.DataFrame:
     for plan_id, visits in visits_made(project).groupby("plan_id"):
         weight = pd.Series(1.0, visits.index)
         if plan_id in _kept_ids(project):
-            selection = _selection_with_finds(project, issued_plan(project, plan_id)).set_index("field_id")
-            weight = visits["field_id"].map(visit_weights(selection))
+            plan = issued_plan(project, plan_id)
+            selection = _selection_with_outcomes(project, plan).set_index("field_id")
+            # The weights ask only which visits were made, so no rule is checked.
+            weight = visits["field_id"].map(visit_weights(selection.assign(found=_finds(plan, selection))))
         labels = visits[["field_id", "year"]].assign(label=visits["outcome"], weight=weight / weight.mean())
         tables.append(labels.assign(source="visit"))
     known = pd.concat(tables).drop_duplicates(["field_id", "year"], keep="last")
     return known[known["label"].isin(LABELS)].reset_index(drop=True)
 
 
-def _selection_with_finds(project: Project, plan: Run) -> pd.DataFrame:
+def _selection_with_outcomes(project: Project, plan: Run) -> pd.DataFrame:
     selection = plan.table("selection", filters=[("forced_out", "==", False)])
     entered = standing_outcomes(project, plan).set_index("field_id")["outcome"]
-    outcome = selection["field_id"].map(entered).astype("str").fillna(selection["earlier_outcome"])
+    outcome = looked_up(selection["field_id"], entered).fillna(selection["earlier_outcome"])
     if "planned_earlier" in selection:  # Those fields count with what their own plan's visits found.
-        seen = visits_made(project)
-        seen = seen[seen["year"] == plan_summary(plan).year].set_index("field_id")["outcome"]
-        outcome = outcome.mask(selection["planned_earlier"], selection["field_id"].map(seen).astype("str"))
-    return selection.assign(found=_finds(project, outcome, selection, plan))
+        seen = looked_up(selection["field_id"], season_outcomes(project, plan_summary(plan).year))
+        outcome = outcome.mask(selection["planned_earlier"], seen)
+    return selection.assign(outcome=outcome)
 
 
 @option_keywords(plan="plan_id", map="mapping")

@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from grazing_core.detection.workflow.verdicts import VerdictsSummary, read_scores, season_source, warnings
 from grazing_core.errors import InputError
-from grazing_core.ids import positions
 from grazing_core.inspection.method import design
 from grazing_core.inspection.method.chances import (
     POLICIES,
@@ -26,11 +25,10 @@ from grazing_core.inspection.method.forecast import Calibration, Forecast, Forec
 from grazing_core.inspection.method.summary import Census
 from grazing_core.inspection.views.text import field_notes
 from grazing_core.inspection.workflow.archive import open_visits
-from grazing_core.inspection.workflow.candidates import Candidates, Scope, candidates
-from grazing_core.inspection.workflow.outcomes import training_labels
+from grazing_core.inspection.workflow.candidates import Candidates, Scope, candidates, looked_up
+from grazing_core.inspection.workflow.outcomes import season_outcomes, training_labels
 from grazing_core.labels import NOT_GRASSLAND, Find
 from grazing_core.project.folder import Project
-from grazing_core.project.records import visits_made
 from grazing_core.project.run import Run
 
 # With fewer fields of either kind, a project's labels say next to nothing about the model's chances.
@@ -148,9 +146,7 @@ def outlook(
     summary = verdicts.summary_as(VerdictsSummary)
     is_forced = eligible.table["field_id"].isin(forced)
     no_data, not_grass = eligible.without_data & ~is_forced, eligible.rightly_not_grass & ~is_forced
-    visited = visits_made(project)
-    earlier = visited[visited["year"] == eligible.year].set_index("field_id")["outcome"]
-    outcome = _looked_up(eligible.table["field_id"], earlier).mask(is_forced)
+    outcome = looked_up(eligible.table["field_id"], season_outcomes(project, eligible.year)).mask(is_forced)
     sites = eligible.table.filter(_RANKED_BY).assign(forced=is_forced, earlier_outcome=outcome)
     sites = sites[~no_data & ~not_grass]
     if sites["earlier_outcome"].notna().all():
@@ -193,12 +189,6 @@ def known_finds(project: Project, season: Outlook) -> np.ndarray:
     label = labels[labels["year"] == season.eligible.year].set_index("field_id")["label"]
     fields = season.unvisited
     return is_find(fields["field_id"].map(label), season.verdicts.target, fields["declared_grass"]).to_numpy()
-
-
-def _looked_up(ids: pd.Series, values: pd.Series) -> pd.Series:
-    """For each id its text in `values`, which is indexed by id."""
-    found = values.astype("str").array.take(positions(ids, values.index), allow_fill=True)
-    return pd.Series(found, ids.index)
 
 
 def _assumed_share(fields: pd.DataFrame, summary: VerdictsSummary) -> float:
