@@ -13,6 +13,8 @@ from support.pages import Page
 from support.swards import CUTS, points, sward
 
 import grazing_core as grazing
+from grazing_core.detection.method.familiarity import LABELS_HELP
+from grazing_core.inspection.views.farmer_wording import Wording, with_reasons
 from grazing_core.inspection.views.map_drawing import spread_out
 from grazing_core.project.folder import Project
 from harness import builders
@@ -98,6 +100,23 @@ def test_the_reasons_are_offered_for_translation_and_any_left_in_english_are_nam
     assert grazing.report_wording(project)["wording"].count(english) == 1
 
 
+def test_a_translated_sentence_is_not_taken_for_the_start_of_a_longer_one():
+    say = Wording.parse('language = "de"\n[reasons]\n"Cut between $day1 and $day2." = "Gemäht bis $day2."')
+    longer = "Cut between 12 and 17 June 2024: too close to call for a rule that runs from 1 to 14 June 2024."
+    assert say.reason("Cut between 12 and 17 June 2024.") == "Gemäht bis 17 June 2024."
+    assert say.reason(longer) == longer and len(say.untranslated([longer])) == 1
+
+
+def test_a_farmer_is_not_advised_to_train_a_model():
+    for text in ("", with_reasons('title = "Ours"', [LABELS_HELP])):
+        assert Wording.parse(text).reason(f"It may not be grass. {LABELS_HELP}") == "It may not be grass."
+
+
+def test_the_chart_s_months_differ_in_any_language():
+    say = Wording.parse('months = "janvier février mars avril mai juin juillet août sept oct nov déc"')
+    assert [say.short_month(number) for number in (4, 5, 6, 7)] == ["avr", "mai", "juin", "juil"]
+
+
 @pytest.mark.parametrize(
     ("text", "problem"),
     [
@@ -108,6 +127,7 @@ def test_the_reasons_are_offered_for_translation_and_any_left_in_english_are_nam
         ("title = 3", "must be text"),
         ('months = "Jan"', "twelve names"),
         ("title = ", "not valid TOML"),
+        ('field = "Schlag"\ntitle = "Ihr "Grünland""\n', "the quotes in 'title = \"Ihr"),
     ],
 )
 def test_a_bad_wording_names_the_line_and_the_fix(project, text, problem):

@@ -94,14 +94,17 @@ def show_auditors(project: Project, found: Findings) -> None:
 
 def show_wording(project: Project) -> None:
     text = wording_text(project)
-    edited = st.text_area("The words of the farmer's report", text, height=480, key=f"wording {hash(text)}")
-    with st.container(horizontal=True):
-        save = st.button("Save the wording", type="primary")
-        st.download_button("Download it", text, download_name(project, "wording.toml"), on_click="ignore")
-    if save:
-        with errors_in_place():
+    # Above the long text, where a refusal is seen.
+    buttons, refusal = st.container(horizontal=True), st.empty()
+    key = f"wording {hash(text)}"
+    edited = st.text_area("The words of the farmer's report", text, 480, key=key, persist_state="session")
+    if buttons.button("Save the wording", type="primary"):
+        with refusal, errors_in_place():
             set_wording(project, edited, "on the Reports page")
-            announce(Result("Saved the wording. The history can take it back."))
+            del st.session_state[key]  # After an undo, this box would show the edits again.
+            announce(Result("Saved the wording. To take that back, use `grazing undo`."))
+    file = download_name(project, "wording.toml")
+    buttons.download_button("Download the saved wording", text, file, on_click="ignore")
 
 
 def _show_map(found: Findings, fields: pd.DataFrame, key: str) -> None:

@@ -44,8 +44,12 @@ def values_in(sentence: str, pattern: str) -> dict[str, str] | None:
         f"(?>(.+?){re.escape(after)}{'$' if count == len(words) else ''})"
         for count, after in enumerate(words, 1)
     )
-    found = re.fullmatch(re.escape(opening) + groups, sentence)
-    return dict(zip(names, found.groups())) if found else None
+    if not (found := re.fullmatch(re.escape(opening) + groups, sentence)):
+        return None
+    values = dict(zip(names, found.groups()))
+    # Otherwise a last $day would take in the rest of a longer sentence.
+    counted = (value for name, value in values.items() if re.fullmatch(r"(day|number)\d*", name))
+    return values if all(map(_VALUE.fullmatch, counted)) else None
 
 
 def date_in(value: str) -> tuple[int, int, str | None] | None:

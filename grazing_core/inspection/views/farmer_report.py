@@ -14,7 +14,6 @@ from grazing_core.seasons import Season
 # The confidence below which an event is called not certain.
 _SURE = 0.8
 _MEASURE = "NDVI"
-_SHORT_MONTH = 3
 
 
 @dataclass(frozen=True)
@@ -97,4 +96,4 @@ def greenness_chart(say: Wording, evidence: Evidence, periods: Sequence[Span]) -
     if chart.values.empty:
         return ""
     chart = replace(chart, neighbours=chart.neighbours[:0], axis_title=say("greenness"))
-    return series_drawing(chart, say.name, lambda day: f"1 {say.month(day.month)[:_SHORT_MONTH]}")
+    return series_drawing(chart, say.name, lambda day: f"1 {say.short_month(day.month)}")

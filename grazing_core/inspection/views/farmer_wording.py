@@ -21,7 +21,7 @@ from grazing_core.wording import listed, quoted
 
 _EVERYWHERE = {"holding", "season", "today"}
 _NAMES, _REASONS = "names.", "reasons."
-_MONTHS = 12
+_MONTHS, _SHORT_MONTH = 12, 3
 
 
 def usual_wording() -> str:
@@ -41,7 +41,7 @@ class Wording:
         try:
             given = _flat(tomllib.loads(text))
         except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise InputError(f"The wording is not valid TOML: {error}. Check the quotes there.") from error
+            raise InputError(_unreadable(text, error)) from error
         for key, line in given.items():
             _check(key, line, usual)
         if len((usual | given)["months"].split()) != _MONTHS:
@@ -56,7 +56,7 @@ class Wording:
 
     def reason(self, english: str) -> str:
         """A sentence that no pattern fits stays as it is."""
-        return " ".join(map(self._sentence, farmer_reasons.sentences(english)))
+        return " ".join(filter(None, map(self._sentence, farmer_reasons.sentences(english))))
 
     def untranslated(self, reasons: Iterable[str]) -> list[str]:
         """The patterns of those that would stay English in a report in another language."""
@@ -67,6 +67,14 @@ class Wording:
 
     def month(self, number: int) -> str:
         return self.lines["months"].split()[number - 1]
+
+    def short_month(self, number: int) -> str:
+        """Three letters, or as many more as tell it from the others, such as juin from juillet."""
+        name, length = self.month(number), _SHORT_MONTH
+        others = set(self.lines["months"].split()) - {name}
+        while length < len(name) and any(other.startswith(name[:length]) for other in others):
+            length += 1
+        return name[:length]
 
     def date(self, day: pd.Timestamp, key: str = "date") -> str:
         return self(key, day=day.day, month=self.month(day.month), year=day.year)
@@ -99,13 +107,9 @@ class Wording:
 def with_reasons(text: str, reasons: Iterable[str]) -> str:
     """A wording's text with a line to translate for each sentence of these reasons that lacks one."""
     known = _flat(tomllib.loads(text))
-    patterns = [
-        key.removeprefix(_REASONS)
-        for key in _flat(tomllib.loads(usual_wording()))
-        if key.startswith(_REASONS)
-    ]
-    patterns += farmer_reasons.patterns_of(reasons)
-    if not (lines := tomli_w.dumps({one: one for one in patterns if _REASONS + one not in known})):
+    usual = tomllib.loads(usual_wording())["reasons"]
+    offered = {one: one for one in farmer_reasons.patterns_of(reasons)} | usual
+    if not (lines := tomli_w.dumps({one: offered[one] for one in offered if _REASONS + one not in known})):
         return text
     if heading := re.search(r"^\[reasons\].*\n", text + "\n", re.MULTILINE):
         return f"{text[: heading.end()].rstrip()}\n{lines}{text[heading.end() :]}"
@@ -121,6 +125,13 @@ def _flat(document: dict[str, Any]) -> dict[str, Any]:
         else:
             lines[key] = value
     return lines
+
+
+def _unreadable(text: str, error: Exception) -> str:
+    """With the line itself, since the page's box does not number them."""
+    found = re.search(r"at line (\d+)", str(error))
+    place = "in " + quoted(text.split("\n")[int(found[1]) - 1].strip()) if found else "there"
+    return f"The wording is not valid TOML: {error}. Check the quotes {place}."
 
 
 def _check(key: str, line: object, usual: Mapping[str, str]) -> None:
