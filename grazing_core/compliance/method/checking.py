@@ -62,32 +62,33 @@ def check(rule: Rule, seen: Seen, cut_chance: CutChance = FITTED) -> pd.DataFram
     """Indexed like the verdicts: `result`, `reason`, `chance` (NaN where nothing is known), and
     `last_sign`, the day after which the season's last sign of what the rule is about appeared.
     `last_sign_in_time` leaves out the signs that came after the rule's period."""
-    judge = _Judge(rule, Period.of(rule, seen), cut_chance)
+    period = Period.of(rule, seen)
+    checker = _Checker(rule, period, cut_chance)
     cases, chance = {
-        Kind.ACTIVITY: judge.activity,
-        Kind.MOWING: judge.mowing,
-        Kind.NO_MOWING: judge.mowing,
-        Kind.GRAZING: judge.grazing,
-        Kind.NO_PLOUGHING: judge.ground,
-        Kind.GRASS_COVER: judge.ground,
+        Kind.ACTIVITY: checker.activity,
+        Kind.MOWING: checker.mowing,
+        Kind.NO_MOWING: checker.mowing,
+        Kind.GRAZING: checker.grazing,
+        Kind.NO_PLOUGHING: checker.ground,
+        Kind.GRASS_COVER: checker.ground,
     }[rule.kind]()
-    unseen = judge.status == NOT_ASSESSABLE
-    outside = Case(judge.period.first > judge.period.last, CANNOT_TELL, "The rule has no day in the season.")
+    unseen = checker.status == NOT_ASSESSABLE
+    outside = Case(period.first > period.last, CANNOT_TELL, "The rule has no day in the season.")
     first = [
         outside,
         Case(unseen & seen.provisional, PENDING, seen.verdicts["reason"]),
         Case(unseen, CANNOT_TELL, seen.verdicts["reason"]),
     ]
-    answers = decide([*first, *cases], judge.period)
+    answers = decide([*first, *cases], period)
     return answers.assign(
         chance=np.where(unseen | outside.applies, np.nan, chance),
-        last_sign=judge.last_sign(seen.length),
-        last_sign_in_time=judge.last_sign(judge.period.last),
+        last_sign=checker.last_sign(seen.length),
+        last_sign_in_time=checker.last_sign(period.last),
     )
 
 
 @dataclass(frozen=True)
-class _Judge:
+class _Checker:
     """Each kind of rule gives its cases, of which the first that applies decides, and each field's chance."""
 
     rule: Rule

@@ -18,26 +18,9 @@ from grazing_core.wording import counted, listed, quoted
 
 # The usual names of the column, then those in some agencies' files.
 HOLDING_NAMES = (
-    *(
-        "holding",
-        "holding_id",
-        "holding_number",
-        "holding_name",
-        "farm",
-        "farm_id",
-        "farm_number",
-        "farm_name",
-    ),
-    *(
-        "farmer",
-        "farmer_id",
-        "beneficiary",
-        "beneficiary_id",
-        "applicant",
-        "applicant_id",
-        "claimant",
-        "owner",
-    ),
+    *("holding", "holding_id", "holding_number", "holding_name"),
+    *("farm", "farm_id", "farm_number", "farm_name", "farmer", "farmer_id"),
+    *("beneficiary", "beneficiary_id", "applicant", "applicant_id", "claimant", "owner"),
     *("sbi", "herd_number", "betrieb", "betriebsnummer", "bnr", "bedrijf", "pacage", "exploitation", "cvr"),
 )
 

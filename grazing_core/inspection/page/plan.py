@@ -19,12 +19,7 @@ from grazing_core.inspection.page.season import (
 from grazing_core.inspection.page.visit_list import show_list, show_picks, show_summary
 from grazing_core.inspection.views.report import loss_note
 from grazing_core.inspection.views.text import mostly_unassessable
-from grazing_core.inspection.workflow.archive import (
-    as_issued,
-    has_fields,
-    plan_summary,
-    plan_title,
-)
+from grazing_core.inspection.workflow.archive import as_issued, has_fields, plan_summary, plan_title
 from grazing_core.inspection.workflow.outcomes import visits_with_outcomes
 from grazing_core.inspection.workflow.plan import PlanDraft, PlanSettings, draft_plan, issue
 from grazing_core.inspection.workflow.report import report_path
@@ -41,10 +36,7 @@ _SUFFIXES = (".xlsx", ".csv", ".gpkg", ".kml", ".gpx")
 _MOST_OFFERED = 2000
 # Choices outlast a visit to another tab.
 _KEPT: Final = "session"
-
-
-def plan_key(project: Project) -> str:
-    return f"issued plan {project.root}"
+_CHOSEN_PLAN = "issued plan"
 
 
 def choose_plan(project: Project) -> Run | None:
@@ -63,7 +55,7 @@ def choose_plan(project: Project) -> Run | None:
         "Issued plan",
         issued,
         format_func=lambda plan_id: plan_title(issued[plan_id]),
-        key=plan_key(project),
+        key=_CHOSEN_PLAN,
         label_visibility="collapsed",
         persist_state="session",
     )
@@ -110,11 +102,11 @@ def _offer_report(project: Project, plan: Run) -> None:
 
 
 def show_plan(season: Season) -> None:
-    key, figures = f"plan {season.project.root}", st.container()
+    figures = st.container()
     picture, choices = st.columns([3, 2], gap="medium")
     try:
         with choices:
-            settings = _choose(season, key)
+            settings = _choose(season)
         draft = _draft(season, season.key, settings, asdict(settings))
     except InputError as error:
         picture.error(in_page_words(error))
@@ -122,7 +114,7 @@ def show_plan(season: Season) -> None:
     with figures:
         show_summary(draft.summary)
         if mostly_unassessable(draft.summary):
-            wholly_random = {f"{key} random": 100}
+            wholly_random = {"plan random": 100}
             st.button("Make it a random first season", on_click=st.session_state.update, args=[wholly_random])
     with picture:
         show_picks(season.project, draft.selection, draft.summary.year, "draft")
@@ -133,18 +125,18 @@ def show_plan(season: Season) -> None:
     show_list(draft.visits)
 
 
-def _choose(season: Season, key: str) -> PlanSettings:
+def _choose(season: Season) -> PlanSettings:
     first, second = st.columns(2, vertical_alignment="bottom")
     unit = second.selectbox(
-        "Unit", ["% of sites", "visits"], label_visibility="collapsed", key=f"{key} unit", persist_state=_KEPT
+        "Unit", ["% of sites", "visits"], label_visibility="collapsed", key="plan unit", persist_state=_KEPT
     )
     share = visits = None
     if unit == "visits":
-        visits = first.number_input("Budget", 1, value=20, key=f"{key} visits", persist_state=_KEPT)
+        visits = first.number_input("Budget", 1, value=20, key="plan visits", persist_state=_KEPT)
     else:
         start = st.session_state.get(BUDGET_KEY, USUAL_PERCENT)
         share = first.number_input(
-            "Budget", 0.001, 100.0, start, 0.5, "%g", key=f"{key} {start}", persist_state=_KEPT
+            "Budget", 0.001, 100.0, start, 0.5, "%g", key=f"plan {start}", persist_state=_KEPT
         )
     first, second = st.columns(2, vertical_alignment="bottom")
     random = first.number_input(
@@ -153,19 +145,19 @@ def _choose(season: Season, key: str) -> PlanSettings:
         100,
         20,
         5,
-        key=f"{key} random",
+        key="plan random",
         persist_state=_KEPT,
         help="Random visits can reach any eligible field. They are what shows the true rate.",
     )
     cost = second.number_input(
-        "Cost per visit", 0.0, value=None, format="%g", key=f"{key} cost", persist_state=_KEPT
+        "Cost per visit", 0.0, value=None, format="%g", key="plan cost", persist_state=_KEPT
     )
     holding = st.selectbox(
         "Visit whole holdings, named in",
         user_columns(season.project),
         index=None,
         placeholder="No column: visit single fields",
-        key=f"{key} holding",
+        key="plan holding",
         persist_state=_KEPT,
     )
     ids = season.eligible.table["field_id"]
@@ -177,7 +169,7 @@ def _choose(season: Season, key: str) -> PlanSettings:
                 offered,
                 placeholder="Field ids",
                 accept_new_options=True,
-                key=f"{key} {label}",
+                key=f"plan {label}",
                 persist_state=_KEPT,
             )
             for label in ("Always visit", "Never visit")
@@ -187,7 +179,7 @@ def _choose(season: Season, key: str) -> PlanSettings:
             0,
             value=None,
             placeholder="From the data",
-            key=f"{key} seed",
+            key="plan seed",
             persist_state=_KEPT,
         )
     return PlanSettings(
@@ -223,7 +215,7 @@ def _issue(season: Season, settings: PlanSettings) -> None:
     # New data may have come since the button was drawn. The page then asks for new verdicts.
     if outdated(season.project, season.verdicts):
         return
-    st.session_state[plan_key(season.project)] = issue(season.project, season.verdicts, settings).id
+    st.session_state[_CHOSEN_PLAN] = issue(season.project, season.verdicts, settings).id
     open_tab(TAKE_OUTDOORS)
 
 

@@ -11,14 +11,7 @@ from grazing_core.detection.page.review import review_form
 from grazing_core.detection.workflow.review import review_history
 from grazing_core.detection.workflow.verdicts import season_source
 from grazing_core.errors import InputError
-from grazing_core.inspection.page.season import (
-    DESK_REVIEW,
-    KEY,
-    Season,
-    eligible_fields,
-    scope_words,
-    standing_scope,
-)
+from grazing_core.inspection.page.season import DESK_REVIEW, KEY, Season, eligible_fields, standing_scope
 from grazing_core.inspection.workflow.doubts import doubts_sentence, is_doubtful
 from grazing_core.labels import CANNOT_TELL, NOT_GRASSLAND, UNCERTAIN
 from grazing_core.project.field_index import field_index
@@ -42,7 +35,7 @@ def offer_review(project: Project, verdicts: Run, year: int) -> None:
             eligible = eligible_fields(project, verdicts, scope)
         except InputError:  # The Inspections page says what is wrong.
             return
-        among = f" That is among {scope_words(scope)}." if scope.column else ""
+        among = f" That is among {scope.words}." if scope.column else ""
         st.markdown(plain(doubts_sentence(project, eligible) + among))
         if not is_doubtful(eligible).any():
             return
@@ -61,7 +54,7 @@ def show_review(season: Season) -> None:
         st.info("No eligible field is flagged in this season, so there is nothing to review. Go on to Plan.")
         return
     # The field is remembered by its id, since the queue can change under it.
-    key, ids = f"reviewing {season.project.root} {season.year}", queue["field_id"].tolist()
+    key, ids = f"reviewing {season.year}", queue["field_id"].tolist()
     is_open = queue["is_open"]
     place = ids.index(st.session_state[key]) if st.session_state.get(key) in ids else int(is_open.argmax())
     st.session_state[key] = ids[place]

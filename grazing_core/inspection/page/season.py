@@ -139,33 +139,34 @@ def choose_season(project: Project) -> Season | None:
         )
     prevalence = None if percent is None else f"{percent:g}%"
     stated = f", of which {prevalence} are taken to be finds" if prevalence else ""
-    row.caption(plain(f"Season {project.season.name(year)}, {scope_words(scope)}{stated}."))
+    row.caption(plain(f"Season {project.season.name(year)}, {scope.words}{stated}."))
     runs = project.runs.ids("labels", "truth", "plan", "fetched")
     season = Season(
         project, verdicts, year, scope, prevalence, (*fields_key(project, scope), runs, prevalence)
     )
-    with suppress(InputError):  # The tab that needs the fields says what is wrong.
-        if not (check := season.outlook.check).calibration.checked_here:
-            row.badge("Not validated here", icon=":material/info:", color="gray", help=check.provenance)
+    # The later tabs show none of the season's chances, and ranking a country takes seconds.
+    if st.session_state.get(KEY, BUDGET) in (BUDGET, DESK_REVIEW, PLAN):
+        with suppress(InputError):  # The tab says what is wrong.
+            if not (tested := season.outlook.validation).calibration.checked_here:
+                row.badge("Not validated here", icon=":material/info:", color="gray", help=tested.provenance)
     return season
 
 
 def standing_scope(project: Project, year: int) -> Scope:
     """The eligible fields as this visitor last chose them, or else as the latest plan had them."""
-    plan, chosen = latest_plan(project), state.memory()
-    earlier = plan.settings_as(Population).scope if plan else Scope()
+    earlier, chosen = _planned_scope(project), state.memory()
     column = chosen.get("eligible column", earlier.column)
     values = chosen.get(f"eligible {column}", earlier.values if column == earlier.column else ())
     return Scope(year, column, tuple(values)) if values and column in user_columns(project) else Scope(year)
 
 
-def scope_words(scope: Scope) -> str:
-    return f"fields whose {scope.column} is {' or '.join(scope.values)}" if scope.column else "all fields"
+def _planned_scope(project: Project) -> Scope:
+    plan = latest_plan(project)
+    return plan.settings_as(Population).scope if plan else Scope()
 
 
 def _choose_scope(project: Project, year: int) -> Scope:
-    plan, columns = latest_plan(project), user_columns(project)
-    earlier = plan.settings_as(Population).scope if plan else Scope()
+    earlier, columns = _planned_scope(project), user_columns(project)
     column = st.selectbox(
         "Column that says which fields are eligible",
         columns,

@@ -81,9 +81,7 @@ def mostly_unassessable(plan: PlanSummary) -> bool:
     return plan.not_assessable > plan.eligible_fields / 2 and plan.parts[RISK] > 0
 
 
-def field_notes(
-    census: Census, visited_earlier: int = 0, provisional: bool = False, planned_earlier: int = 0
-) -> list[str]:
+def field_notes(census: Census, visited_earlier: int, provisional: bool, planned_earlier: int) -> list[str]:
     """What holds for the season's fields, whatever the budget."""
     notes = []
     if census.not_as_declared:
@@ -270,14 +268,7 @@ def result_figures(result: SeasonResult) -> list[Figure]:
         for name, part in result.visited_parts.items()
     ]
     if result.lift:
-        times, spread = _lift_words(result.lift, result)
-        is_known = result.lift.low >= 1 or not times.startswith("at least")
-        figures.append(
-            Figure(
-                "Lift over chance",
-                *((f"{times}×", spread) if is_known else ("Not yet known", "too few visits")),
-            )
-        )
+        figures.append(_lift_figure(result.lift, result))
     if rate := result.rate:
         spread = f"95%: {rate.low:.1%} to {rate.high:.1%}"
         figures.append(Figure("Rate among all fields", f"{rate.estimate:.1%}", spread))
@@ -301,8 +292,11 @@ def _lift_sentence(lift: Lift, result: SeasonResult) -> str:
     return "The visits so far do not show whether going to the most doubtful fields beats going at random."
 
 
-def _lift_words(lift: Lift, result: SeasonResult) -> tuple[str, str]:
+def _lift_figure(lift: Lift, result: SeasonResult) -> Figure:
     """Without a random find the estimate is the interval's upper end, so its lower end is quoted."""
-    if _met_no_find(result) or not lift.high:
-        return f"at least {lift.low:.1f}", "with 95% confidence"
-    return f"{lift.estimate:.1f}", f"95%: {lift.low:.1f} to {lift.high:.1f}"
+    name = "Lift over chance"
+    if lift.high and not _met_no_find(result):
+        return Figure(name, f"{lift.estimate:.1f}×", f"95%: {lift.low:.1f} to {lift.high:.1f}")
+    if lift.low >= 1:
+        return Figure(name, f"at least {lift.low:.1f}×", "with 95% confidence")
+    return Figure(name, "Not yet known", "too few visits")

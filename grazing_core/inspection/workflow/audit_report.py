@@ -200,11 +200,11 @@ def _sampling(project: Project, plans: Sequence[Run]) -> list[Section]:
     if not plans:
         sections[0].paragraphs.append("No plan has been issued for this season.")
     for plan in plans:
-        summary, scope = plan_summary(plan), plan.settings_as(Population).scope
+        summary = plan_summary(plan)
         drawn = plan.table("selection", ["probability_of_selection"])["probability_of_selection"]
         least = drawn[drawn > 0].min()
         facts = {
-            "Eligible": f"{scope.column} is {', '.join(scope.values)}" if scope.column else "all fields",
+            "Eligible": plan.settings_as(Population).scope.words,
             "Smallest chance of being picked": f"1 in {1 / least:,.0f}"
             if drawn.between(0, 1, "neither").any()
             else "",

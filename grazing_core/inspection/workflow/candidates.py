@@ -38,6 +38,10 @@ class Scope:
         if bool(self.values) != bool(self.column):
             raise InputError("Eligibility takes a column (--eligible-column) and its values (--eligible).")
 
+    @property
+    def words(self) -> str:
+        return f"fields whose {self.column} is {' or '.join(self.values)}" if self.column else "all fields"
+
 
 @dataclass(frozen=True)
 class Candidates:

@@ -8,17 +8,8 @@ from grazing_core.sources.tables.columns import column_key
 # The usual names of a column with the declared use, then those of EuroCrops and of some agencies' files.
 _USE_COLUMNS = (
     *("declared_use", "declared", "declared_crop", "use", "land_use", "crop", "crop_name", "crop_type"),
-    *(
-        "category",
-        "EC_hcat_n",
-        "gewas",
-        "afgroede",
-        "snar_bezeichnung",
-        "hbn",
-        "nutzung",
-        "kultur",
-        "culture",
-    ),
+    *("category", "EC_hcat_n", "gewas", "afgroede", "snar_bezeichnung"),
+    *("hbn", "nutzung", "kultur", "culture"),
 )
 _GRASS = (
     r"gras|græs|gräs|pastur|pâtur|meadow|\bhay\b|grazing|gr(?:ü|ue)nland|wiese|weide|weiland|prairie|"

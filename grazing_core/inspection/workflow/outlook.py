@@ -45,7 +45,7 @@ _RULE_CHANCES = (
 
 
 @dataclass(frozen=True)
-class Check:
+class Validation:
     """How far the model's chances have been checked, and a sentence on what that rests on."""
 
     calibration: Calibration
@@ -63,7 +63,7 @@ class Outlook:
     sites: pd.DataFrame
     unvisited: pd.DataFrame
     forecaster: Forecaster
-    check: Check
+    validation: Validation
     census: Census
     warnings: tuple[str, ...]
     prevalence: float
@@ -100,7 +100,7 @@ class Outlook:
     @property
     def notes(self) -> list[str]:
         visited = int(self.sites["earlier_outcome"].count())
-        notes = [self.check.provenance, *self.warnings]
+        notes = [self.validation.provenance, *self.warnings]
         notes += field_notes(self.census, visited, self.provisional, self.planned_earlier)
         if self.unassessable:
             notes.append(
@@ -155,14 +155,16 @@ def outlook(
             "not grassland. Choose another season, or other eligible fields."
         )
 
-    assumed, check = _assumed_share(sites, summary), _check(project, verdicts, summary)
+    assumed, validation = _assumed_share(sites, summary), _validation(project, verdicts, summary)
     unvisited, by_rules = sites[sites["earlier_outcome"].isna()], eligible.by_rules
     if by_rules:
         unvisited, other_shares = with_rule_chances(unvisited, summary.prevalence), []
-        check = Check(replace(check.calibration, checked_here=False), _RULE_CHANCES)
+        validation = Validation(replace(validation.calibration, checked_here=False), _RULE_CHANCES)
     else:
         unvisited = with_chances(unvisited, summary.target, summary.threshold, assumed)
-        other_shares = [assumed, check.calibration.share] if check.calibration.checked_here else [assumed]
+        other_shares = (
+            [assumed, validation.calibration.share] if validation.calibration.checked_here else [assumed]
+        )
     if prevalence is not None:
         unvisited["chance"], other_shares = averaging(prevalence, unvisited["chance"].to_numpy()), []
     census = Census(
@@ -173,10 +175,10 @@ def outlook(
         not_as_declared=int((unvisited["basis"] == Basis.NOT_GRASS).sum()),
         ranked_only=int((unvisited["basis"] == Basis.RANKED_ONLY).sum()),
     )
-    forecaster = Forecaster.of(unvisited, check.calibration, other_shares)
+    forecaster = Forecaster.of(unvisited, validation.calibration, other_shares)
     doubts = tuple(warnings(project, verdicts))
     share = float(unvisited["chance"].mean())
-    return Outlook(eligible, summary, sites, unvisited, forecaster, check, census, doubts, share)
+    return Outlook(eligible, summary, sites, unvisited, forecaster, validation, census, doubts, share)
 
 
 def known_finds(project: Project, season: Outlook) -> np.ndarray:
@@ -197,17 +199,17 @@ def _assumed_share(fields: pd.DataFrame, summary: VerdictsSummary) -> float:
     return summary.prevalence if summary.target is Find.NO_ACTIVITY or np.isnan(mean_chance) else mean_chance
 
 
-def _check(project: Project, verdicts: Run, summary: VerdictsSummary) -> Check:
+def _validation(project: Project, verdicts: Run, summary: VerdictsSummary) -> Validation:
     """By out-of-fold scores from this project if there are any, else by the project's labels and visits if
     those are enough, else by the scores that the model brought with it."""
     scores = read_scores(verdicts)
     if summary.validated_here:
         words = f"The chances were checked on {len(scores):,} of this project's labels, held back in turn."
-        return Check(Calibration.of(scores, checked_here=True), words)
+        return Validation(Calibration.of(scores, checked_here=True), words)
     words = "Not validated here: the chances were calibrated on the fields that the model was built on."
     if summary.seen_in_training:
         words += " It was built on some of these very sites, so train to get a fair check."
-        return Check(Calibration.of(scores, checked_here=False), words)
+        return Validation(Calibration.of(scores, checked_here=False), words)
     own = _own_scores(project, verdicts, summary.target)
     finds = int(own["found"].sum())
     if min(finds, len(own) - finds) >= FEWEST_OF_A_KIND:
@@ -215,11 +217,11 @@ def _check(project: Project, verdicts: Run, summary: VerdictsSummary) -> Check:
             f"The model expects {own['risk'].sum():,.0f} finds among {len(own):,} labels and visit outcomes "
             f"of this project, which hold {finds:,}. The range allows for any gap; training can close it."
         )
-        return Check(Calibration.of(own, checked_here=True), words)
+        return Validation(Calibration.of(own, checked_here=True), words)
     words += f" A check takes labels or visit outcomes for {FEWEST_OF_A_KIND} finds and as many other fields."
     if len(own):
         words += f" So far there are {finds:,} and {len(own) - finds:,}."
-    return Check(Calibration.of(scores, checked_here=False), words)
+    return Validation(Calibration.of(scores, checked_here=False), words)
 
 
 def _own_scores(project: Project, verdicts: Run, find: Find) -> pd.DataFrame:

@@ -284,10 +284,9 @@ def _method(summary: PlanSummary | VerdictsSummary) -> list[str]:
 
 def _plan_method(then: Project, plan: Run, *, from_chances: bool) -> Section:
     summary, population = plan_summary(plan), plan.settings_as(Population)
-    scope = population.scope
     record: dict[str, object] = {
         "Plan": f"{plan.id}, issued {plan.created}",
-        "Eligible": f"{scope.column} is {', '.join(scope.values)}" if scope.column else "all fields",
+        "Eligible": population.scope.words,
         "Holdings from the column": population.holding_column,
         "Seed of the random draw": summary.seed,
         "Share of finds in the forecast": f"{summary.prevalence:.1%}",

@@ -117,7 +117,7 @@ def _from_chances(season: Outlook, visit: Share, sites: int | None, precision: f
         season.notes,
         {policy: (forecast.low, forecast.high) for policy, forecast in forecasts.items()},
         season.verdicts.model,
-        season.check.calibration.checked_here,
+        season.validation.calibration.checked_here,
     )
 
 
