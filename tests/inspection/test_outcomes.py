@@ -78,6 +78,16 @@ def test_a_find_follows_the_target_or_belies_a_declaration_of_grass(project, tmp
     assert training_labels(project)["field_id"].tolist() == ["f005", "f006"]
 
 
+@pytest.mark.parametrize(
+    ("budget", "narrows"), [({"visits": 8}, True), ({"visits": 2, "holding_column": "farm"}, False)]
+)
+def test_the_range_is_said_to_narrow_only_where_it_does(project, budget, narrows):
+    plan_id = plan(project, **budget, random_share="100%")["plan_id"]
+    half = table(project, "plan")["field_id"][:4]
+    record_outcomes(project, [Entry(plan_id, name, {"outcome": "grazed"}) for name in half])
+    assert ("it narrows to" in outcomes(project).summary) == narrows
+
+
 def test_a_sheet_goes_back_to_its_own_plan(project, plan_id, tmp_path):
     path = fill_in(project, tmp_path / "plan.csv")
     later = plan(project, visit="20%")["plan_id"]

@@ -237,11 +237,9 @@ def result_sentences(result: SeasonResult, plan: PlanSummary) -> list[str]:
         sentences.append(
             f"That range allows for any outcome on the {counted(open_fields, 'field')} not visited."
         )
-    if result.parts[RANDOM].planned > result.parts[RANDOM].visited:
-        sentences.append(
-            "If the random visits not made are like those made, it narrows to "
-            f"{rate.low_if_alike:.1%} to {rate.high_if_alike:.1%}."
-        )
+    alike = f"{rate.low_if_alike:.1%} to {rate.high_if_alike:.1%}"
+    if alike != f"{rate.low:.1%} to {rate.high:.1%}":
+        sentences.append(f"If the random visits not made are like those made, it narrows to {alike}.")
     if _met_no_find(result):
         sentences.append(
             "The random visits met no find, so the estimate counts only the finds that were seen."
