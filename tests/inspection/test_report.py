@@ -86,6 +86,12 @@ def test_an_appeal_s_report_names_no_other_field(project, tmp_path):
     assert "not picked" in sheets(html)[1]
 
 
+def test_a_plan_of_another_year_than_the_one_asked_for_is_refused(project):
+    plan_id = plan(project, visits=2)["plan_id"]
+    with pytest.raises(InputError, match="not 1999"):
+        report(project, plan_id=plan_id, year=1999)
+
+
 def test_a_provisional_verdict_s_evidence_ends_on_its_day(project):
     write_verdicts(project, [0.9] + [0.1] * 99, as_of="2023-05-20")
     assert "<td>5 Apr, 25 Apr, 15 May</td>" in written(project)

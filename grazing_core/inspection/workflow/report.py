@@ -106,6 +106,8 @@ def report(
                 "--only takes no plan, year, fields, holding or audit. Leave out one or the other."
             )
         return _of_one_analysis(project, output, only)
+    if plan_id and year and year != (planned := plan_summary(issued_plan(project, plan_id)).year):
+        raise InputError(f"Plan {plan_id} is for {planned}, not {year}. Leave out --year or --plan.")
     if holding is not None or audit:
         return _for_one_reader(project, output, plan_id, year, None if holding is None else str(holding))
     if year is not None and plan_id is None:
