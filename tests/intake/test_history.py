@@ -57,6 +57,16 @@ def test_any_change_is_taken_back_and_so_is_an_undo(project, tmp_path):
     assert [state for _, state in texts(project)] == ["", "taken back by 6", "", "", "", ""]
 
 
+def test_an_undo_that_a_later_one_has_overtaken_cannot_be_taken_back(project):
+    for number in (2, 3, 2):
+        grazing.undo(project, number)
+    assert [change["id"] for change in grazing.history(project)["changes"] if change["can_undo"]] == [5, 1]
+    with pytest.raises(grazing.InputError, match="undo 5"):
+        grazing.undo(project, 4)
+    assert grazing.undo(project, 5).summary.startswith("Brought back change 2")
+    assert len(grazing.table(project, "series")) == len(SERIES)
+
+
 def test_undo_without_a_number_steps_further_back_each_time(project):
     project.set_season(Season("05-01", "09-30"))
     assert [grazing.undo(project)["undone"] for _ in range(3)] == [3, 2, 1]

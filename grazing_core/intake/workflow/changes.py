@@ -44,7 +44,8 @@ def entries(project: Project) -> list[Entry]:
             states.append(f"taken back by {undone[change.number]}")
         elif replacer := next((replacers[part] for part in change.parts.values() if part in replacers), None):
             states.append(f"replaced by {replacer}")
-        can_undo = change.number not in undone and bool(store.origin(changes, change).parts)
+        holds_something = bool(store.origin(changes, change).parts)
+        can_undo = change.number not in undone and holds_something and not _is_overtaken(changes, change)
         can_forget = change.number in undone and any(change.parts.values())
         state, is_undo = ", ".join(states), bool(change.undoes)
         listing.append(Entry(change.number, change.time, change.text, state, is_undo, can_undo, can_forget))
@@ -141,7 +142,22 @@ def _undoable(changes: Sequence[Change], number: int) -> Change:
         raise InputError(
             f"Change {number} was already taken back, by change {by}. To reverse that, undo {by}."
         )
+    if _is_overtaken(changes, change):
+        latest = max(one.number for one in changes if store.origin(changes, one) == subject)
+        raise InputError(
+            f"Taking back change {number} would do nothing, since change {latest} has overtaken it. "
+            f"To reverse that, undo {latest}."
+        )
     return change
+
+
+def _is_overtaken(changes: Sequence[Change], change: Change) -> bool:
+    """Whether a later undo of the same change would keep things as they are, were this undo taken back."""
+    if not change.undoes:
+        return False
+    subject = store.origin(changes, change).number
+    afterwards = [*changes, Change(len(changes) + 1, "", "", undoes=change.number)]
+    return (subject in store.undone_by(changes)) == (subject in store.undone_by(afterwards))
 
 
 def _numbered(changes: Sequence[Change], number: int) -> Change:
