@@ -22,6 +22,8 @@ from grazing_core.sources.inventory import GEOTIFF_SUFFIXES
 
 # These can be imported again, and a column of the fields might then be taken for one of theirs.
 _AS_IMPORTED = ("fields", "series", "labels", "recorded-events", "notices")
+_FROM_SERIES = ("series", "coverage")
+_PLAN_WITHOUT_SERIES = "The plan's series were set aside as damaged. Leave the plan out to get today's."
 # Loaded in turn, since each brings its analysis with it.
 _OFFERING_MODULES = (
     "exports.workflow",
@@ -135,8 +137,15 @@ def _colours(project: Project, what: str, frame: pd.DataFrame) -> Colouring | No
 def _view(project: ProjectLike, what: str, year: int | None, plan_id: str | None) -> Project:
     project = Project.open(project)
     if plan_id is not None:
-        return project.as_of(issued_plan(project, plan_id))
-    return project.in_season(year) if _offered(what).closes else project
+        project = project.as_of(issued_plan(project, plan_id))
+    elif _offered(what).closes:
+        project = project.in_season(year)
+    if what in _FROM_SERIES and project.runs.is_frozen:
+        from grazing_core.detection.workflow.evidence import why_lost
+
+        if why := why_lost(project):
+            raise InputError(why if plan_id is None else _PLAN_WITHOUT_SERIES)
+    return project
 
 
 def _owner_of_fields(project: Project, what: str) -> Project:

@@ -25,6 +25,9 @@ def test_a_damaged_import_is_set_aside_whole_and_what_rests_on_it_is_named(tmp_p
     assert [kept.read_bytes() for kept in project.root.glob("set-aside/*/series-*")] == [damaged]
     assert grazing.table(project, "series")["field_id"].tolist() == ["007"]
     assert grazing.repair(project)["damaged"] == []
+    for what in ("series", "coverage"):
+        with pytest.raises(grazing.InputError, match="Leave the plan out"):
+            grazing.table(project, what, plan=plan_id)
 
 
 def test_a_closed_season_whose_series_were_set_aside_keeps_its_results_and_gives_the_way_on(tmp_path):
@@ -40,6 +43,9 @@ def test_a_closed_season_whose_series_were_set_aside_keeps_its_results_and_gives
     assert any("reopen the season" in warning.value for warning in Page("fields", project).app.warning)
     with pytest.raises(grazing.InputError, match="reopen the season"):
         grazing.report(project, fields=["a"])
+    with pytest.raises(grazing.InputError, match="reopen the season"):
+        grazing.export(project, "series", tmp_path / "series.csv", year=2023)
+    assert len(grazing.table(project, "verdicts", year=2023)) == 1
     grazing.undo(project, closing)
     grazing.close(project, year=2023)
     assert grazing.report(project, fields=["a"])["sheets"] == 1
