@@ -90,7 +90,8 @@ def missing_data(project: Project) -> str:
     if not counts:
         return ""
     subject = "date is" if sum(map(len, days.values())) == 1 else "dates are"
-    return f"{' and '.join(counts)} {subject} missing, because a fetch has not finished. Fetch again."
+    years = ", ".join(sorted({day[:4] for dates in days.values() for day in dates}))
+    return f"{' and '.join(counts)} {subject} missing, because a fetch has not finished. Fetch {years} again."
 
 
 def _hold_the_same(project: Project, kind: str, one: str | None, other: str | None) -> bool:

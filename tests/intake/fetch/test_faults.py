@@ -13,7 +13,7 @@ from grazing_core import InputError, fetch, update
 from grazing_core.cli import main
 from grazing_core.project.series import load_series
 from grazing_core.sources.stac import network
-from harness.stac_items import earth_search, planetary
+from harness.stac_items import earth_search, planetary, radar
 from harness.stac_server import Fault
 
 
@@ -110,6 +110,17 @@ def test_a_failed_read_is_reported_and_fetched_by_the_next_run(project, server, 
     fetch(project, [2023], stac_url=server.url)
     assert server.scenes_read == {"S2_2023-06-02"}
     assert load_series(project)["clear"].tolist() == [True] * 6
+
+
+def test_going_on_without_radar_leaves_no_date_missing(project, server):
+    june(server, 1)
+    radar(server, "2023-06-03T05:30:00Z", 0.1)
+    server.faults.append(Fault("/files/sentinel-1", 500))
+    with pytest.raises(InputError, match="To go on without radar, give --sensors optical"):
+        fetch(project, [2023], stac_url=server.url)
+    assert project.missing_data().endswith("Fetch 2023 again.")
+    fetch(project, [2023], stac_url=server.url, sensors="optical")
+    assert project.missing_data() == ""
 
 
 @pytest.mark.parametrize("offset_in_doubt", [False, True])

@@ -104,12 +104,16 @@ def reported_losses(project: Project) -> list[str]:
 
 
 def note_missing(project: Project, settings: FetchSettings, waiting: Iterable[tuple[str, object]]) -> None:
-    """Record the sensors' days that are still to be read. Those of other years and sensors stay missing."""
+    """Record the sensors' days that are still to be read. Those of other years and sensors stay missing.
+
+    Radar is the exception: a fetch of Sentinel-2 without it is the way on when radar cannot be had.
+    """
+    settled = {*settings.sensors, "radar"} if "optical" in settings.sensors else settings.sensors
     with project.runs.transaction():
         run = project.runs.current("missing_dates")
         earlier = run.summary_as(MissingDates).days if run else {}
         days = {title: set(dates) for title, dates in earlier.items()}
-        for title in (SENSOR_TITLES[sensor] for sensor in settings.sensors):
+        for title in (SENSOR_TITLES[sensor] for sensor in settled):
             days[title] = {day for day in days.get(title, ()) if int(day[:4]) not in settings.years}
         for sensor, day in waiting:
             if sensor != "elevation":
