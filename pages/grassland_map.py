@@ -27,7 +27,7 @@ cover_map.show_cover(project, mapped)
 
 training = mapped.training
 names = [*(["Models", "Features"] if training else []), "Area estimate", "New map"]
-tabs = dict(zip(names, st.tabs(names, key="grassland tab", on_change="rerun")))
+tabs = dict(zip(names, st.tabs(names, key="grassland tab", on_change="rerun", bind="query-params")))
 shown = next((name for name, tab in tabs.items() if tab.open), names[0])
 with tabs[shown]:
     if training and shown == "Models":

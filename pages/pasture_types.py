@@ -35,7 +35,9 @@ views.show_view(project, findings, legend, view, (before, period))
 st.caption(plain(" ".join([headline(findings), *caveats(findings, simulated=False)])))
 
 titles = ["Describe and name", "Flows", "Paddocks", "How many types?", "Settings"]
-naming, flows, paddocks, evidence, options = st.tabs(titles, key="pasture tab", on_change="rerun")
+naming, flows, paddocks, evidence, options = st.tabs(
+    titles, key="pasture tab", on_change="rerun", bind="query-params"
+)
 if naming.open:
     with naming:
         details.show_names(project, findings, legend)

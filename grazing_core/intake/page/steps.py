@@ -11,17 +11,18 @@ from grazing_core.project.folder import Project
 from grazing_core.project.layers import days_of, layers_of, series_ids
 from grazing_core.project.series import has_series
 from grazing_core.ui.widgets import jobs
-from grazing_core.ui.widgets.navigation import link, wanted_tab
+from grazing_core.ui.widgets.navigation import link
 
 _HELD = ("fields", "imagery", "imported_series", "labels", "events")
-BOUNDARIES, FETCH, IMPORT, PROJECTS = "Boundaries", "Fetch", "Import", "Projects"
+BOUNDARIES, FETCH, IMPORT = "Boundaries", "Fetch", "Import"
 _FOR_REAL_PROJECTS = {
     FETCH: fetching.show_fetching,
     IMPORT: imports.show_import,
     "Labels": imports.show_labels,
     "Season": projects.show_season,
 }
-_FOR_ALL_PROJECTS = {"History": history.show_history, PROJECTS: projects.show_projects}
+_FOR_ALL_PROJECTS = {"History": history.show_history, "Projects": projects.show_projects}
+_TAB, _BOUNDARIES_SEEN = "data tab", "boundaries seen"
 
 
 def show_status(project: Project) -> None:
@@ -87,13 +88,11 @@ def _counts(_project: Project, root: Path, held: dict[str, str | None]) -> dict[
 def open_tabs(project: Project) -> tuple[DeltaGenerator, Callable[[], None]]:
     """The Boundaries tab, and what fills the others. A simulated project is offered no way in."""
     others = ({} if project.simulated else _FOR_REAL_PROJECTS) | _FOR_ALL_PROJECTS
-    # New boundaries make new tabs, which open on the next step.
-    key = f"data tabs {boundaries.times_given(project)}"
-    if (wanted := wanted_tab()) in (BOUNDARIES, *others):
-        st.session_state[f"first of {key}"] = wanted
-    first = st.session_state.setdefault(f"first of {key}", _next_tab(project))
+    step, given = _next_tab(project), boundaries.times_given(project)
+    if st.session_state.setdefault(_BOUNDARIES_SEEN, given) != given:  # New ones lead on to the next step.
+        st.session_state.update({_BOUNDARIES_SEEN: given, _TAB: step})
     boundary_tab, *tabs = st.tabs(
-        [BOUNDARIES, *others], default=first, key=f"{key} {first}", on_change="rerun"
+        [BOUNDARIES, *others], default=step, key=_TAB, on_change="rerun", bind="query-params"
     )
 
     def fill_others() -> None:

@@ -27,7 +27,6 @@ _ICON = (
     '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16" fill="#009e73">'
     '<path d="M3 15Q3 9 0 5Q6 8 7 15Q6 6 9 0Q9 8 10 15Q11 8 16 5Q13 9 13 15Z"/></svg>'
 )
-_WANTED_TAB = "wanted tab"
 
 _routed: ContextVar[bool] = ContextVar("routed", default=False)
 
@@ -43,17 +42,12 @@ def ensure_menu(title: str) -> None:
         st.stop()
 
 
-def link(page: str, label: str | None = None, *, primary: bool = False, key: str = "", tab: str = "") -> None:
-    """A button that leads to one of `PAGES`, and there to `tab` if the page asks for the `wanted_tab`."""
+def link(page: str, label: str | None = None, *, primary: bool = False, tab: str = "") -> None:
+    """A button that leads to one of `PAGES`. `tab` is for one whose address has a parameter "PAGE tab"."""
     title, icon = PAGES[page]
     label = label or f"Open {title}"
-    if st.button(label, icon=icon, type="primary" if primary else "secondary", key=f"{label} {key}"):
-        st.session_state[_WANTED_TAB] = tab
-        go_to(page)
-
-
-def wanted_tab() -> str:
-    return st.session_state.pop(_WANTED_TAB, "")
+    if st.button(label, icon=icon, type="primary" if primary else "secondary", key=f"link {label}"):
+        go_to(page, {f"{page} tab": tab} if tab else None)
 
 
 def go_to(page: str, query: dict[str, str] | None = None) -> None:
