@@ -86,6 +86,7 @@ def show_own(action: Hashable) -> None:
         if message.action == action:
             if place := st.session_state.get(_TOP, {}).pop(action, None):
                 place.empty()
+            if place or not message.page:  # A page that could not open has no top.
                 message.under_button = True
             if message.under_button:
                 message.show()
