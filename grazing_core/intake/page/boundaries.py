@@ -16,7 +16,7 @@ from grazing_core.project import history
 from grazing_core.project.folder import Project
 from grazing_core.sources.notices import Log, reading
 from grazing_core.sources.vectors.boundaries import read_area
-from grazing_core.sources.vectors.files import layer_names
+from grazing_core.sources.vectors.files import VECTOR_SUFFIXES, layer_names
 from grazing_core.sources.vectors.geometry import hectares
 from grazing_core.ui.widgets import cache, messages
 from grazing_core.ui.widgets.files import export_menu, file_input
@@ -53,9 +53,7 @@ def show_boundaries(project: Project) -> Preview | None:
     if not paths:
         st.caption(formats)
         return None
-    # A shapefile comes in several parts.
-    path = next((p for p in paths if p.suffix.lower() == ".shp"), None) or paths[0]
-    if len({part.stem for part in paths}) > 1:
+    if (path := file_of_parts(paths)) is None:
         st.error("Give one boundary file at a time, or the parts of one shapefile.")
         return None
     preview = None
@@ -65,6 +63,15 @@ def show_boundaries(project: Project) -> Preview | None:
         preview = _read(path, _version(paths), role, options)
         _offer_import(project, path, role, options, preview)
     return preview
+
+
+def file_of_parts(paths: list[Path]) -> Path | None:
+    """The one to open of a file that comes with others, such as a shapefile. None for unrelated files."""
+    known = [path for suffix in VECTOR_SUFFIXES for path in paths if path.suffix.lower() == suffix]
+    main_file = (known or paths)[0]
+    # ArcGIS adds NAME.shp.xml, and GDAL NAME.gpkg.aux.xml.
+    is_one = all(path.stem == main_file.stem or path.name.startswith(f"{main_file.name}.") for path in paths)
+    return main_file if is_one else None
 
 
 def _choose_options(path: Path, role: str) -> dict[str, Any]:

@@ -4,19 +4,23 @@ import json
 import os
 from contextlib import redirect_stdout
 from datetime import date
+from pathlib import Path
 from unittest.mock import Mock
 
 import pandas as pd
 import pytest
+from streamlit.testing.v1 import AppTest
 from support import pages
 
 import grazing_core as grazing
 from grazing_core.cli import main
+from grazing_core.intake.page.boundaries import file_of_parts
 from grazing_core.intake.page.fetching import last_season_years
 from grazing_core.intake.workflow import files
 from grazing_core.intake.workflow.fetch import plan
 from grazing_core.project.folder import Project
 from grazing_core.project.jobs import Job
+from grazing_core.resources import APP
 from grazing_core.seasons import Season
 from grazing_core.ui.widgets import state
 from grazing_core.ui.widgets.text import in_page_words
@@ -112,6 +116,36 @@ def test_an_area_goes_into_an_empty_project(tmp_path, boundary_file):
     page.click("Add this area")
     assert len(page.project.area()) == 2
     assert "to download" in page.says("markdown")
+
+
+@pytest.mark.parametrize(
+    ("names", "main_file"),
+    [
+        (["farm.dbf", "farm.shp.xml", "farm.shp", "farm.shx"], "farm.shp"),
+        (["farm.2024.xsd", "farm.2024.gml"], "farm.2024.gml"),
+        (["farm.dat", "farm.map", "farm.TAB"], "farm.TAB"),
+        (["farm.docx"], "farm.docx"),
+        (["farm.shp", "farm.2024.shp"], None),
+        (["north.gpkg", "south.gpkg"], None),
+    ],
+)
+def test_a_boundary_file_is_found_among_its_parts(names, main_file):
+    assert file_of_parts([*map(Path, names)]) == (main_file and Path(main_file))
+
+
+def test_the_open_tab_stands_in_the_address(project):
+    page = Page(project)
+    page.load({"project": str(project.root), "data tab": "History"})
+    assert page.app.session_state["data tab"] == "History"
+    assert "to download" not in page.says("markdown")
+
+
+def test_a_repair_that_fails_says_why_on_a_page_that_could_not_open(project):
+    (project.root / "project.toml").write_text("format = ")
+    app = AppTest.from_file(APP, default_timeout=120)
+    app.query_params["project"] = str(project.root)
+    app.run().main.button[0].click().run()
+    assert "Correct it in a text editor" in app.error[-1].value
 
 
 def test_an_unreadable_file_is_refused_in_place(tmp_path, project):
