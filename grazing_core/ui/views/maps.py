@@ -24,6 +24,7 @@ MAX_OUTLINES = 1500
 # Views are fitted to this width, since the real one is known only to the browser.
 VIEW_WIDTH = 540
 _DECIMALS = 5
+_FILL_ALPHA = 170
 _MAX_VERTICES = 25_000
 # Without a graphics card, lines take several times longer to draw than fills. Past this many
 # segments, shapes are set apart by a narrow gap instead.
@@ -53,7 +54,7 @@ def shape_layer(
     *,
     tooltips: Sequence[str] | None = None,
     ids: Sequence[str] | None = None,
-    alpha: int = 170,
+    alpha: int = _FILL_ALPHA,
     line: str = "#ffffff99",
     line_width: float = 1,
 ) -> pdk.Layer:
@@ -80,11 +81,13 @@ def shape_layer(
     )
 
 
-def recolour(layer: pdk.Layer, codes: np.ndarray, colours: Sequence[str], alpha: int = 170) -> None:
-    """Give shape n of a `shape_layer` the colour `codes[n]`, of ten at most, and leave its data as it is."""
-    digits = "".join(map(str, codes.tolist()))
-    layer.get_fill_color = f"@@=({[palette.rgba(colour, alpha) for colour in colours]})[('{digits}')[n]]"
-    layer.update_triggers = {"getFillColor": f"{colours}{digits}"}
+def recolour(layer: pdk.Layer, codes: np.ndarray, colours: Sequence[str]) -> None:
+    """Give shape n of a `shape_layer` the colour `codes[n]`, below 100, and leave its data as it is."""
+    # As texts of digits, since the browser would build a list anew for every shape.
+    tens, units = ("".join(map(str, digits.tolist())) for digits in np.divmod(codes, 10))
+    fills = [palette.rgba(colour, _FILL_ALPHA) for colour in colours]
+    layer.get_fill_color = f"@@=({fills})[('{units}')[n] * 1 + ('{tens}')[n] * 10]"
+    layer.update_triggers = {"getFillColor": f"{colours}{tens}{units}"}
 
 
 def point_layer(
