@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from grazing_core.intake.workflow.files import import_data, label
+from grazing_core.intake.workflow.files import import_data, is_visit_list, label
 from grazing_core.intake.workflow.preview import unknown_words
 from grazing_core.project import history
 from grazing_core.project.folder import Project
@@ -15,6 +15,7 @@ from grazing_core.sources.tables.labels import UnknownWords
 from grazing_core.storage import files_in
 from grazing_core.ui.widgets import jobs, messages
 from grazing_core.ui.widgets.files import file_input
+from grazing_core.ui.widgets.navigation import link
 from grazing_core.ui.widgets.text import CONTROLS, DATE_ORDERS, in_page_words, plain
 from grazing_core.wording import counted
 
@@ -54,31 +55,32 @@ def show_labels(project: Project) -> None:
             f"{content} Verdicts need no labels, but labels let you train and check a model of your own."
         )
         return
-    options = _label_options("labels")
+    options, state = _label_options("labels"), _state(project, paths)
     with messages.errors_in_place():
-        unknown = _unknown_words(project, paths[0], _state(project, paths), options)
+        if _is_visit_list(project, paths[0], state, options["sheet"]):
+            st.info("This is a filled-in visit list. Give it on the Inspections page's Outcomes tab.")
+            link("inspections", primary=True)
+            return
+        unknown = _unknown_words(project, paths[0], state, options)
         mapping = _choose_meanings(unknown) if unknown else {}
         held = any(project.runs.ids("labels", "events").values())
         replace = held and st.checkbox("In place of the earlier ones", help="They stay in the history.")
-        if mapping is not None:
-            choices = options | {"mapping": mapping, "replace": replace}
-            _show_preview(_label_preview(project, paths[0], _state(project, paths), choices))
-        if st.button("Add the labels", type="primary", disabled=mapping is None):
+        choices = options | {"mapping": mapping, "replace": replace}
+        ready = mapping is not None and _show_preview(_label_preview(project, paths[0], state, choices))
+        if st.button("Add the labels", type="primary", disabled=not ready):
             with st.spinner("Saving the labels"):
-                result = label(project, paths[0], mapping=mapping, replace=replace, **options)
+                result = label(project, paths[0], **choices)
             messages.announce(result)
 
 
 def _show_preview(result: Result) -> bool:
     """Returns whether there is anything to import."""
-    if not result.facts.get("changed", True):
+    if not result["changed"]:
         st.caption("The project holds all that is in these files.")
         return False
     # Most likely the wrong file, which must not hide among the notes.
     elsewhere = [note for note in result.notes if _ELSEWHERE in note]
-    show = (
-        st.warning if elsewhere or result.facts.get("overwritten") or result.facts.get("removed") else st.info
-    )
+    show = st.warning if elsewhere or result["overwritten"] or result["removed"] else st.info
     show(in_page_words(" ".join([result.summary, *elsewhere])))
     messages.show_notes([note for note in result.notes if note not in elsewhere])
     return True
@@ -158,7 +160,7 @@ def _size(path: Path) -> int:
 def _state(project: Project, paths: list[Path]) -> object:
     """All that a preview depends on besides its options. A file at a typed path may be saved again."""
     saved = [file.stat().st_mtime_ns for path in paths for file in files_in(path)]
-    return project.root, len(history.changes(project)), saved
+    return project.root, len(history.changes(project)), project.runs.ids("plan"), saved
 
 
 @st.cache_resource(max_entries=4, show_spinner="Checking what this would change")
@@ -190,8 +192,13 @@ def _choose_meanings(unknown: UnknownWords) -> dict[str, str] | None:
     return {word: meaning for word, meaning in chosen.items() if meaning} if all(chosen.values()) else None
 
 
+@st.cache_resource(max_entries=4, show_spinner=False)
+def _is_visit_list(_project: Project, path: Path, state: object, sheet: str | None) -> bool:
+    return is_visit_list(_project, path, sheet)
+
+
 @st.cache_resource(max_entries=4, show_spinner="Reading the labels")
 def _unknown_words(
-    _project: Project, path: Path, version: object, options: dict[str, Any]
+    _project: Project, path: Path, state: object, options: dict[str, Any]
 ) -> UnknownWords | None:
     return unknown_words(_project, path, **options)

@@ -202,7 +202,7 @@ def label(
     A label corrects one of the same field and year, and an event one of the same field, kind and first day.
     """
     project, log = Project.open(project), Log(Path(file).name)
-    if project.runs.current("plan") and is_visit_sheet(file, sheet):
+    if is_visit_list(project, file, sheet):
         if dry_run:
             return Result("This is a filled-in visit list. It would be entered as the outcomes of its plan.")
         # As plain labels, the outcomes would lose their probabilities of selection.
@@ -230,6 +230,11 @@ def label(
     if name == "events" and project.labels().empty:
         log.note("Training also needs a label for each field and year, since events may be a partial list.")
     return _result(content, effect, dry_run, {name: len(rows), "counts": counts}, log)
+
+
+def is_visit_list(project: Project, file: PathLike, sheet: str | None) -> bool:
+    """Whether `label` would take the file for the outcomes of a plan."""
+    return bool(project.runs.current("plan")) and is_visit_sheet(file, sheet)
 
 
 def _result(content: str, effect: Effect, dry_run: bool, facts: dict[str, Any], log: Log) -> Result:

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from streamlit.testing.v1 import AppTest
 from support import pages
+from support.inspections import inspection_project
 
 import grazing_core as grazing
 from grazing_core.cli import main
@@ -270,6 +271,19 @@ def test_unknown_label_words_are_offered_for_mapping(tmp_path, project):
     assert project.labels().values.tolist() == [["north", 2023, "grazed"]]
     notices = page.app.dataframe[0].value
     assert dict(zip(notices["Field"], notices["What happened"])) == {"south": "ignored", "west": "unmatched"}
+    (tmp_path / "known.csv").write_text("field_id,year,label\nnorth,2023,grazed\n")
+    page.give("Labels", tmp_path / "known.csv")
+    assert page.widget("button", "Add the labels").disabled
+
+
+def test_the_outcomes_of_a_visit_list_are_not_offered_for_mapping_to_labels(tmp_path):
+    project = inspection_project(tmp_path / "p", 20)
+    grazing.plan(project, visits=1)
+    grazing.table(project, "plan").assign(outcome="not visited").to_csv(tmp_path / "visits.csv", index=False)
+    page = Page(project)
+    page.give("Labels", tmp_path / "visits.csv")
+    assert "filled-in visit list" in page.says("info")
+    assert "Say what these words mean" not in page.says("info")
 
 
 def test_the_season_is_set_and_another_project_opened(tmp_path, project):
