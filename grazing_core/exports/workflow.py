@@ -23,6 +23,7 @@ from grazing_core.sources.inventory import GEOTIFF_SUFFIXES
 # These can be imported again, and a column of the fields might then be taken for one of theirs.
 _AS_IMPORTED = ("fields", "series", "labels", "recorded-events", "notices")
 _FROM_SERIES = ("series", "coverage")
+_NOT_IN_PLANS = ("pasture", "grass")
 _PLAN_WITHOUT_SERIES = "The plan's series were set aside as damaged. Leave the plan out to get today's."
 # Loaded in turn, since each brings its analysis with it.
 _OFFERING_MODULES = (
@@ -77,9 +78,9 @@ def table(
     elif "year" in frame or "date" in frame:
         chosen = (frame["year"] if "year" in frame else project.season.year_of(frame["date"])) == year
     else:
-        raise InputError(f"The {what} are not divided by season. Leave the year out.")
+        raise InputError(f"The {what} table is not divided by season. Leave the year out.")
     if len(frame) and not chosen.any() and what != "changes":
-        raise InputError(f"There are no {what} for {year}. Choose another year, or leave it out.")
+        raise InputError(f"The {what} table has no rows for {year}. Choose another year, or leave it out.")
     return frame[chosen].reset_index(drop=True)
 
 
@@ -111,6 +112,8 @@ def export(
     with outputs.writing(project, path, notes) as draft:
         if raster and suffix in GEOTIFF_SUFFIXES:
             raster(project, draft)
+            if year is not None:
+                notes.append("A GeoTIFF holds the whole result, whichever year is asked for.")
         else:
             frame = table(project, what, year=year, threshold=threshold)
             colours = _colours(project, what, frame)
@@ -137,6 +140,8 @@ def _colours(project: Project, what: str, frame: pd.DataFrame) -> Colouring | No
 def _view(project: ProjectLike, what: str, year: int | None, plan_id: str | None) -> Project:
     project = Project.open(project)
     if plan_id is not None:
+        if what.startswith(_NOT_IN_PLANS):
+            raise InputError(f"A plan does not rest on the {what} table. Leave the plan out.")
         project = project.as_of(issued_plan(project, plan_id))
     elif _offered(what).closes:
         project = project.in_season(year)

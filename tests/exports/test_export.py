@@ -152,6 +152,12 @@ def test_an_unknown_result_lists_the_known_ones(tmp_path):
         grazing.export(project_of(tmp_path / "p", ["a"]), "verdict", tmp_path / "f.csv")
 
 
+@pytest.mark.parametrize("what", ["pastures", "grass-scores"])
+def test_a_result_that_no_plan_keeps_says_to_leave_the_plan_out(tmp_path, what):
+    with pytest.raises(grazing.InputError, match="Leave the plan out"):
+        grazing.table(project_of(tmp_path / "p", ["a"]), what, plan="any")
+
+
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no device that is always full")
 @pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 def test_a_workbook_on_a_full_disk_fails_once():

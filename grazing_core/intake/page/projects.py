@@ -66,9 +66,9 @@ def _offer_renaming_and_removal(project: Project) -> None:
             )
             confirmed = st.button("Remove this project")
         if confirmed:
+            news = Result(f"The project {project.name!r} is removed. The Projects tab can bring it back.")
             removal.remove(project, access.home())
             state.memory().clear()  # A new project may get the same folder.
-            news = Result(f"The project {name!r} is removed. The Projects tab can bring it back.")
             projects.switch_project(next(path for path in projects.known() if path != project.root), news)
 
 

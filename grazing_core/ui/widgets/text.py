@@ -51,6 +51,7 @@ CONTROLS = {
 DATE_ORDERS = {"dmy": "Day first", "mdy": "Month first"}
 # Where the work of each command that a message may offer is done.
 _PLACES = {
+    "close": "“Close or reopen a season” on the Overview",
     "detect": "“Run detection”",
     "fetch": "the Data page's Fetch tab",
     "grass-area": "the Grassland map page's Area estimate tab",
@@ -65,6 +66,7 @@ _PLACES = {
     "models": "the Model page",
     "plan": "the Inspections page's Plan tab",
     "repair": "“Check and repair” (the Data page's Projects tab)",
+    "report-wording": "the Reports page",
     "rules": "the Rules page",
     "train": "the Model page",
     "update": "“Bring the season up to date” on the Overview",
