@@ -18,7 +18,7 @@ from pyproj import CRS
 
 from grazing_core import jsontext, storage
 from grazing_core.imagery.ground import DEGREES
-from grazing_core.sources.tables.batches import as_arrow
+from grazing_core.sources.tables.batches import ROWS_PER_BATCH, as_arrow
 from grazing_core.storage import damaged
 
 RECORD_FILE = "run.json"
@@ -26,7 +26,6 @@ RECORD_FILE = "run.json"
 FACTS = ("season", "starter", "outcomes")
 # Small enough that one field's rows, or its shape, are read without reading the table.
 ROWS_PER_GROUP, SHAPES_PER_GROUP = 50_000, 10_000
-ROWS_PER_BATCH = 500_000
 
 _Record = TypeVar("_Record")
 
@@ -223,25 +222,26 @@ def read_table(
     options, parts = {"columns": columns, "filters": filters, "page_checksum_verification": True}, []
     for path in paths:
         with reading(path) as file:
-            if b"geo" in (file.schema_arrow.metadata or {}) and (not columns or "geometry" in columns):
-                return _read_shapes(path, file.schema_arrow.metadata[b"geo"], options)
             # Without a filter, the open file is read in half the time.
             is_plain = filters is None and set(columns or ()) <= set(file.schema_arrow.names)
             parts.append(file.read(columns) if is_plain else pq.read_table(path, **options))
+            if (geo := (file.schema_arrow.metadata or {}).get(b"geo")) and "geometry" in parts[
+                0
+            ].column_names:
+                return _with_shapes(parts[0].to_pandas(), geo)
     stored = pa.concat_tables(parts, promote_options="permissive")
     parts.clear()
     return stored.to_pandas(self_destruct=True, split_blocks=True)
 
 
-def _read_shapes(path: Path, geo: bytes, options: Mapping[str, Any]) -> pd.DataFrame:
-    """GeoPandas takes 20 ms over a CRS's definition, and each thread takes that again. A code is quick."""
+def _with_shapes(frame: pd.DataFrame, geo: bytes) -> pd.DataFrame:
+    """`gpd.read_parquet` takes 20 ms over a CRS's definition, and as long again in each thread."""
     import geopandas as gpd
 
-    match json.loads(geo):
-        case {"columns": {"geometry": {"crs": {"id": {"authority": "EPSG", "code": int(code)}}}}}:
-            frame = pq.read_table(path, **options).to_pandas()
-            return gpd.GeoDataFrame(frame, geometry=gpd.array.from_wkb(frame["geometry"]), crs=code)
-    return gpd.read_parquet(path, **options)
+    crs = json.loads(geo)["columns"]["geometry"]["crs"]
+    if crs and "id" in crs:
+        crs = "{authority}:{code}".format(**crs["id"])
+    return gpd.GeoDataFrame(frame, geometry=gpd.array.from_wkb(frame["geometry"]), crs=crs)
 
 
 @contextmanager
