@@ -1,3 +1,5 @@
+"""The Inspections page: from a budget of visits to a plan and its outcomes."""
+
 from grazing_core.dashboard.frame import open_page
 from grazing_core.detection.page.verdicts import offer_next_step
 from grazing_core.inspection.page import season as tabs

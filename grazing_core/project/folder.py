@@ -281,12 +281,12 @@ def _stored_season(folder: Path) -> Season:
     return Season(*Run.read(folder).table("season").iloc[0])
 
 
-def fields_of(run: Run | None, year: int | None = None, ids: Sequence[str] | None = None) -> gpd.GeoDataFrame:
+def fields_of(run: Run | None, year: int | None = None) -> gpd.GeoDataFrame:
     """The fields of a "fields" run. Where boundaries differ by year, the nearest year's applies."""
     if run is None:
         columns = {"field_id": pd.Series(dtype="str"), "area_ha": pd.Series(dtype="float64")}
         return gpd.GeoDataFrame(columns, geometry=[], crs=4326)
-    return boundaries_in(run.table("fields", filters=[("field_id", "in", list(ids))] if ids else None), year)
+    return boundaries_in(run.table("fields"), year)
 
 
 def boundaries_in(fields: gpd.GeoDataFrame, year: int | None) -> gpd.GeoDataFrame:

@@ -94,7 +94,7 @@ class Job:
         """Run `grazing ARGUMENTS`, unless this job is running already."""
         self.folder.parent.mkdir(exist_ok=True)
         with FileLock(self.folder.parent / ".lock"):
-            if self._process():
+            if self.is_running():
                 return
             self.forget()
             self.folder.mkdir()
@@ -109,7 +109,7 @@ class Job:
         """None if the job has never been started."""
         if not (self.folder / "job.json").is_file():
             return None
-        if self._process():
+        if self.is_running():
             last = self._read("progress.json")
             return Status("running", last.get("stage", "Starting"), last.get("share", 0.0))
         result = self._read("result.json")
@@ -118,6 +118,9 @@ class Job:
         if (self.folder / "cancelled").exists():
             return Status("cancelled", "Cancelled. The project holds its last finished results.")
         return Status("failed", result.get("error") or self._last_words())
+
+    def is_running(self) -> bool:
+        return self._process() is not None
 
     def cancel(self) -> None:
         if process := self._process():

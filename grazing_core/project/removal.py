@@ -21,7 +21,7 @@ _OWN = (
 
 def remove(project: Project, home: Path) -> Path:
     """Move a project into the bin of the projects' home, and return its place there."""
-    if any((status := job.status()) and status.state == "running" for job in Job.all(project.root)):
+    if any(job.is_running() for job in Job.all(project.root)):
         raise InputError("Work is still running in this project. Wait for it or cancel it, then try again.")
     place = home / BIN / f"{datetime.now():%Y%m%d-%H%M%S-%f}" / project.root.name
     own = [*outputs.own_files(project, project.root / "reports"), *(project.root / name for name in _OWN)]

@@ -8,7 +8,8 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-LABEL_KEY = ["field_id", "year"]
+from grazing_core.ids import KEY
+
 EVENT_KEY = ["field_id", "event", "start"]
 NOTICE_ORDER = ["step", "source", "row"]
 # A piece takes the place of an earlier reading of the same file, tile and days.
@@ -65,7 +66,7 @@ SUPPLIED = {
     # Series are too large to add up as frames. See imported.py.
     "imported_series": Supplied("series", "ids", ["field_id", "date"]),
     "imagery": Supplied("imagery", "pieces", ["name"], _add_pieces),
-    "labels": Supplied("labels", "labels", LABEL_KEY, partial(_add_rows, LABEL_KEY)),
+    "labels": Supplied("labels", "labels", KEY, partial(_add_rows, KEY)),
     "events": Supplied("dated events", "events", EVENT_KEY, partial(_add_rows, EVENT_KEY)),
     "rules": Supplied("rules", "rules", []),
     "holding_column": Supplied("column of holdings", "holding_column", []),

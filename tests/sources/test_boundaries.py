@@ -16,6 +16,7 @@ from grazing_core.intake.workflow.preview import preview_boundaries
 from grazing_core.intake.workflow.store import notices
 from grazing_core.project.folder import Project
 from grazing_core.sources.notices import Log
+from grazing_core.sources.vectors.files import layer_names
 from harness import builders
 
 FIELDS = builders.fields(PLOTS).drop(columns="area_ha")
@@ -193,7 +194,8 @@ def test_of_several_layers_the_polygons_are_read_or_the_user_chooses(tmp_path):
     FIELDS.assign(trees=1).to_file(path, layer="woods")
     with pytest.raises(InputError, match="--layer"):
         read_fields(path)
-    assert preview_boundaries(path, "woods").layers == ["gates", "parcels", "woods"]
+    assert layer_names(path) == ["gates", "parcels", "woods"]
+    assert "trees" in preview_boundaries(path, "woods").columns
     assert "trees" in read_fields(path, layer="woods")
 
 

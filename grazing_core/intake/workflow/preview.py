@@ -13,7 +13,7 @@ from grazing_core.sources.tables.ids import unique_columns
 from grazing_core.sources.tables.labels import UnknownWords, read_labels
 from grazing_core.sources.units import Hints
 from grazing_core.sources.vectors.boundaries import default_id_columns
-from grazing_core.sources.vectors.files import layer_names, open_vector
+from grazing_core.sources.vectors.files import open_vector
 from grazing_core.sources.vectors.geometry import is_usable
 
 _SAMPLES, _ROWS_SAMPLED = 3, 1000
@@ -26,27 +26,22 @@ class BoundaryPreview:
     `samples` has the first few different values of each column.
     """
 
-    layers: list[str]
     columns: list[str]
     default_id: list[str]
     unique_ids: list[list[str]]
     crs: str | None
-    rows: int
     samples: dict[str, list[str]]
 
 
 def preview_boundaries(path: Path | str, layer: str | None = None) -> BoundaryPreview:
     with reading(path):
-        layers = layer_names(path)
         features = open_vector(path, layer, Log())
         attributes = features.attributes
         return BoundaryPreview(
-            layers=layers,
             columns=list(attributes),
             default_id=default_id_columns(features.table, Path(path)),
             unique_ids=unique_columns(attributes),
             crs=features.crs.name if features.crs and is_usable(features.crs) else None,
-            rows=len(attributes),
             samples={name: _samples(cells) for name, cells in attributes.items()},
         )
 

@@ -97,14 +97,13 @@ def point_layer(
     *,
     tooltips: Sequence[str] | None = None,
     ids: Sequence[str] | None = None,
-    alpha: int = 255,
     line: str = "#ffffff",
     radius: float = 5,
 ) -> pdk.Layer:
     """A dot of `radius` screen pixels on each geometry."""
     inside = shapely.point_on_surface(geometries.to_crs(4326).to_numpy())
     positions, owners = shapely.get_coordinates(inside, return_index=True)
-    rows = _rows(len(geometries), colours, alpha, tooltips, ids)
+    rows = _rows(len(geometries), colours, 255, tooltips, ids)
     return pdk.Layer(
         "ScatterplotLayer",
         [{**rows[owner], "at": at} for owner, at in zip(owners, positions.round(_DECIMALS).tolist())],

@@ -27,9 +27,9 @@ def colourise(codes: np.ndarray, colours: Sequence[str], alpha: int = 255) -> np
     return lookup[np.maximum(codes, -1)]
 
 
-def ramp(shares: np.ndarray, colours: Sequence[str], alpha: int = 255) -> np.ndarray:
+def ramp(shares: np.ndarray, colours: Sequence[str]) -> np.ndarray:
     """Values from 0 to 1 along the colours. NaN is transparent."""
-    stops = np.array([palette.rgba(colour, alpha) for colour in colours])
+    stops = np.array([palette.rgba(colour) for colour in colours])
     channels = [np.interp(shares, np.linspace(0, 1, len(stops)), channel) for channel in stops.T]
     return np.nan_to_num(np.stack(channels, axis=-1)).astype(np.uint8)
 

@@ -53,8 +53,8 @@ def post_outcomes(project: Project) -> None:
             messages.post(messages.Message(_KINDS[status.state], status.message, notes, action))
 
 
-def detect_button(project: Project, label: str = "Run detection", *, primary: bool = True) -> Status | None:
-    return job_button(project, label, ["detect", project.root], "detect", primary=primary)
+def detect_button(project: Project, label: str = "Run detection") -> Status | None:
+    return job_button(project, label, ["detect", project.root], "detect")
 
 
 def repair_button(project: Project, *, primary: bool = False) -> None:
@@ -69,12 +69,11 @@ def show_running(project: Project) -> None:
 
 
 def is_running(project: Project, key: str) -> bool:
-    status = Job.named(project.root, key).status()
-    return bool(status and status.state == "running")
+    return Job.named(project.root, key).is_running()
 
 
 def running_jobs(project: Project) -> list[Job]:
-    return [job for job in Job.all(project.root) if (status := job.status()) and status.state == "running"]
+    return [job for job in Job.all(project.root) if job.is_running()]
 
 
 def _show_progress(job: Job, key: str, until: Callable[[], bool] = lambda: False) -> None:
