@@ -225,9 +225,8 @@ def read_table(
             # Without a filter, the open file is read in half the time.
             is_plain = filters is None and set(columns or ()) <= set(file.schema_arrow.names)
             parts.append(file.read(columns) if is_plain else pq.read_table(path, **options))
-            if (geo := (file.schema_arrow.metadata or {}).get(b"geo")) and "geometry" in parts[
-                0
-            ].column_names:
+            geo = (file.schema_arrow.metadata or {}).get(b"geo")
+            if geo and "geometry" in parts[0].column_names:
                 return _with_shapes(parts[0].to_pandas(), geo)
     stored = pa.concat_tables(parts, promote_options="permissive")
     parts.clear()
