@@ -196,7 +196,9 @@ def test_nothing_follows_into_another_project_and_the_catalogue_stays_in_its_own
     press(tab, "Import", "tab")
     expect(start).to_be_disabled()
     expect(tab.get_by_role("textbox", name="Or a path")).to_have_value("")
-    tab.go_back()
+    while "project=south" not in tab.url:  # Each tab that was opened is a step of the browser's history.
+        tab.go_back()
+    press(tab, "Fetch", "tab")
     expect(address).to_have_value(site.address)
 
 

@@ -31,7 +31,7 @@ def opened(project, tab=TABS[0]):
 
 
 def on_tab(page, tab):
-    page.session_state["pasture tab"] = tab
+    page.session_state["pasture tab"] = page.query_params["pasture tab"] = tab
     assert not page.run().exception
     return page
 
