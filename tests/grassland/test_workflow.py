@@ -474,6 +474,13 @@ def test_samples_of_another_year_than_the_imagery_are_named(project, scene, tmp_
     assert any("40 of the 60 samples are of another year, mostly 2021" in note for note in result.notes)
 
 
+def test_a_model_that_is_trained_for_later_says_when_it_only_guesses(project, scene, tmp_path):
+    samples = scene.samples(200)
+    samples.assign(cover=np.random.default_rng(0).permutation(samples["cover"])).to_file(tmp_path / "s.gpkg")
+    result = grazing.map_grassland(project, tmp_path / "s.gpkg", grass="grass", compare=False, map=False)
+    assert any("little better than a guess" in note for note in result.notes)
+
+
 def test_an_accuracy_that_hides_a_rare_cover_says_so():
     rows = np.arange(200)
     held_out = gpd.GeoDataFrame(

@@ -194,9 +194,12 @@ def _saved(project: Project, model: Path | str) -> ModelSource:
 
 
 def _result(project: Project, source: ModelSource, mapped: GrassMap | None, notes: list[str]) -> Result:
-    notes = notes + (mapped.caveats(mapped.settings.threshold) if mapped else [])
+    if mapped:
+        notes = notes + mapped.caveats(mapped.settings.threshold)
+    elif training := source.training:
+        notes = notes + words.doubt_sentences(training.held_out(training.summary.chosen), USUAL_THRESHOLD)
     if project.simulated:
-        notes.append("The data are simulated, so these scores are no evidence about real land.")
+        notes = [*notes, "The data are simulated, so these scores are no evidence about real land."]
     return Result(_summary(source, mapped), _facts(source, mapped), notes, _details(source))
 
 

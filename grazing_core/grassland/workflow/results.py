@@ -53,6 +53,13 @@ class Training:
     def history_text(self) -> str:
         return f"Trained a grass model on {self.settings.samples} (accuracy {words.percent(self.accuracy)})"
 
+    def held_out(self, kind: str) -> gpd.GeoDataFrame:
+        """The samples, each with the `p_grass` that a model gave it when it had not seen its block."""
+        own = [("model", "==", kind), ("protocol", "==", SPATIAL)]
+        predictions = self.run.table("predictions", filters=own)
+        samples = self.run.table("samples").iloc[predictions["sample"]]
+        return samples.assign(p_grass=predictions["p_grass"].to_numpy())
+
 
 @dataclass(frozen=True)
 class GrassMap:
@@ -78,13 +85,9 @@ class GrassMap:
 
     @cached_property
     def held_out(self) -> gpd.GeoDataFrame | None:
-        """The samples, each with the `p_grass` that the model gave it when it had not seen its block."""
         if not self.training or not self.summary.is_as_scored:
             return None
-        own = [("model", "==", self.summary.model), ("protocol", "==", SPATIAL)]
-        predictions = self.training.run.table("predictions", filters=own)
-        samples = self.training.run.table("samples").iloc[predictions["sample"]]
-        return samples.assign(p_grass=predictions["p_grass"].to_numpy())
+        return self.training.held_out(self.summary.model)
 
     def accuracy_at(self, threshold: float) -> float | None:
         """The share of held-out samples that are right. None if the map's model was not validated here."""
