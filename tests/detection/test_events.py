@@ -47,6 +47,37 @@ def test_grazing_ends_with_its_season_and_gives_way_to_a_cut():
     assert found["confidence"].tolist() == pytest.approx([0.9, 0.5, 0.7])
 
 
+def test_rounding_errors_do_not_move_a_cut():
+    seen = observed(sward("a"), sward("b"))
+    cuts = np.zeros((2, seen.length), np.float32)
+    cuts[:, 50:52] = [[0.45001, 0.45], [0.45, 0.45001]]
+    assert dated_events(Activity(cuts, 0 * cuts), seen)["date"].tolist() == [50, 50]
+
+
+def test_grazing_between_two_dates_is_one_event_though_a_cut_divides_it():
+    seen = with_ndvi([0.8, 0.6], 90)
+    cuts, grazing = np.zeros((2, 1, seen.length), np.float32)
+    grazing[0, 65:150], cuts[0, 110] = 0.2, 0.9
+    assert dated_events(Activity(cuts, grazing), seen)["event"].tolist() == ["mowing", "grazing"]
+
+
+@pytest.mark.parametrize(
+    ("ndvi", "latitude", "found"),
+    [
+        pytest.param({"06-01": 0.8, "06-11": 0.8, "10-20": 0.8, "04-20": 0.5}, 48, 0, id="across a winter"),
+        pytest.param({"11-25": 0.8, "12-05": 0.8, "12-15": 0.5}, 48, 0, id="in a winter alone"),
+        pytest.param({"11-25": 0.8, "12-05": 0.8, "12-15": 0.5}, -45, 1, id="in a southern summer"),
+        pytest.param({"11-25": 0.8, "12-05": 0.8, "12-15": 0.5}, 36, 1, id="where grass grows in winter"),
+        pytest.param({"06-01": 0.8, "06-11": 0.8, "12-05": 0.8, "12-15": 0.5}, 48, 1, id="a sudden fall"),
+    ],
+)
+def test_the_fading_of_winter_is_no_cut(ndvi, latitude, found):
+    dates = pd.to_datetime([f"{2023 + (day < '06')}-{day}" for day in ndvi])
+    rows = pd.DataFrame({"field_id": "f", "date": dates, "NDVI": ndvi.values()})
+    seen = Observations.of(clear_rows(rows), points(["f"], latitude), Season("06-01", "05-31"))
+    assert len(dated_events(events.Detector().activity(seen, ()), seen)) == found
+
+
 @pytest.mark.parametrize("bands", ["nine bands", "NDVI"])
 def test_a_long_gap_on_even_grass_is_no_cut(bands):
     lush = sward("a", CUTS[:1])

@@ -100,6 +100,8 @@ class Detector:
             cut = self.mowing.predict(features, gaps.owner) if self.mowing else cut
             grazed = self.grazing.predict(features, gaps.owner) if self.grazing else grazed
         green = np.maximum(gaps.before[0], gaps.before[0] + gaps.step[0]) >= GREEN_NDVI
+        # The networks never saw a winter. They take its slow fading for use, and so any dip without a summer.
+        green &= ~gaps.in_winter | ((gaps.days <= REGROWTH_DAYS) & gaps.summer_was_seen)
         grazing = _summed(gaps.spread(grazed * green * gaps.days), GRAZING_REACH_DAYS)
         shows = (gaps.days <= REGROWTH_DAYS) | (gaps.hollow >= FAINTEST_HOLLOW)
         return gaps.spread(cut * green * shows, REGROWTH_DAYS), grazing / (2 * GRAZING_REACH_DAYS + 1)
@@ -133,9 +135,12 @@ def dated_events(
     periods = _periods(activity.grazing, cuts, grazing_from)
     events = pd.concat([cuts.assign(event=MOWING), periods.assign(event=GRAZING)], ignore_index=True)
     earliest, latest = observations.around(*(events[name].to_numpy() for name in ("owner", "first", "last")))
-    return events.drop(columns=["first", "last"]).assign(
+    events = events.drop(columns=["first", "last"]).assign(
         date=np.clip(events["date"], earliest, latest), earliest=earliest, latest=latest
     )
+    # A cut in a long gap splits its grazing in two, which the same two dates stand for.
+    is_repeat = (events["event"] == GRAZING) & events.duplicated(["owner", "event", "earliest", "latest"])
+    return events[~is_repeat].reset_index(drop=True)
 
 
 def open_gaps(activity: Activity, observations: Observations) -> pd.DataFrame:
@@ -181,7 +186,8 @@ def _cuts(daily: np.ndarray, lowest: float) -> pd.DataFrame:
         days = _days_around(peak[likely], CUT_REACH_DAYS)
         window = np.take_along_axis(daily, days.clip(0, length - 1), 1) * ((days >= 0) & (days < length))
         window /= window.sum(axis=1, keepdims=True)
-        day, so_far = np.rint((window * days).sum(axis=1)).astype(int), window.cumsum(axis=1)
+        # The middle of a gap often lies between two days. Rounding errors must not choose between them.
+        day, so_far = np.rint((window * days).sum(axis=1).round(2)).astype(int), window.cumsum(axis=1)
         first, last = (opens + (so_far >= tail).argmax(axis=1) for tail in (INTERVAL_TAIL, 1 - INTERVAL_TAIL))
         found.append((owner, day, first, last, np.minimum(chance[likely], SUREST)))
         if not len(owner):

@@ -11,6 +11,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from grazing_core.detection.method.observations import REFLECTANCE_FLOOR, YEAR_DAYS, Observations
+from grazing_core.imagery.green_up import TEMPERATE_LATITUDE
 
 # These add nothing to the others, and every signal costs time on millions of gaps.
 REDUNDANT_BANDS = ("B03", "B05", "B06", "B07")
@@ -33,6 +34,8 @@ SATURATED_NDVI = 1.05
 SUMMER_SUN = 0.62
 # The first day and the length of April to October, or in the south of October to April.
 GROWING_DAYS = (90, 214)
+# The same for March to November. Outside them, temperate grass fades by itself.
+MILD_DAYS = (59, 275)
 
 # A model names the features that it reads, so these may change without harm to stored ones.
 GAP_FEATURES = (
@@ -118,6 +121,19 @@ class Gaps:
     def hollow(self) -> np.ndarray:
         """How far NDVI at each gap's close lies under the higher of the dates on either side."""
         return np.maximum(-self.step[0], self._beside(self.step[0], 0)[1])
+
+    @property
+    def in_winter(self) -> np.ndarray:
+        """The gaps that reach into a temperate winter."""
+        seen, (first, length) = self.observations, MILD_DAYS
+        opens = seen.solar_day[self.row] - first
+        is_temperate = np.abs(seen.latitude[self.owner]) >= TEMPERATE_LATITUDE
+        return np.asarray(is_temperate & ((opens < 0) | (opens + self.days >= length)))
+
+    @property
+    def summer_was_seen(self) -> np.ndarray:
+        """The gaps of seasons that have a summer, against which a fall is measured."""
+        return self._over_season(np.logical_or, self._in_summer)
 
     def features(self, names: Sequence[str]) -> np.ndarray:
         """(gap, feature)."""
