@@ -111,6 +111,25 @@ def test_a_cut_is_found_while_the_gap_is_still_open():
     assert cuts(series[series["date"] <= CUT + 25 * DAY])["field_id"].tolist() == ["f0"]
 
 
+def test_an_interval_ends_with_the_last_pass():
+    series = farm()
+    series["clear"] &= series["date"] <= GAP[0]
+    series["VV"] = series["VV"].fillna(series.groupby("field_id")["VV"].shift(2))
+    series["VH"] = series["VH"].fillna(series.groupby("field_id")["VH"].shift(2))
+    series = series[series["date"] <= CUT + 9 * DAY]
+    assert cuts(series).query("field_id == 'f0'")["latest"].item() == series.dropna(subset="VV")["date"].max()
+
+
+def test_fields_that_may_be_crops_do_not_tell_the_weather():
+    series = farm()
+    seen, is_crop = observed(series), series["field_id"].str.len() > 2
+    seen = replace(seen, keys=seen.keys.assign(cover_doubt=seen.keys["field_id"].str.len() > 2))
+    among_crops = Passes.over(seen, series, SEASON).anomaly("VV")
+    alone = Passes.over(observed(series[~is_crop]), series, SEASON).anomaly("VV")
+    np.testing.assert_allclose(among_crops[:10], alone, atol=1e-5)
+    assert np.isfinite(among_crops[10:]).any(axis=1).all()
+
+
 def test_a_cut_that_images_suggest_too_is_one_event_with_the_radar_date():
     (cut,) = cuts(farm(), optical_cut("2023-07-01", *GAP)).itertuples()
     assert abs(cut.date - CUT) <= 6 * DAY and cut.latest - cut.earliest <= 24 * DAY

@@ -1,7 +1,7 @@
 """The first step of detection: what was seen on each field and when, whatever its climate or season."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -127,6 +127,7 @@ def _read_numbered(
         bad = sward.spoilt
         spoilt.append(_dated(observed.keys.iloc[observed.owner[bad]], season, date=observed.day[bad]))
         grass = sward.telling.only(~cover.seasons["cover"][observed.keys.index].isin(NOT_GRASS))
+        grass = replace(grass, keys=grass.keys.join(cover.seasons["cover_doubt"]))
         dated.append(radar.add_radar_cuts(_optical_events(sward, season), series, grass, season))
 
     seasons = seen.keys.join(cover.seasons)

@@ -59,10 +59,16 @@ class Passes:
         """Where `spring_day` is from the first of these to the second."""
         return (self.spring_day >= days[0]) & (self.spring_day <= days[1])
 
+    def last_day(self, owner: np.ndarray) -> np.ndarray:
+        """Of the last pass over each of these field-seasons."""
+        flown = np.isfinite([values[owner] for values in self.values.values()]).any(axis=0)
+        return np.asarray(flown.shape[1] - 1 - flown[:, ::-1].argmax(axis=1))
+
     def anomaly(self, band: str) -> np.ndarray:
         """Backscatter in dB, less the field's mean on that track, less the neighbours' mean on that day.
 
         The first takes out the angle of view and the second the weather. NaN with too few neighbours.
+        Fields that the keys mark with `cover_doubt` may be crops, and are nobody's neighbours.
         """
         values = np.where(self.spring_day < GROWING_DAYS, self.values[band], np.nan)
         owner, day = np.nonzero(np.isfinite(values))
@@ -73,7 +79,8 @@ class Passes:
 
         # Fields without a place are taken to lie together.
         around = Neighbours.of(self.keys.fillna({"longitude": 0, "latitude": 0}))
-        known, filled = np.isfinite(values).astype(np.float32), np.nan_to_num(values)
+        typical = np.where(np.reshape(self.keys.get("cover_doubt", False), (-1, 1)), np.nan, values)
+        known, filled = np.isfinite(typical).astype(np.float32), np.nan_to_num(typical)
         total, count = around.total(filled), around.total(known)
         enough = count >= FEWEST_NEIGHBOURS
         return np.where(enough, values - total / np.maximum(count, 1), np.nan).astype(np.float32)

@@ -63,7 +63,7 @@ def add_radar_cuts(
         watched = unseen & backscatter.readable
     if passes.values.keys() & set(COHERENCE):
         by_coherence = _coherence_confidence(passes, unseen)
-    cuts = _as_events(_likeliest(by_backscatter, by_coherence), observations, season)
+    cuts = _as_events(_likeliest(by_backscatter, by_coherence), observations, passes, season)
     cuts, others = _merged(cuts, events.reset_index(drop=True))
     return pd.concat([_doubted(others, watched, observations, season), cuts], ignore_index=True)
 
@@ -97,7 +97,9 @@ def _unseen_days(observations: Observations) -> np.ndarray:
     return days_between((len(observations), observations.length), owner[long], opens[long] + 1, closes[long])
 
 
-def _as_events(cuts: pd.DataFrame, observations: Observations, season: Season) -> pd.DataFrame:
+def _as_events(
+    cuts: pd.DataFrame, observations: Observations, passes: Passes, season: Season
+) -> pd.DataFrame:
     keys = observations.keys[KEY].iloc[cuts["owner"]].reset_index(drop=True)
     start = season_starts(keys["year"], season)
     # On one line of days through all the seasons, the neighbours of a cut are the clear dates around it.
@@ -106,10 +108,11 @@ def _as_events(cuts: pd.DataFrame, observations: Observations, season: Season) -
         [[0], observations.owner * length + observations.day, [len(observations) * length]]
     )
     after = clear.searchsorted(origin + cuts["day"], "right")
+    last_pass = passes.last_day(cuts["owner"].to_numpy())
     days = {
         "date": cuts["day"],
         "earliest": np.maximum(cuts["day"] - REACH_DAYS, clear[after - 1] - origin).clip(lower=0),
-        "latest": np.minimum(cuts["day"] + REACH_DAYS, clear[after] - origin).clip(upper=length - 1),
+        "latest": np.minimum(cuts["day"] + REACH_DAYS, clear[after] - origin).clip(upper=last_pass),
     }
     dates = {name: start + pd.to_timedelta(day, "D") for name, day in days.items()}
     return keys.assign(event=MOWING, **dates, confidence=cuts["confidence"], sensor=cuts["sensor"])
