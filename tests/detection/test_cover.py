@@ -254,3 +254,10 @@ def test_grass_left_is_measured_late_in_the_season():
     rows["NDVI"] = np.where(rows["date"] < "2023-07-15", 0.8, 0.4)
     left = grass_left(Observations.from_rows(rows, Season()), np.array([213]))
     assert np.exp(left.iloc[0, 0]) == pytest.approx(0.4)
+
+
+@BAND_SETS
+def test_a_season_seen_only_in_winter_does_not_blame_the_bands(bands):
+    cover = read(series(MEADOW, bands), Season("01-01", "12-31"), as_of="2023-03-20")[0]
+    assert cover["cover"] == "unknown"
+    assert cover["cover_reason"].startswith("No clear date of the growing months")

@@ -47,6 +47,7 @@ def test_a_cut_rules_out_suspect_without_bending_the_probability(prevalence):
     rows = [verdict(0.999, policy=Policy(prevalence=prevalence), **one) for one in ({}, CUT, SURE_CUT)]
     assert [row["status"] for row in rows] == ["suspect", "uncertain", "ok"]
     assert len({row[name] for row in rows for name in ("p_no_activity", "risk")}) == 1
+    assert rows[2]["reason"].startswith("Cut between 12 and 17 June, though")
 
 
 def test_the_reason_cites_the_cut_and_says_when_it_may_have_been_grazing():

@@ -45,6 +45,7 @@ THIN_CLOUDS = 2
 RULE_CONFIDENCE = 0.95
 
 _HIDDEN_HARVEST = "It may be a crop: the season is somewhat like one, and a long gap could hide its harvest."
+_UNSEEN = "No clear date of the growing months shows whether it is grass."
 _NEEDS_A_CUT = (
     "Without the short-wave bands, only a clear cut that grows back tells grass from crops or trees."
 )
@@ -204,6 +205,7 @@ def _cases(evidence: Evidence, crop: np.ndarray, hidden_crop: np.ndarray, scores
         Case(thin >= MAYBE_THIN_CANOPY, UNKNOWN, f"It may not be grass. {rows_of_trees}", thin=True),
         Case(short_wave & (crop >= MAYBE_CROP), UNKNOWN, _nearly_bare),
         Case(short_wave & (hidden_crop >= MAYBE_HIDDEN_CROP), UNKNOWN, _HIDDEN_HARVEST),
+        Case(features["unseen"].to_numpy(), UNKNOWN, _UNSEEN),
         Case(~short_wave, UNKNOWN, _NEEDS_A_CUT),
         Case(np.ones(len(crop), bool), GRASS),
     ]
@@ -237,7 +239,7 @@ def _ploughed(earliest: pd.Timestamp, latest: pd.Timestamp) -> str:
 
 
 def _never_green(_: pd.Timestamp, latest: pd.Timestamp) -> str:
-    return f"Bare ground: it was bare on {_day(latest)}, and nothing grew on it all summer."
+    return f"Bare ground: it was bare on {_day(latest)}, and no picture of the summer shows it green."
 
 
 def _cropped(_: pd.Timestamp, latest: pd.Timestamp) -> str:

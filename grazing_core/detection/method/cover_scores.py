@@ -162,6 +162,7 @@ def cover_features(spells: BareSpells, summer: Summer) -> pd.DataFrame:
         **dict(zip(("dates", "clouds", "thin clouds"), season.rise(ground.so_far).T, strict=True)),
         "scores apply": summer.temperate & (lush | tilled),
         "bare all summer": summer.temperate & never_green & (lush | tilled | first_summer),
+        "unseen": season.counts == 0,
         "has short-wave": 2 * season.count(np.isfinite(ground.ndti)) > season.counts,
         "lowest": grown.lowest(sward, CLOSED_SWARD),
         "lowest for long": ground.between(start + LONG_DAYS, end).lowest(_held(ground, sward), CLOSED_SWARD),

@@ -202,7 +202,13 @@ class VerdictRule:
         taken = picked(mown.to_numpy(), ["Cut or grazed down", "Cut"]).set_axis(rows.index) + cited
         if self.policy.find is Find.NO_ACTIVITY:
             signs = "The season shows the signs of grazing or mowing, though no single cut stands out."
-            return [Case(cut, OK, taken + "."), Case(True, OK, signs)]
+            # The cut does not lower the probability, so the reason must account for a high one.
+            despite = ", though this season or its earlier ones otherwise look like grass left standing."
+            return [
+                Case(cut & (rows["p_no_activity"] >= self.threshold), OK, taken + despite),
+                Case(cut, OK, taken + "."),
+                Case(True, OK, signs),
+            ]
         grazed, may_be_mown = rows["p_grazed"], cut | (rows["p_mown"] >= 0.5)
         taken = taken.where(cut, "Likely mown")
         ungrazed = may_be_mown & (grazed <= 1 - LIKELY) & (rows["gap"] == "")
