@@ -61,7 +61,7 @@ class Passes:
 
     def last_day(self, owner: np.ndarray) -> np.ndarray:
         """Of the last pass over each of these field-seasons."""
-        flown = np.isfinite([values[owner] for values in self.values.values()]).any(axis=0)
+        flown = np.logical_or.reduce([np.isfinite(values[owner]) for values in self.values.values()])
         return np.asarray(flown.shape[1] - 1 - flown[:, ::-1].argmax(axis=1))
 
     def anomaly(self, band: str) -> np.ndarray:
