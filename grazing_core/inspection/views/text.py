@@ -127,12 +127,12 @@ def plan_notes(plan: PlanSummary) -> list[str]:
     ]
     if mostly_unassessable(plan):
         notes.append(
-            f"{plan.not_assessable:,} of {plan.eligible_fields:,} fields cannot be assessed. A wholly random "
+            f"{plan.not_assessable:,} of {plan.eligible_fields:,} fields cannot be ranked. A wholly random "
             "first season (a random share of 100%) would yield labels to train on."
         )
     if plan.not_assessable == plan.eligible_fields:
         notes.append(
-            "No field can be assessed, so the visits are drawn at random. Their outcomes become labels to "
+            "No field can be ranked, so the visits are drawn at random. Their outcomes become labels to "
             "train on."
         )
     if plan.fields_listed > plan.visits and plan.parts[RISK]:

@@ -104,7 +104,7 @@ class Outlook:
         notes += field_notes(self.census, visited, self.provisional, self.planned_earlier)
         if self.unassessable:
             notes.append(
-                f"{self.unassessable:,} of {len(self.sites):,} fields cannot be assessed, and come last."
+                f"{self.unassessable:,} of {len(self.sites):,} fields cannot be ranked, and come last."
             )
         return notes
 
