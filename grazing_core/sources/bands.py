@@ -1,7 +1,7 @@
 """The many names under which bands are stored, and what each kind of quality layer says about cloud."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -53,14 +53,14 @@ _BY_KEY = {
     **_COHERENCE_NAMES,
     **{name.casefold().replace("_", ""): name for name in _COMMON_NAMES},
     **{f"b{band[2]}": band for band in OPTICAL if band[1] == "0"},
-    **{f"band{band[1:]}".casefold(): band for band in ("B8A", "B11", "B12")},
     **{alias: name for name, aliases in _COMMON_NAMES.items() for alias in aliases.split()},
 }
-_AVERAGES = ("avg", "mean", "average", "median")
-_OTHER_STATISTICS = frozenset(
-    {"sd", "std", "stdev", "stddev", "var", "variance", "min", "max", "range", "sum", "count"}
-)
-_NUMBERED = re.compile(r"(?:(?:avg|mean|median)\W)?band[ _]?(\d+|unnamed)\W?", re.IGNORECASE)
+_MEANS, _MEDIANS, _MODES = {"avg", "mean", "average"}, {"median", "p50"}, {"mode", "majority"}
+_AVERAGES = _MEANS | _MEDIANS
+_WORD = re.compile(r"[^\W_]+")
+_NUMBERED = re.compile(r"band(\d+a?|unnamed)")
+# Tiles, times and the parts of a product's id, as against "p90" and "band2".
+_SCENE_WORD = re.compile(r"(?!(p|pct|q|band)\d+$).*\d.*|[a-f]{4}")
 _DECORATION = re.compile(
     r"s1|s2|l2a|sentinel[12]?|hls[sl]30|020|[126]0m|reflectance|refl|boa|value|raw|db|optical|sar"
 )
@@ -85,58 +85,93 @@ MASKS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "cloud_percent": lambda values: ~(values >= CLOUD_PERCENT),
 }
 YES_OR_NO = ("clear", "mask", "cloud")
+_CLASSES = ("SCL", "fmask", "qa_pixel", "s2cloudless")
+# The first was empty from 2022 to 2024, and the second is a whole scene's. Any other mask is better.
+_COARSE_MASKS = ("qa60", "cloudcover")
 
 
 def band_of(name: object) -> str | None:
     """What a column or variable holds: "B4", "red", "avg(B04)" and "B04_10m" are all B04."""
-    words = _words(without_unit(name))
-    return _BY_KEY.get("".join(w for w in words if w not in _AVERAGES and not _DECORATION.fullmatch(w)))
+    if (mask := _BY_KEY.get(_key(name, _MODES))) in MASKS:
+        return mask
+    return _BY_KEY.get(_key(name))
 
 
 def is_numbered(name: str) -> bool:
-    """Whether a name only gives a number, as "Band 1" and "avg(band_0)" do."""
-    return bool(_NUMBERED.fullmatch(name))
+    """Whether a name only gives a number, as "Band 4" and "avg(band_0)" do: a place, or any sensor's band."""
+    return bool(_NUMBERED.fullmatch(_key(name)))
+
+
+def with_places(names: Sequence[str]) -> list[str]:
+    """The names, with b4 as band4 where it is a place: Earth Engine numbers an upload's layers from b1."""
+    words = {word for name in names for word in _WORD.findall(name)}
+    if "b1" not in words or "b8a" in words:
+        return list(names)
+    return [_WORD.sub(lambda word: re.sub(r"^b(?=\d+$)", "band", word[0]), name) for name in names]
 
 
 def bands_of(names: Sequence[str]) -> list[str | None]:
-    """`band_of` each of a file's names. Reflectance has no band 10, so beside one "band 11" is not B11."""
-    are_places = any((found := _NUMBERED.fullmatch(name)) and found[1] == "10" for name in names)
-    return [None if are_places and is_numbered(name) else band_of(name) for name in names]
-
-
-def statistic_rank(name: str) -> int:
-    """How well a column stands for a field: 0 for a mean, then a plain name, a median and any other."""
-    words = set(_words(name))
-    if words & _OTHER_STATISTICS:
-        return 3
-    if "median" in words:
-        return 2
-    return 0 if words.intersection(_AVERAGES) else 1
+    """`band_of` each of a file's names."""
+    return list(map(band_of, with_places(names)))
 
 
 def band_in(name: str) -> str | None:
     """The one band that a longer name mentions, as a file's does in T33UXP_20210501_B04_10m."""
+    return _split_band(name)[0]
+
+
+def _split_band(name: str) -> tuple[str | None, list[str]]:
+    """The band that a name mentions, and its other words."""
     words = _words(name)
     for length in (3, 2, 1):
-        runs = ("".join(words[start : start + length]) for start in range(len(words) - length + 1))
-        if found := {_BY_KEY[run] for run in runs if run in _BY_KEY and run not in ("cs", "raw")}:
-            return found.pop() if len(found) == 1 else None
-    return None
+        runs = {at: "".join(words[at : at + length]) for at in range(len(words) - length + 1)}
+        found = {_BY_KEY[run]: at for at, run in runs.items() if run in _BY_KEY and run != "cs"}
+        if len(found) == 1:
+            band, at = found.popitem()
+            return band, words[:at] + words[at + length :]
+        if found:
+            break
+    return None, words
 
 
-def bands_among(names: list[str]) -> dict[str, str]:
-    """Each band that is present, with the name that holds it. A mean is preferred to a median."""
-    candidates: dict[str, list[str]] = {}
-    for name, band in zip(names, bands_of(names)):
-        if band:
-            candidates.setdefault(band, []).append(name)
+def best_names(names: Mapping[str, str], band: str) -> list[str]:
+    """Of names for one band, each with its text but for any date, those that stand for a field.
+
+    The plainest are best: "NDVI_mean", then "NDVI_median", and not "NDVI_p90" or "NDVI_texture". Several
+    are passes of one day, or spellings.
+    """
+    usual = _AVERAGES | _MODES if band in MASKS else _AVERAGES
+    ranks, qualifiers = {}, {}
+    for name, text in names.items():
+        words = {word for word in _split_band(text)[1] if not _DECORATION.fullmatch(word)}
+        qualifiers[name] = frozenset(word for word in words - usual if not _SCENE_WORD.fullmatch(word))
+        is_coarse = any(mask in _key(text) for mask in _COARSE_MASKS)
+        # A mean of classes is no class.
+        is_second = not words & _MODES if band in _CLASSES else bool(words & (_MEDIANS | _MODES))
+        ranks[name] = (len(qualifiers[name]), is_coarse, is_second)
+    best = [name for name in names if ranks[name] == min(ranks.values())]
+    if band not in MASKS and len({qualifiers[name] for name in best}) > 1:
+        raise InputError(
+            f"{listed(best)} hold different things, and none is plainly a band's mean. Name each after its "
+            "band, as B04 or NDVI, and delete the others."
+        )
+    return best
+
+
+def one_name_each(bands: Mapping[str, str | None]) -> dict[str, str]:
+    """From each name's band, if any, to each band's best name."""
     chosen = {}
-    for band, rivals in candidates.items():
-        best = [name for name in rivals if "median" not in _words(name)] or rivals
+    for band in dict.fromkeys(filter(None, bands.values())):
+        best = best_names({name: name for name in bands if bands[name] == band}, band)
         if len(best) > 1 and band in MEASURES and band not in COHERENCE:
             raise InputError(f"{listed(best)} all name the band {band}. Keep one of them.")
         chosen[band] = best[0]
     return chosen
+
+
+def bands_among(names: list[str]) -> dict[str, str]:
+    """Each band that is present, with the name that holds it."""
+    return one_name_each(dict(zip(names, bands_of(names))))
 
 
 def named_bands(names: list[str], expected: int, what: str) -> list[str | None]:
@@ -154,7 +189,13 @@ def named_bands(names: list[str], expected: int, what: str) -> list[str | None]:
 
 
 def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", name.casefold())
+    # "Band 4" is one word. So is "red edge", which is not red.
+    return _WORD.findall(re.sub(r"(?<=band)[ _](?=\d)|(?<=red)[ _.-](?=edge)", "", name.casefold()))
+
+
+def _key(name: object, without: Collection[str] = ()) -> str:
+    words = (word for word in _words(without_unit(name)) if word not in _AVERAGES and word not in without)
+    return "".join(word for word in words if not _DECORATION.fullmatch(word))
 
 
 def brightness(bands: Mapping[str, np.ndarray]) -> np.ndarray:

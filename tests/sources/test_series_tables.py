@@ -69,6 +69,17 @@ SPELLINGS = {
     "a row per band": ROWS.melt(["field_id", "date"], var_name="band").to_csv(index=False),
     "a column per band and date": wide(ROWS.B04, "B4_%Y%m%d").join(wide(ROWS.B08, "%Y-%m-%d nir")).to_csv(),
     "a band and a day-first date": wide(ROWS.B04, "B4 %d.%m.%Y").join(wide(ROWS.B08, "B8_%d.%m.%Y")).to_csv(),
+    "red beside red edge": wide(ROWS.B04, "red_%Y%m%d")
+    .join([wide(0.2, "red_edge_%Y%m%d"), wide(ROWS.B08, "nir_%Y%m%d")])
+    .to_csv(),
+    "a row per band and statistic": ROWS.assign(B04_median=0.2)
+    .melt(["field_id", "date"])
+    .to_csv(index=False),
+    "Sentinel Hub's outputs of like names": ROWS.set_axis(
+        ["identifier", "interval_from", "red_B0_mean", "nir_B0_mean"], axis=1
+    )
+    .assign(nir_smooth_B0_mean=0.9)
+    .to_csv(index=False),
     "a column per date and a row per band": pd.concat(
         [wide(ROWS[band], "%d/%m/%Y").assign(band=band) for band in ("B04", "B08")]
     ).to_csv(),
@@ -125,7 +136,18 @@ def test_numbered_columns_past_ten_are_not_sentinels_bands(tmp_path, count):
     with pytest.raises(InputError, match=rf"{count} columns \('avg\(band_0\)', .* without a known band"):
         read_rows(tmp_path, rows)
     assert_clean(read_rows(tmp_path, rows, bands=[*["skip"] * (count - 2), "B04", "B08"]))
-    assert "B11" in read_rows(tmp_path, ROWS.assign(band_11=0.2))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [("Band 4", "Band 8", "Band 11"), ("Band_4_mean", "Band_8_mean", "Band_8A_mean"), ("b1", "b2", "b3")],
+)
+def test_columns_that_are_only_numbered_are_all_named_by_the_user(tmp_path, names):
+    rows = ROWS.assign(third=0.2).set_axis(["field_id", "date", *names], axis=1)
+    with pytest.raises(InputError, match=r"3 columns .* --bands"):
+        read_rows(tmp_path, rows)
+    assert_clean(read_rows(tmp_path, rows, bands=["B04", "B08", "skip"]))
+    assert_clean(read_rows(tmp_path, rows.assign(NDVI=NDVI), bands=["B04", "B08", "skip"]))
 
 
 def test_a_cloud_column_applies_to_numbered_columns(tmp_path):
@@ -142,6 +164,61 @@ def test_of_several_statistics_for_each_date_the_mean_is_read(tmp_path, name):
     assert_clean(read_rows(tmp_path, table.reset_index(), log), ["NDVI"])
     assert any("not used" in note and "median" in note for note in log.notes)
     assert_clean(read_rows(tmp_path, wide(NDVI, name.format("max")).reset_index()), ["NDVI"])
+
+
+@pytest.mark.parametrize(
+    ("name", "other"),
+    [
+        ("%Y%m%dT101031_T33TWN_NDVI_median", "%Y%m%dT101031_T33TWN_NDVI_p90"),
+        ("%Y%m%d_NDVI_p50", "%Y%m%d_NDVI_p10"),
+        ("%Y%m%d_median", "%Y%m%d_majority"),
+        ("ndvi_%Y%m%d_mean", "ndvi_texture_%Y%m%d_mean"),
+        ("Ndvi %Y %m %d Mean", "Ndvi %Y %m %d Max"),
+        ("NDVI_%d.%m.%Y_mean", "NDVI_%d.%m.%Y_stdev"),
+        ("NDVI_%Y-%m-%d", "NDVI_mean"),
+    ],
+)
+def test_what_only_mentions_a_band_is_not_another_pass(tmp_path, name, other):
+    table = wide(NDVI, name).join(wide(0.1, other).T.groupby(level=0).first().T)
+    assert_clean(read_rows(tmp_path, table.reset_index()), ["NDVI"])
+
+
+def test_a_dates_columns_are_averaged_only_as_passes(tmp_path):
+    first, second = (
+        wide(NDVI + shift, f"%Y%m%d_{tile}_NDVI") for tile, shift in (("T33TWN", -0.01), ("T33TXN", 0.01))
+    )
+    assert_clean(read_rows(tmp_path, first.join(second).reset_index()), ["NDVI"])
+    for names in (("NDVI_%Y%m%d_min", "NDVI_%Y%m%d_max"), ("%Y%m%d Band 4", "%Y%m%d Band 11")):
+        with pytest.raises(InputError, match="hold different things"):
+            read_rows(tmp_path, wide(0.7, names[0]).join(wide(0.8, names[1])).reset_index(), bands=["NDVI"])
+
+
+def test_dates_without_leading_zeros_are_not_lost_among_the_others(tmp_path):
+    path = text_file(tmp_path / "s.csv", "field_id,NDVI_2021-5-3_mean,NDVI_2021-10-12_mean\n007,0.7,0.8")
+    assert read(path).loc["007"].index.astype(str).tolist() == ["2021-05-03", "2021-10-12"]
+
+
+def test_fields_in_columns_may_be_numbered_like_dates(tmp_path):
+    path = text_file(tmp_path / "ndvi.csv", "date,44319,44320\n2021-06-21,0.7,0.8")
+    known = KnownFields(pd.Series(["44319", "44320"]))
+    series = read_series_table(path, known, Hints(), Log(), pd.concat).series
+    assert series.set_index("field_id")["NDVI"].to_dict() == pytest.approx({"44319": 0.7, "44320": 0.8})
+
+
+@pytest.mark.parametrize(
+    "masks",
+    [
+        {"SCL_majority": [4, 9]},
+        {"SCL_mean": [6.6, 5.9], "SCL_mode": [4, 9]},
+        {"Fmask_mode": [64, 66]},
+        {"QA60": [0, 0], "cloudmask": [0, 1]},
+        {"cloud_cover": [60, 20], "MSK_CLDPRB": [2, 90]},
+    ],
+    ids=" ".join,
+)
+def test_the_best_of_several_masks_is_read(tmp_path, masks):
+    rows = ROWS.assign(**{name: values * 3 for name, values in masks.items()})
+    assert read_rows(tmp_path, rows)["clear"].tolist() == [True, False] * 3
 
 
 @pytest.mark.parametrize("mask", [[0, 1], [1, 0]])

@@ -16,7 +16,7 @@ from grazing_core.errors import InputError
 from grazing_core.imagery.bands import OPTICAL
 from grazing_core.sources import limits, products
 from grazing_core.sources.archives import existing
-from grazing_core.sources.bands import band_in, band_of, bands_of, named_bands
+from grazing_core.sources.bands import band_in, band_of, named_bands, with_places
 from grazing_core.sources.offsets import OFFSET
 from grazing_core.sources.rasters.layers import Layer, Slices, checked_grid
 from grazing_core.sources.tables.columns import find_column
@@ -109,8 +109,8 @@ def _band_names(
         has_broad_infrared = path.with_name(path.name.replace("B8A", "B08")).exists()
         return [products.hls_band(own, ["B08"] if has_broad_infrared else [], path.name)]
     dated = [moment is not None for moment, _ in descriptions]
-    plain = bands_of([text for _, text in descriptions])
-    names = [band or (band_in(text) if day else None) for band, (day, text) in zip(plain, descriptions)]
+    texts = with_places([text for _, text in descriptions])
+    names = [band_of(text) or (band_in(text) if day else None) for day, text in zip(dated, texts)]
     if any(names):
         if "fmask" not in names and not products.is_hls(path.name):
             return names

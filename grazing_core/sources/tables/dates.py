@@ -28,7 +28,7 @@ _DAY_MONTH_NAME = re.compile(
 _MONTH_NAME_DAY = re.compile(rf"(?:[a-z]+,? )?([a-z]{{3,}})\W+(\d\d?)(?:st|nd|rd|th)?\W+(\d{{4}}){_TIME}")
 _YEAR_LAST_IN_A_NAME = re.compile(r"(?<![A-Za-z\d])[0-3]?\d([-_.])[0-3]?\d\1(19|20)\d\d(?!\d)")
 _IN_A_NAME = re.compile(
-    r"(?<!\d)((?:19|20)\d\d)([-_./]?)(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01])"
+    r"(?<!\d)((?:19|20)\d\d)([-_./ ]?)(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01])"
     r"(?:[tT_ ]?([01]\d|2[0-3])[-_:]?([0-5]\d)[-_:]?([0-5]\d))?(?!\d)"
 )
 # NASA's year and day of the year, as in HLS.S30.T33TWN.2023125T095012 or doy2023125.

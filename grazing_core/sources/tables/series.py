@@ -35,7 +35,12 @@ from grazing_core.sources.tables.ids import (
 from grazing_core.sources.tables.reader import TABLE_SUFFIXES, table_chunks, tidy_table
 from grazing_core.sources.tables.series_layouts import UNNAMED, TableLayout
 from grazing_core.sources.tables.series_values import as_measured, standard_series, witnesses
-from grazing_core.sources.tables.service_exports import export_table, is_statistic, with_cloud_from_counts
+from grazing_core.sources.tables.service_exports import (
+    PIXELS,
+    export_table,
+    is_statistic,
+    with_cloud_from_counts,
+)
 from grazing_core.sources.tables.shapes import shape_columns, table_shapes
 from grazing_core.sources.units import Hints
 from grazing_core.sources.vectors.boundaries import as_fields
@@ -192,7 +197,10 @@ def _chunks(
 def _by_row(source: _Source, table: _Table, known: KnownFields, with_shapes: bool) -> _Owners:
     log, distinct, fields = source.log, table.ids, None
     ids = ids_in(distinct.firsts, distinct.columns, known, log)
-    if unread := [name for name in table.unread if name not in distinct.columns and not is_statistic(name)]:
+    unread = [name for name in table.unread if name not in distinct.columns]
+    if PIXELS in table.layout.bands.values():  # Sentinel Hub always adds its other statistics.
+        unread = [name for name in unread if not is_statistic(name)]
+    if unread:
         log.note(f"These columns are not used: {listed(unread, COLUMNS_NAMED)}.")
     if with_shapes and shape_columns(distinct.firsts):
         fields = _own_fields(distinct.firsts, ids, source)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,9 +16,10 @@ from grazing_core.sources.bands import (
     band_of,
     bands_among,
     bands_of,
+    best_names,
     is_numbered,
     named_bands,
-    statistic_rank,
+    with_places,
 )
 from grazing_core.sources.notices import IGNORED, Log
 from grazing_core.sources.tables.cells import as_numbers
@@ -36,6 +38,9 @@ ORBIT_NAMES = (
 )
 # Stands for the band of values that the table does not name.
 UNNAMED = "unnamed"
+
+# With or without leading zeros, and with the year first or last.
+_DIGITS_OF_A_DATE = re.compile(r"(?<!\d)(20\d\d([-_./])\d\d?\2\d\d?|\d\d?([-_./])\d\d?\3(20\d\d))(?!\d)")
 
 
 @dataclass(frozen=True)
@@ -70,13 +75,16 @@ def find_layout(names: list[str], given_bands: Sequence[str] | None, known: Know
     named = {name: band for band, name in bands_among(names).items() if band in (*MEASURES, *MASKS)}
     named = statistics_columns(names, given_bands) or named
     has_measures = any(band in MEASURES for band in named.values())
-    if not has_measures and (dated := _dated_columns(names)):
-        bands = {name: band for name, (_, band) in dated.items()}
-        band_column = band_column if UNNAMED in bands.values() else None
-        return TableLayout(bands, {name: day for name, (day, _) in dated.items()}, band_column=band_column)
-    numbered = [name for name in names if is_numbered(name)]
-    value_column = find_column(names, *VALUE_NAMES)
     field_columns = list(pd.Index(names).intersection(known.ids)) if not has_measures else []
+    # A column per date may have a season's mean beside it, and a field's number may look like a date.
+    has_dated_rows = (has_measures or field_columns) and find_column(names, *DATE_NAMES, *YEAR_NAMES)
+    if not has_dated_rows and (dated := _dated_columns(names)):
+        dated = _best_columns(dated)
+        bands = {name: column.band for name, column in dated.items()}
+        band_column = band_column if UNNAMED in bands.values() else None
+        return TableLayout(bands, {name: dated[name].day for name in dated}, band_column=band_column)
+    numbered = [name for name, place in zip(names, with_places(names)) if is_numbered(place)]
+    value_column = find_column(names, *VALUE_NAMES)
     if not (has_measures or numbered or value_column or field_columns):
         raise InputError(
             "There is no column for a band. Name them as B04, B4, red, NDVI or VV, or give one column per "
@@ -90,14 +98,14 @@ def find_layout(names: list[str], given_bands: Sequence[str] | None, known: Know
     may_have_radar = not has_measures or any(band in (*RADAR, *COHERENCE) for band in named.values())
     if may_have_radar and (orbit_column := find_column(names, *ORBIT_NAMES)):
         named[orbit_column] = ORBIT
-    if has_measures:
-        return TableLayout(named, {}, date_column)
-    if numbered and (given_bands or len(numbered) > 1):
+    if numbered and (given_bands or (len(numbered) > 1 and not has_measures)):
         what = f"columns ({listed(numbered, 40)})"
         bands_given = named_bands(list(given_bands or ()), len(numbered), what)
         bands = {name: band for name, band in zip(numbered, bands_given) if band}
         bands |= {name: band for name, band in named.items() if band not in bands_given}
         return TableLayout(bands, {}, date_column)
+    if has_measures:
+        return TableLayout(named, {}, date_column)
     if column := value_column or next(iter(numbered), None):
         return TableLayout({**named, column: UNNAMED}, {}, date_column, band_column)
     return TableLayout({}, {}, date_column, field_columns=[name for name in names if name != date_column])
@@ -132,6 +140,8 @@ def bands_named(names: pd.Series, log: Log) -> pd.Series:
     """The band, if any, of each distinct cell in a table with a row per band."""
     bands = pd.Series(bands_of(list(map(str, names))), names.index, "str")
     usable = bands.isin([*MEASURES, *MASKS])
+    for band, rivals in names[usable].groupby(bands):
+        usable[rivals.index] = rivals.isin(best_names(dict(zip(rivals, rivals)), band))
     if not usable.any():
         raise InputError(
             f"The column {names.name!r} names no known band: {listed(names.unique())}. Use B04 or NDVI."
@@ -151,30 +161,42 @@ def spread_bands(rows: pd.DataFrame, bands: Sequence[str]) -> pd.DataFrame:
     return joined.reset_index().drop(columns="pass").set_index("row").rename_axis(None)
 
 
-def _dated_columns(names: list[str]) -> dict[str, tuple[str, str]]:
-    """Columns named after a date, as "2021-05-01" or "B04_20210501" are, each with its date and band."""
+class _DatedColumn(NamedTuple):
+    """`day` is the date's text, and `rest` is what else the name says."""
+
+    day: str
+    band: str
+    rest: str
+
+
+def _dated_columns(names: list[str]) -> dict[str, _DatedColumn]:
+    """Columns named after a date, as "2021-05-01" or "B04_20210501" are."""
     found = {}
-    for name in names:
-        plain = re.sub(r" \(\d+\)$", "", name)
-        moment, rest = split_date(plain)
-        first, _, last = re.sub(r"[_ ]", "|", plain, count=1).partition("|")
-        if moment is not None:
-            found[name] = (f"{moment:%Y-%m-%d}", band_in(rest) or UNNAMED)
-        elif is_date(plain):
-            found[name] = (plain, UNNAMED)
-        elif band := band_of(first) if is_date(last) else band_of(last) if is_date(first) else None:
-            found[name] = (last if is_date(last) else first, band)
-    named = {name: entry for name, entry in found.items() if entry[1] in (*MEASURES, *MASKS)}
-    return _best_statistic(named if any(band in MEASURES for _, band in named.values()) else found)
+    for name, plain in zip(names, with_places(names)):
+        if parts := _split_name(re.sub(r" \(\d+\)$", "", plain)):
+            found[name] = _DatedColumn(parts[0], band_in(parts[1]) or UNNAMED, parts[1])
+    named = {name: column for name, column in found.items() if column.band in (*MEASURES, *MASKS)}
+    return named if any(column.band in MEASURES for column in named.values()) else found
 
 
-def _best_statistic(columns: dict[str, tuple[str, str]]) -> dict[str, tuple[str, str]]:
+def _split_name(name: str) -> tuple[str, str] | None:
+    """The text of the date in a column's name, and the rest."""
+    moment, rest = split_date(name)
+    if moment is not None:
+        return f"{moment:%Y-%m-%d}", rest
+    if found := _DIGITS_OF_A_DATE.search(name):
+        return found[0].replace("_", "-"), name.replace(found[0], " ")
+    first, _, last = re.sub(r"[_ ]", "|", name, count=1).partition("|")
+    readings = ((name, ""), (last, first), (first, last))
+    return next(((day, rest) for day, rest in readings if is_date(day) and (not rest or band_of(rest))), None)
+
+
+def _best_columns(columns: dict[str, _DatedColumn]) -> dict[str, _DatedColumn]:
     """Zonal statistics give each date a mean, a count and more, which are not several passes of that day."""
-    ranks = {name: statistic_rank(split_date(name)[1]) for name in columns}
-    best: dict[tuple[str, str], int] = {}
-    for name, entry in columns.items():
-        best[entry] = min(ranks[name], best.get(entry, ranks[name]))
-    return {name: entry for name, entry in columns.items() if ranks[name] == best[entry]}
+    rivals: dict[tuple[str, str], dict[str, str]] = {}
+    for name, (day, band, rest) in columns.items():
+        rivals.setdefault((day, band), {})[name] = rest
+    return {name: columns[name] for (_, band), names in rivals.items() for name in best_names(names, band)}
 
 
 def _from_date_columns(table: pd.DataFrame, layout: TableLayout, date_order: str | None) -> pd.DataFrame:

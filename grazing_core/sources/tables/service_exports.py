@@ -12,7 +12,7 @@ from grazing_core.errors import InputError
 from grazing_core.imagery.bands import MEASURES
 from grazing_core.imagery.ground import DEGREES
 from grazing_core.sources import limits
-from grazing_core.sources.bands import band_in, band_of, named_bands
+from grazing_core.sources.bands import band_in, band_of, named_bands, one_name_each
 from grazing_core.sources.notices import Log
 from grazing_core.sources.tables import columns
 from grazing_core.sources.tables.cells import as_flags
@@ -55,7 +55,7 @@ def statistics_columns(names: list[str], given_bands: Sequence[str] | None) -> d
         else:
             bands |= dict(zip(own.values(), named_bands(list(given_bands or ()), len(own), "numbered bands")))
     counted = next((counts(mean) for mean in means if bands[mean[0]] in MEASURES), {})
-    return {name: band for name, band in bands.items() if band} | counted
+    return {name: band for band, name in one_name_each(bands).items()} | counted
 
 
 def with_cloud_from_counts(rows: pd.DataFrame) -> pd.DataFrame:
