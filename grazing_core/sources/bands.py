@@ -39,7 +39,8 @@ _COMMON_NAMES = {
     "qa_pixel": "",
     "s2cloudless": "oas2cloudlessmask",
     "clear_score": "cscdf cs",
-    "cloud_percent": "cloudprobability cloudprob mskcldprb cld cloudcover cloudpct cloudpercentage",
+    "cloud_percent": "cloudprobability cloudprob mskcldprb cld cloudcover cloudpct cloudpercentage "
+    "cloudcoverage cloudcoveragepercent",
 }
 # The word, the days between the two passes and the polarisation, as in "coh12_vv" or "VV_coherence".
 _COHERENCE_NAMES = {
@@ -185,7 +186,10 @@ def named_bands(names: list[str], expected: int, what: str) -> list[str | None]:
         raise InputError(
             f"--bands has {listed(unknown)}. Known bands: {', '.join(MEASURES)}, SCL, elevation."
         )
-    return [band_of(name) for name in names]
+    bands = [band_of(name) for name in names]
+    if twice := {band for band in bands if band and bands.count(band) > 1}:
+        raise InputError(f"--bands names {listed(sorted(twice))} twice. Give 'skip' for all but one.")
+    return bands
 
 
 def _words(name: str) -> list[str]:
@@ -214,7 +218,8 @@ def mask_kind(name: str, values: np.ndarray, visible: np.ndarray, log: Log) -> t
     if name == "mask" and _marks_cloud(values, visible):
         log.note("Its 'mask' is taken as 1 for cloud. Name it 'clear' if it is 1 for clear.")
         name = "cloud"
-    largest, has_fractions = known.max(initial=0), (known % 1).any()
+    # A weighted mean of ones can come out just over 1.
+    largest, has_fractions = known.max(initial=0).round(5), (known % 1).any()
     if name == "fmask" and has_fmask_bits(values, visible):
         name = "fmask_bits"
     if name in ("fmask_bits", "qa_pixel") and has_fractions:
@@ -227,6 +232,9 @@ def mask_kind(name: str, values: np.ndarray, visible: np.ndarray, log: Log) -> t
         return ("cloud_percent", 1) if name == "cloud" else (name, 0.01)
     if name == "cloud_percent" and largest <= 1 and has_fractions:
         return name, 100
+    # Earth Engine's own example divides every band by 10,000.
+    if name == "SCL" and 0 < largest < 0.01:
+        return name, 10_000
     return name, 1
 
 

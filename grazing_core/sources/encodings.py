@@ -24,8 +24,7 @@ def encoding_of(data: bytes) -> str:
 
 
 def read_text(path: Path) -> str:
-    data = path.read_bytes()
-    return data.decode(encoding_of(data), "replace")
+    return path.read_text(encoding_of(path.read_bytes()), "replace")
 
 
 def require_certain_ids(table: pd.DataFrame, id_columns: Sequence[str], fix: str) -> None:

@@ -10,6 +10,8 @@ from grazing_core.errors import InputError
 # Exports write these where they have no value.
 FILL_VALUES = (-32768, -32767, -9999, -999, 32767, 65535)
 _SMALLEST_FILL = min(map(abs, FILL_VALUES))
+# Those of GDAL and NetCDF lie near the end of the range of floats, and text files round them.
+_HUGE_FILL = 1e30
 COUNTS_SCALE = 1e-4
 # Snow in low sun reaches the first, and no reflectance is near the second.
 BRIGHTEST_SNOW, BRIGHTEST = 2, 10
@@ -61,7 +63,7 @@ class Hints:
 def without_fill(values: np.ndarray) -> np.ndarray:
     if not values.size or max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) < _SMALLEST_FILL:
         return values
-    return np.where(np.isin(values, FILL_VALUES), np.float32(np.nan), values)
+    return np.where(np.isin(values, FILL_VALUES) | (np.abs(values) > _HUGE_FILL), np.float32(np.nan), values)
 
 
 def counts_scale(brightest: np.ndarray) -> float:
@@ -78,7 +80,8 @@ def counts_scale(brightest: np.ndarray) -> float:
 
 
 def ndvi_scale(values: np.ndarray, units: Units) -> float:
-    size = np.abs(values[np.isfinite(values)])
+    # Each value counts once, so that no fill value decides, however many rows have it.
+    size = np.unique(np.abs(values[np.isfinite(values)]))
     if not len(size) or np.quantile(size, 0.75) <= 1.5:
         return 1.0
     if size.max() > 1000:

@@ -30,6 +30,8 @@ def read(folder, text, log=None, season=None, **hints):
         "Visits\n\nFIELD ID;Year;Label\n"
         "007 ;2021.0;Mown & Grazed\n;;\n007;2022/23;MOWED.\nna;2021;No_Activity",
         "parcel,2021,2022\n007,grazed+mown,cut\nNA,no activity,",
+        "parcel,2020,2021-22,2022/2023\n007,,grazed+mown,cut\nNA,,no activity,",
+        "parcel,label 2020,X2021,2022 label (draft)\n007,,grazed+mown,cut\nNA,,no activity,",
         "field_id,year,grazed,mown\n007,2021,yes,1\n007,2022,no,1\nNA,2021,0,FALSE",
         "field_id,date,label\n007,2021-05-20,mown\n"
         "007,2021-08-01,grazed\n007,2022-06-01,mown\nNA,2021-09-01,no activity",
@@ -54,6 +56,12 @@ def test_every_row_left_out_is_logged(tmp_path):
     }
 
 
+@pytest.mark.parametrize("names", ["date_from,date_to", "start,stop", "event_date,finish"])
+def test_an_events_own_dates_come_before_the_date_of_its_record(tmp_path, names):
+    events = read(tmp_path, f"field_id,event,date,{names}\n007,grazing,2021-12-01,2021-06-01,2021-06-20")
+    assert events[["start", "end"]].astype(str).to_numpy().tolist() == [["2021-06-01", "2021-06-20"]]
+
+
 def test_events_share_one_date_order(tmp_path):
     text = "field_id,activity,from,to\n007,Grazed,01/06/2021,20/06/2021\nNA,cut,02/05/2021,"
     text += "\nNA,grazing,02/07/2021,01/07/2021"
@@ -75,6 +83,9 @@ def test_events_share_one_date_order(tmp_path):
         ("field_id,year,label\n007,2021,grazed?", {}, "without a known meaning"),
         ("field_id,year,label\n007,2021,hay", {"mapping": ["hay=straw"]}, "'straw'"),
         ("field_id,year,label\n007,2021,hay", {"mapping": ["hay"]}, "WORD=MEANING"),
+        ("field_id,event,start,end\n007,grazing,,2021-06-20", {}, "its start is empty"),
+        ("field_id;event;date\n007;mowing;01.06.2021, 20.07.2021", {}, "Row 2 .*not a date"),
+        ("field_id,event,date\n007,mowing,2021-06-01 2021-07-20", {}, "Row 2 .*not a date"),
         ("field_id,year,label\nX,2021,mown", {}, "None of its ids"),
     ],
 )

@@ -60,6 +60,10 @@ SPELLINGS = {
     "months first": dated("%m/%d/%y").to_csv(index=False),
     "month names": dated("%d %b %Y").to_csv(index=False),
     "times and zones": dated("%Y-%m-%dT23:30:00+02:00").to_csv(index=False),
+    "two ways of writing dates": ROWS.assign(
+        date=["03/05/2021", "21/06/2021", *ROWS.date[2:].astype(str)]
+    ).to_csv(),
+    "milliseconds": ROWS.assign(date=["1.62e+12", "1.624270859747E12"] * 3).to_csv(index=False),
     "compact dates": dated("%Y%m%d").to_csv(index=False),
     "spreadsheet days": ROWS.assign(date=[44319, 44368] * 3).to_csv(index=False),
     "year and day of year": ROWS.drop(columns="date").assign(year=2021, doy=[123, 172] * 3).to_csv(),
@@ -148,6 +152,8 @@ def test_columns_that_are_only_numbered_are_all_named_by_the_user(tmp_path, name
         read_rows(tmp_path, rows)
     assert_clean(read_rows(tmp_path, rows, bands=["B04", "B08", "skip"]))
     assert_clean(read_rows(tmp_path, rows.assign(NDVI=NDVI), bands=["B04", "B08", "skip"]))
+    with pytest.raises(InputError, match="'B04' twice"):
+        read_rows(tmp_path, rows, bands=["B04", "B08", "red"])
 
 
 def test_a_cloud_column_applies_to_numbered_columns(tmp_path):
@@ -242,6 +248,9 @@ def test_ndvi_alone_shows_which_way_a_mask_points(tmp_path, mask):
         ("field_id,date,NDVI\n7,2021-05-01,0.5", "'7' may be the field '007'"),
         ("field_id,year,label\n007,2021,mown", "grazing label"),
         ("field_id,date,NDVI\n", "no rows"),
+        ("field_id,EVI_20210503\n007,0.7", "holds EVI"),
+        ("field_id,system:time_start,NDVI\n007,1.58E+12,0.5", "Row 2 .*rounded"),
+        ("field_id,date,NDVI\n007,13/05/2021,0.5\n007,2021-03-06,0.6", "Row 3 .*day and month swapped"),
         ("field_id,date,NDVI\n007,2021-05-01,", "no values"),
         ("field_id,date,NDVI\n007,2021-05-01,0,5", "Row 2 has more cells"),
     ],
@@ -265,6 +274,9 @@ def test_options_settle_what_is_ambiguous(tmp_path):
         ("cloud", [0, 1, 0, 0, 0.05, 0.6]),
         ("cloud_probability", [1, 80, 0, 20, 3, 55]),
         ("clear_fraction", [100, 5, 95, 100, 92.5, 60]),
+        ("SCL", [4e-4, 9e-4, 5e-4, 6e-4, 4.1e-4, 3e-4]),
+        ("cloud", [0, 1.0000002, 0, 0, 0.05, 0.6]),
+        ("clear", ["WAAR", "ONWAAR", "VERO", "PRAWDA", "#¡DIV/0!", "NEPRAVDA"]),
         ("cs_cdf", [0.9, 0.2, 0.8, 0.7, 0.95, 0.5]),
     ],
 )
@@ -283,6 +295,23 @@ def test_snow_gaps_and_fill_values_are_not_clear(tmp_path):
     series = read(text_file(tmp_path / "s.csv", text))
     assert series["clear"].tolist() == [True, False, False, False, False]
     np.testing.assert_allclose(series["VV"], [-10, np.nan, -20, np.nan, np.nan], atol=1e-4)
+
+
+@pytest.mark.parametrize("fill", [0, -1, -99, -3000, -3.40282e38, 9.96921e36])
+@pytest.mark.parametrize("bands", [["NDVI"], ["B04", "B08"]], ids=" ".join)
+def test_a_fill_value_in_half_of_the_rows_leaves_the_others_as_they_are(tmp_path, fill, bands):
+    rows = ROWS.assign(NDVI=NDVI)[["field_id", "date", *bands]]
+    gaps = rows.assign(date=rows.date + pd.Timedelta(days=1), **dict.fromkeys(bands, fill))
+    series = read_rows(tmp_path, pd.concat([rows, gaps]))
+    assert_clean(series[series["clear"]], bands)
+
+
+def test_rows_of_one_day_that_are_different_measurements_are_refused(tmp_path):
+    rows = ROWS.assign(NDVI=NDVI).melt(["field_id", "date"], ["NDVI", "B04"], var_name="name")
+    with pytest.raises(InputError, match=r"differ too much .* name it 'band'"):
+        read_rows(tmp_path, rows, bands=["NDVI"])
+    pixels = pd.concat(ROWS[["field_id", "date"]].assign(NDVI=NDVI + step) for step in (-0.08, 0, 0.08))
+    assert_clean(read_rows(tmp_path, pixels), ["NDVI"])
 
 
 def test_rows_of_one_day_are_averaged_in_any_order(tmp_path):

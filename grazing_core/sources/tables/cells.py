@@ -18,15 +18,18 @@ MISSING_WORDS = frozenset(
     {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "nan", "nat", "null", "none", "nodata"}
     | {"no data", "missing", "<na>", "inf", "+inf", "-inf", "infinity", "-infinity"}
 )
+# Excel writes its true and false in the user's language.
 YES_WORDS = frozenset(
     {"true", "t", "yes", "y", "1", "clear", "wahr", "ja", "vrai", "oui", "sant", "verdadero"}
+    | {"waar", "vero", "verdadeiro", "prawda", "pravda"}
 )
 NO_WORDS = frozenset(
     {"false", "f", "no", "n", "0", "falsch", "nein", "nej", "faux", "non", "falskt", "falso"}
+    | {"onwaar", "fałsz", "nepravda"}
 )
 LARGEST_EXACT_FLOAT = 2**53
 
-_SPREADSHEET_ERROR = re.compile(r"#[\w/]+[!?]?|err:\d+")
+_SPREADSHEET_ERROR = re.compile(r"#[¡¿]?[\w/]+[!?]?|err:\d+")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 _COMMA_GROUPS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
 _COMMA, _SECOND_MARK, _ODD_GROUP, _POINT = "comma", "second mark", "odd group", "point"

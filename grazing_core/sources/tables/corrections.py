@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from grazing_core.errors import InputError
 from grazing_core.imagery import indices, masks
 from grazing_core.imagery.bands import COHERENCE, MEASURES, OPTICAL, ORBIT, RADAR
 from grazing_core.imagery.series import merge_series
@@ -14,6 +15,8 @@ OPTICAL_MEASURES = (*OPTICAL, "NDVI")
 RADAR_MEASURES = (*RADAR, *COHERENCE)
 RELATIVE_ORBITS = range(1, 176)
 _DAY_BITS = 20
+# The deviation of NDVI within a field is typically 0.05, and under 0.1 on nine dates in ten.
+_SPREAD_OF_PIXELS, _FEWEST_DAYS = 0.12, 5
 
 
 def updated_series(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
@@ -122,9 +125,23 @@ def one_row_a_day(series: pd.DataFrame, log: Log) -> pd.DataFrame:
     log.rows(twins.loc[averaged, "field_id"], REPAIRED, "it was averaged with a row of the same day")
     outdone = twins.groupby(key)["clear"].transform("any") & ~twins["clear"]
     twins.loc[outdone.to_numpy(), twins.columns.intersection(OPTICAL_MEASURES)] = np.nan
+    if "NDVI" in twins:
+        _require_one_measurement(twins["NDVI"], key)
     radar = twins.columns.intersection(RADAR)
     twins[radar] = 10 ** (twins[radar] / 10)
     rules = {name: "mean" if name in MEASURES else "first" for name in twins} | {"clear": "any"}
     merged = twins.groupby(key).agg(rules)
     merged[radar] = 10 * np.log10(merged[radar])
     return merge_series([series[~repeated], merged.astype(series.dtypes)])
+
+
+def _require_one_measurement(ndvi: pd.Series, days: np.ndarray) -> None:
+    """Tiles and pixels nearly agree. Bands or statistics under an unknown heading do not."""
+    spread = ndvi.groupby(days).std().dropna()
+    if len(spread) >= _FEWEST_DAYS and spread.median() > _SPREAD_OF_PIXELS:
+        rows = ndvi.index[days == spread.idxmax()].unique()[:5]
+        raise InputError(
+            "A field's rows of one day differ too much to be averaged, as rows "
+            f"{', '.join(map(str, rows))} do. If a column gives each row's band, name it 'band'. If it gives "
+            "a statistic, keep only the means. Otherwise check the ids and dates."
+        )

@@ -16,12 +16,16 @@ MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", 
 SPREADSHEET_EPOCH = date(1899, 12, 30)
 # Both lie in the 23rd century.
 LAST_SERIAL_DAY, LAST_SECOND = 120_000, 1e10
+MILLISECONDS_A_DAY = 86_400_000
 
-_TIME = r"(?:(?:t|,? +)\d\d?[:.]?\d\d.*)?"
+# A second date, as in "01.06.2020, 20.07.2020", is no time of day.
+_TIME = r"(?:(?:t|,? +)(?!\d{4}[-/.]\d\d?[-/.]|\d\d?\.\d\d?\.\d{4})\d\d?[:.]?\d\d.*)?"
 _YEAR_FIRST = re.compile(rf"(\d{{4}})[-/._] ?(\d\d?)[-/._] ?(\d\d?)\.?{_TIME}")
 # Earth Engine's image ids have the numbers of merged collections in front, and for HLS the tile.
 _COMPACT = re.compile(r"(?:\d{1,2}_)*(?:t\d\d[a-z]{3}_)?((?:19|20)\d\d)(\d\d)(\d\d)(?:[t_].*)?")
 _YEAR_LAST = re.compile(rf"(\d\d?)([-/.]) ?(\d\d?)[-/.] ?(\d{{4}}|\d\d)\.?{_TIME}")
+# Excel saves Earth Engine's 1.577960859747E12 as 1.58E+12, which is right to four months.
+_ROUNDED = re.compile(r"1[.,]\d\de\+12")
 _DAY_MONTH_NAME = re.compile(
     rf"(?:[a-z]+,? )?(\d\d?)(?:st|nd|rd|th)?\W*([a-z]{{3,}})\W*(\d{{4}}|\d\d){_TIME}"
 )
@@ -49,6 +53,7 @@ def as_dates(column: pd.Series, order: str | None = None, repeats: np.ndarray | 
     else:
         known_order = order or _order_shown_by(column)
         days = convert_cells(column, lambda cell: _date(cell, known_order), "datetime64[us]")
+        _refuse_half_converted(column, days)
     if (ahead := is_future(days)).any():
         first, count = ahead.argmax(), ahead.sum() if repeats is None else repeats[ahead].sum()
         more = f" So do {count - 1:,} more." if count > 1 else ""
@@ -111,9 +116,25 @@ def _order_shown_by(column: pd.Series) -> str | None:
     return "dmy" if all(match[2] == "." for match in found) else None
 
 
+def _refuse_half_converted(column: pd.Series, days: pd.Series) -> None:
+    """Excel set to the other order swaps day and month where it can, and leaves the other dates as text."""
+    text = column.astype("str")
+    is_text, is_converted = text.str.match(r"\d\d?[-/]\d\d?[-/]"), text.str.match(r"\d{4}-")
+    could_swap = days.dt.day <= len(MONTHS)
+    swapped = is_converted & (days.dt.day != days.dt.month)
+    if is_text.any() and swapped.any() and could_swap[is_converted].all() and not could_swap[is_text].any():
+        fault = (
+            f"may have had its day and month swapped by a spreadsheet that left {text[is_text].iloc[0]!r} as "
+            "text. Use the original file, or write all dates as 2024-06-30."
+        )
+        raise cell_error(column, int(swapped.argmax()), fault)
+
+
 def _date(cell: object, order: str | None) -> date | None:
     if (text := plain_form(cell)) is None:
         return None
+    if _ROUNDED.fullmatch(text) and float(text.replace(",", ".")) % MILLISECONDS_A_DAY:
+        raise UnreadableCell("is a time that a spreadsheet has rounded. Use the original file.")
     try:
         day = _spelled_date(text, order) or _counted_date(float(text.replace(",", ".")))
     except (ValueError, OverflowError):

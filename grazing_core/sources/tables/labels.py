@@ -23,7 +23,7 @@ from grazing_core.seasons import Season
 from grazing_core.sources.notices import IGNORED, REJECTED, REPAIRED, Log, reading
 from grazing_core.sources.tables import columns
 from grazing_core.sources.tables.cells import as_booleans, as_text, as_years
-from grazing_core.sources.tables.columns import find_column, require_column
+from grazing_core.sources.tables.columns import find_column, require_column, without_unit
 from grazing_core.sources.tables.dates import as_dates, is_future
 from grazing_core.sources.tables.ids import KnownFields, matched_ids, row_ids
 from grazing_core.sources.units import Hints
@@ -49,7 +49,12 @@ LABEL_WORDS: dict[str, str] = {
 EVENT_WORDS = {**dict.fromkeys(_GRAZED_WORDS, GRAZING), **dict.fromkeys(_MOWN_WORDS, MOWING)}
 
 WordMap = Mapping[str, str] | Sequence[str]
-_YEAR_COLUMN = re.compile(r"(?:(?:label|management|use)[\W_]*)?((?:19|20)\d\d(?:/\d\d)?)", re.IGNORECASE)
+# R puts an X before a name that begins with a digit.
+_YEAR_COLUMN = re.compile(
+    r"(?:(?:label|management|use|x)[\W_]*)?((?:19|20)\d\d(?:[/–-](?:\d\d){1,2})?)"
+    r"(?:[\W_]*(?:label|management|use))?",
+    re.IGNORECASE,
+)
 
 
 class UnknownWords(InputError):
@@ -98,7 +103,7 @@ def _event_column(table: pd.DataFrame, hints: Hints) -> str | None:
 def _events(table: pd.DataFrame, ids: pd.Series, words: pd.Series, hints: Hints, log: Log) -> pd.DataFrame:
     start, end = (find_column(table, *names) for names in (columns.START_NAMES, columns.END_NAMES))
     # Read as one column, so that either can show whether the day comes first.
-    written = [table[name] for name in (start, end) if name and table[name].notna().any()] or [table[start]]
+    written = [table[start], *([table[end]] if end and table[end].notna().any() else [])]
     if len({cells.dtype for cells in written}) > 1:
         written = [as_text(cells) for cells in written]
     days = as_dates(
@@ -123,7 +128,7 @@ def _events(table: pd.DataFrame, ids: pd.Series, words: pd.Series, hints: Hints,
 def _label_rows(table: pd.DataFrame, ids: pd.Series, season: Season, hints: Hints, log: Log) -> pd.DataFrame:
     names = [hints.label_column] if hints.label_column else [*columns.LABEL_NAMES, *columns.EVENT_NAMES]
     column = find_column(table, *names)
-    yearly = {name: found[1] for name in table if (found := _YEAR_COLUMN.fullmatch(name))}
+    yearly = {name: found[1] for name in table if (found := _YEAR_COLUMN.fullmatch(without_unit(name)))}
     flags = [find_column(table, name) for name in (GRAZED, MOWN)]
     if yearly and (column is None or column in yearly):
         chosen = [column] if column else list(yearly)

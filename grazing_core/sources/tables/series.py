@@ -4,6 +4,7 @@ The file is read once, onto shelves. Ids, dates and names of bands are then unde
 cells, and the rows regrouped into batches of whole fields. So a long file is read as a short one is.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -51,6 +52,10 @@ from grazing_core.wording import listed
 COLUMNS_NAMED = 40
 # No band of a field is this bright so often, whereas a green field's NDVI is.
 GREEN_NDVI, GREEN_SHARE = 0.6, 0.2
+# Their values look like NDVI's.
+_OTHER_INDEX = re.compile(
+    r"(?<![a-z])(evi2?|m?savi|[gk]ndvi|ndre|ndmi|ndwi|fapar|fcover)(?![a-z])", re.IGNORECASE
+)
 
 Stored = TypeVar("Stored")
 
@@ -307,7 +312,7 @@ def _measured(
     source.log.join(logs, ids)
     sample = pd.concat(seen)
     if is_unnamed and not stated:
-        _require_ndvi(sample["NDVI"], source.log)
+        _require_ndvi(sample["NDVI"], [source.path.stem, *layout.bands], source.log)
     return shelf, sample
 
 
@@ -320,7 +325,11 @@ def _stated_band(source: _Source) -> str | None:
     return None
 
 
-def _require_ndvi(values: pd.Series, log: Log) -> None:
+def _require_ndvi(values: pd.Series, names: list[str], log: Log) -> None:
+    if found := next(filter(None, map(_OTHER_INDEX.search, names)), None):
+        raise InputError(
+            f"It holds {found[0].upper()}, which cannot stand in for NDVI. Export NDVI, or bands."
+        )
     if not (values.quantile(1 - GREEN_SHARE) > GREEN_NDVI and values.max() <= 1):
         raise InputError("It does not say which band its values are. Name it, as in --bands NDVI.")
     log.note("It does not name its band, and the values are those of NDVI. See --bands.")

@@ -39,6 +39,10 @@ def as_measured(rows: pd.DataFrame, commas: Commas, log: Log) -> pd.DataFrame:
     columns = {name: rows[name] for name in ("field_id", "date", ORBIT) if name in rows}
     for band in rows.columns.intersection(MEASURES):
         values = unit_rules.without_fill(as_measurements(rows[band], commas).to_numpy())
+        if band not in OPTICAL:
+            # What Earth Engine's unmask and a shapefile put for no value. No field has exactly that.
+            is_fill = np.isin(values, (0, -1) if band == "NDVI" else 0)
+            values = np.where(is_fill, np.float32(np.nan), values) if is_fill.any() else values
         if band in COHERENCE:
             impossible = (values < 0) | (values > 1)
             log.rows(rows.loc[impossible, "field_id"], REJECTED, f"its {band} is not between 0 and 1")
@@ -134,8 +138,8 @@ class _Scale:
         if not optical:
             return {}, 0
         brightest = reduce(np.fmax, optical.values())
-        # Every band at zero is a pixel outside the image.
-        if len(optical) > 1 and (outside := brightest == 0).any():
+        # Every band at zero is a pixel outside the image, and below zero it is a fill value.
+        if len(optical) > 1 and (outside := brightest <= 0).any():
             optical = {
                 band: np.where(outside, np.float32(np.nan), values) for band, values in optical.items()
             }
