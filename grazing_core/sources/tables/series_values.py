@@ -40,7 +40,7 @@ def as_measured(rows: pd.DataFrame, commas: Commas, log: Log) -> pd.DataFrame:
     for band in rows.columns.intersection(MEASURES):
         values = unit_rules.without_fill(as_measurements(rows[band], commas).to_numpy())
         if band not in OPTICAL:
-            # What Earth Engine's unmask and a shapefile put for no value. No field has exactly that.
+            # What Earth Engine's unmask and a shapefile put for no value. Hardly any measurement is that.
             is_fill = np.isin(values, (0, -1) if band == "NDVI" else 0)
             values = np.where(is_fill, np.float32(np.nan), values) if is_fill.any() else values
         if band in COHERENCE:
