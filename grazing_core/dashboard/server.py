@@ -39,7 +39,7 @@ def serve(
     folder = Path(project) if project else access.starting_project()
     if folder is None and not access.demo_path().exists():
         _start_demo(access.demo_path())
-    Thread(target=_warm_up, args=[folder or access.demo_path()], daemon=True).start()
+    _warm_up(folder or access.demo_path())
     cli.main(arguments, prog_name="streamlit", standalone_mode=False)
     return Result("The dashboard has stopped.")
 
@@ -53,7 +53,10 @@ def _start_demo(folder: Path) -> None:
 
 
 def _warm_up(folder: Path) -> None:
-    """Load what the first page needs, while the server starts and the browser opens."""
+    """Load the libraries, and then what the first page shows while the server starts and the browser opens.
+
+    The libraries come before the server: a page that imported one at the same moment could find it broken.
+    """
     gc.disable()  # Looking for garbage among the libraries' objects would take a tenth of the time.
     try:
         from grazing_core.detection.page.verdicts import season_table
@@ -64,8 +67,12 @@ def _warm_up(folder: Path) -> None:
     finally:
         gc.freeze()
         gc.enable()
-    with suppress(InputError):  # The page will say what is wrong.
-        project = Project.open(folder)
-        if project.runs.ids("verdicts")["verdicts"] and (extent := field_index(project).extent):
-            backdrop_layer(project, extent)
-            season_table(project, max(known_years(project)))
+
+    def read_ahead() -> None:
+        with suppress(InputError):  # The page will say what is wrong.
+            project = Project.open(folder)
+            if project.runs.ids("verdicts")["verdicts"] and (extent := field_index(project).extent):
+                backdrop_layer(project, extent)
+                season_table(project, max(known_years(project)))
+
+    Thread(target=read_ahead, daemon=True).start()
