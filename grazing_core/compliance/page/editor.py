@@ -59,11 +59,15 @@ def _show_form(project: Project, rules: Sequence[Rule], editing: Rule | None) ->
         example = st.pills("Add a rule. Start from an example:", examples, key="rule example")
         start = examples[example] if example else Rule("", Kind.ACTIVITY)
     rule = _rule_inputs(project, start, key=f"{start!r} {len(rules)}")
-    st.caption(plain(f"{rule.sentence(project.season)}, on {rule.scope}."))
+    unset = [column for column, values in rule.where.items() if not values]
+    if unset:
+        st.caption(plain(f"Choose the values of {listed(unset)} that the rule is for."))
+    else:
+        st.caption(plain(f"{rule.sentence(project.season)}, on {rule.scope}."))
     buttons = st.container(horizontal=True)
     if editing:
         buttons.button("Cancel", on_click=st.session_state.pop, args=[_EDITING])
-    if buttons.button("Save the rule" if editing else "Add the rule", type="primary"):
+    if buttons.button("Save the rule" if editing else "Add the rule", type="primary", disabled=bool(unset)):
         changed = [rule if one is editing else one for one in rules] if editing else [*rules, rule]
         with errors_in_place():
             _save(project, changed, f"Saved {rule.name!r}.")
