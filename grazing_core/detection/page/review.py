@@ -52,7 +52,8 @@ def decision_form(
         decision = st.radio(
             "Your decision", choices, standing, format_func=choices.__getitem__, key=f"decision {key}"
         )
-        note = st.text_area("Why", placeholder="Needed when you change it", key=f"note {key}")
+        hint = "Needed when you change it. The farmer's report may quote it, with your name."
+        note = st.text_area("Why", placeholder=hint, key=f"note {key}")
         reviewer = visitor() or st.text_input(
             "Your name", st.session_state.get("reviewer", ""), key=f"name {key}"
         )
