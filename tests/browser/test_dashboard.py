@@ -147,6 +147,13 @@ def test_season_field_and_eligible_fields_outlast_pages_reloads_and_back(site, t
     choose(tab, "Eligible values", "hay")
     scope = tab.get_by_text(f"Season {latest - 1}, fields whose scheme is hay.")
     expect(scope).to_be_visible()
+    tab.locator("h1").click()  # An open list hides the rest of the page from roles.
+    press(tab, "Plan", "tab")
+    browser.settle(tab)
+    go(tab, "Reports")
+    tab.go_back()
+    arrive(tab, "Inspections")
+    expect(tab.get_by_role("tab", name="Plan")).to_have_attribute("aria-selected", "true")
     tab.go_back()
     arrive(tab, "Fields")
     expect(box(tab, FIELD)).to_have_value("NS1")
@@ -196,7 +203,7 @@ def test_nothing_follows_into_another_project_and_the_catalogue_stays_in_its_own
     press(tab, "Import", "tab")
     expect(start).to_be_disabled()
     expect(tab.get_by_role("textbox", name="Or a path")).to_have_value("")
-    while "project=south" not in tab.url:  # Each tab that was opened is a step of the browser's history.
+    while "project=south" not in tab.url:  # Some choices are steps of the browser's history.
         tab.go_back()
     press(tab, "Fetch", "tab")
     expect(address).to_have_value(site.address)

@@ -180,6 +180,7 @@ def test_the_fields_page_draws_the_period_of_a_rule_on_the_fields_that_it_covers
 def test_the_editor_adds_changes_and_removes_a_rule(bare):
     page = Page("rules", bare, {"rule example": "Late cut", "rules tab": "Edit the rules"})
     page.set("multiselect", "Only for some fields", ["scheme"])
+    assert page.widget("button", "Add the rule").disabled
     page.set("multiselect", "Values of", ["hay meadow"])
     page.click("Add the rule")
     page.click("Edit")
@@ -203,7 +204,7 @@ def test_rules_whose_columns_have_gone_are_mended_or_removed_one_at_a_time(bare)
 
 
 def test_the_desk_review_starts_with_the_likeliest_breach(project):
-    page = Page("inspections", project, {"inspection step": "Desk review"})
+    page = Page("inspections", project, {"inspections tab": "Desk review"})
     assert page.app.subheader[0].value == "Field early"
     assert page.widget("selectbox", "Rule to look at").value == "Späte Mahd"
 
@@ -216,9 +217,9 @@ def test_the_desk_review_has_the_likely_doubts_and_keeps_a_field_that_it_has_cle
     checks = grazing.table(project, "checks").set_index(["field_id", "rule"])
     assert checks.loc[("fallow", "Used"), "result"] == "cannot tell"
     grazing.review_rule(project, "early", "Späte Mahd", "met", note="Invoice", reviewer="A")
-    page = Page("inspections", project, {"inspection step": "Desk review"})
+    page = Page("inspections", project, {"inspections tab": "Desk review"})
     assert page.app.subheader[0].value == "Field fallow"
-    assert any("1 of 2" in line.value and "1 reviewed" in line.value for line in page.app.caption)
+    assert any("1 of 2" in line.value and "1 settled" in line.value for line in page.app.caption)
     page.click("Next")
     assert page.widget("selectbox", "Rule to look at").value == "Späte Mahd"
     assert "Withdraw the review of this rule" in page.widget("radio", "Your decision").options

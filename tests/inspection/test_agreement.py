@@ -37,7 +37,7 @@ def test_the_overview_the_desk_review_and_the_reports_count_the_same_fields_as_w
     grazing.review(season, "007", "ok", note="Sheep", reviewer="A")
     sentence = "Worth a visit: 2 fields (1 suspect, 1 declared as grass but judged not grassland)."
     assert plain(sentence) in words(Page("overview", season))
-    review = words(Page("inspections", season, {"inspection step": "Desk review"}))
+    review = words(Page("inspections", season, {"inspections tab": "Desk review"}))
     assert sentence in review and "of 3, by risk" in review and "The list also has 1 " in review
     assert sentence in written(season) and sentence in written(season, audit=True)
 

@@ -70,6 +70,16 @@ def test_the_slider_reaches_every_field_and_the_plan_starts_from_its_place(proje
     assert page.widget("slider", "Share").value == 30
 
 
+def test_a_reload_of_the_plan_keeps_its_budget_and_choices(project):
+    page = Page(project)
+    page.set("slider", "Share", 30.0)
+    page.open(season.PLAN)
+    page.set("multiselect", "Never", ["f004"])
+    visits = Page(project, season.PLAN).app.dataframe[0].value["Field"].tolist()
+    assert visits == page.app.dataframe[0].value["Field"].tolist()
+    assert len(visits) == 30 and "f004" not in visits
+
+
 def test_the_paper_s_what_if_has_no_map_and_its_overlay_is_off_at_first(project):
     page = Page(project, season.WHAT_IF)
     page.set("slider", "Share", 1.0)

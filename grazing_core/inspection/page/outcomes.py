@@ -71,7 +71,7 @@ def show_outcomes(project: Project) -> None:
             jobs.job_button(project, "Retrain with these outcomes", command, "train", disabled=too_few)
             if too_few:
                 st.caption(
-                    f"Outcomes count as labels. Training needs {FEWEST_LABELS}, and there are {labels}."
+                    f"Outcomes on grass are labels. Training needs {FEWEST_LABELS}, and there are {labels}."
                 )
     else:
         st.info(

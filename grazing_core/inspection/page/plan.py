@@ -1,7 +1,6 @@
 """Making a plan from the planner's choices, and the issued plan with the files to take outdoors."""
 
 from dataclasses import asdict
-from typing import Final
 
 import streamlit as st
 
@@ -27,15 +26,13 @@ from grazing_core.project import records
 from grazing_core.project.field_index import user_columns
 from grazing_core.project.folder import Project
 from grazing_core.project.run import Run
-from grazing_core.ui.widgets import cache, jobs
+from grazing_core.ui.widgets import cache, jobs, state
 from grazing_core.ui.widgets.files import download_name, export_menu
 from grazing_core.ui.widgets.text import in_page_words
 
 _SUFFIXES = (".xlsx", ".csv", ".gpkg", ".kml", ".gpx")
 # A longer list of ids would slow the browser, so then they are typed.
 _MOST_OFFERED = 2000
-# Choices outlast a visit to another tab.
-_KEPT: Final = "session"
 _CHOSEN_PLAN = "issued plan"
 
 
@@ -114,8 +111,7 @@ def show_plan(season: Season) -> None:
     with figures:
         show_summary(draft.summary)
         if mostly_unassessable(draft.summary):
-            wholly_random = {"plan random": 100}
-            st.button("Make it a random first season", on_click=st.session_state.update, args=[wholly_random])
+            st.button("Make it a random first season", on_click=_make_random)
     with picture:
         show_picks(season.project, draft.selection, draft.summary.year, "draft")
     with choices:
@@ -125,40 +121,44 @@ def show_plan(season: Season) -> None:
     show_list(draft.visits)
 
 
+def _make_random() -> None:
+    st.session_state["plan random"] = state.memory()["plan random"] = 100
+
+
 def _choose(season: Season) -> PlanSettings:
     first, second = st.columns(2, vertical_alignment="bottom")
     unit = second.selectbox(
-        "Unit", ["% of sites", "visits"], label_visibility="collapsed", key="plan unit", persist_state=_KEPT
+        "Unit",
+        ["% of sites", "visits"],
+        label_visibility="collapsed",
+        **state.kept("plan unit", "% of sites"),
     )
     share = visits = None
     if unit == "visits":
-        visits = first.number_input("Budget", 1, value=20, key="plan visits", persist_state=_KEPT)
+        visits = first.number_input("Budget", 1, **state.kept("plan visits", 20))
     else:
-        start = st.session_state.get(BUDGET_KEY, USUAL_PERCENT)
+        start = st.session_state.get(BUDGET_KEY) or state.memory().get(BUDGET_KEY, USUAL_PERCENT)
         share = first.number_input(
-            "Budget", 0.001, 100.0, start, 0.5, "%g", key=f"plan {start}", persist_state=_KEPT
+            "Budget", 0.001, 100.0, step=0.5, format="%g", **state.kept(f"plan {start}", start)
         )
     first, second = st.columns(2, vertical_alignment="bottom")
     random = first.number_input(
         "At random (%)",
         0,
         100,
-        20,
-        5,
-        key="plan random",
-        persist_state=_KEPT,
+        step=5,
         help="Random visits can reach any eligible field. They are what shows the true rate.",
+        **state.kept("plan random", 20),
     )
     cost = second.number_input(
-        "Cost per visit", 0.0, value=None, format="%g", key="plan cost", persist_state=_KEPT
+        "Cost per visit", 0.0, value=None, format="%g", **state.kept("plan cost", None)
     )
     holding = st.selectbox(
         "Visit whole holdings, named in",
         user_columns(season.project),
         index=None,
         placeholder="No column: visit single fields",
-        key="plan holding",
-        persist_state=_KEPT,
+        **state.kept("plan holding", None),
     )
     ids = season.eligible.table["field_id"]
     offered = ids.tolist() if len(ids) <= _MOST_OFFERED else []
@@ -169,8 +169,7 @@ def _choose(season: Season) -> PlanSettings:
                 offered,
                 placeholder="Field ids",
                 accept_new_options=True,
-                key=f"plan {label}",
-                persist_state=_KEPT,
+                **state.kept(f"plan {label}", []),
             )
             for label in ("Always visit", "Never visit")
         )
@@ -179,8 +178,7 @@ def _choose(season: Season) -> PlanSettings:
             0,
             value=None,
             placeholder="From the data",
-            key="plan seed",
-            persist_state=_KEPT,
+            **state.kept("plan seed", None),
         )
     return PlanSettings(
         afresh=choose_afresh(season.project, season.year),

@@ -42,7 +42,7 @@ def season_findings(project: Project, verdicts: Run, year: int) -> Findings:
 def show_farmers(project: Project, found: Findings) -> None:
     if not (column := column_of_holdings(project, found)):
         st.info("A farmer's report covers a holding. Choose the column of holdings on the Rules page.")
-        link("rules", primary=True)
+        link("rules", primary=True, tab="Edit the rules")
         return
     if why := why_lost(found.source):
         st.warning(in_page_words(why))

@@ -11,7 +11,7 @@ from grazing_core.detection.page.review import review_form
 from grazing_core.detection.workflow.review import review_history
 from grazing_core.detection.workflow.verdicts import season_source
 from grazing_core.errors import InputError
-from grazing_core.inspection.page.season import DESK_REVIEW, KEY, Season, eligible_fields, standing_scope
+from grazing_core.inspection.page.season import DESK_REVIEW, Season, eligible_fields, standing_scope
 from grazing_core.inspection.workflow.doubts import doubts_sentence, is_doubtful
 from grazing_core.labels import CANNOT_TELL, NOT_GRASSLAND, UNCERTAIN
 from grazing_core.project.field_index import field_index
@@ -21,6 +21,7 @@ from grazing_core.ui.widgets import state
 from grazing_core.ui.widgets.files import export_menu
 from grazing_core.ui.widgets.navigation import PAGES, go_to
 from grazing_core.ui.widgets.text import plain
+from grazing_core.wording import counted
 
 # Counting more would take seconds from the browser, which is still drawing the Overview's map.
 _MOST_COUNTED = 100_000
@@ -41,7 +42,7 @@ def offer_review(project: Project, verdicts: Run, year: int) -> None:
             return
     if st.button(label, icon=PAGES["inspections"][1]):
         state.put(state.SEASON, None)  # The latest, whichever was chosen elsewhere.
-        go_to("inspections", {KEY: DESK_REVIEW})
+        go_to("inspections", DESK_REVIEW)
 
 
 def show_review(season: Season) -> None:
@@ -61,10 +62,11 @@ def show_review(season: Season) -> None:
     for label, step in (("Previous", -1), ("Next", 1)):
         neighbour = {key: ids[(place + step) % len(ids)]}
         top.button(label, on_click=st.session_state.update, args=[neighbour])
-    order = "the chance that a rule is broken" if by_rules else "risk"
-    top.caption(f"Number {place + 1:,} of {len(ids):,}, by {order}. {(~is_open).sum():,} reviewed.")
+    # A visit settles a rule too.
+    order, done = ("the chance that a rule is broken", "settled") if by_rules else ("risk", "reviewed")
+    top.caption(f"Number {place + 1:,} of {len(ids):,}, by {order}. {(~is_open).sum():,} {done}.")
     others = len(ids) - int(is_doubtful(season.eligible).sum())
-    also = f" The list also has {others:,} that are uncertain or were reviewed." if others else ""
+    also = f" The list also has {counted(others, 'uncertain or reviewed field')}." if others else ""
     st.caption(doubts_sentence(season.project, season.eligible) + also)
 
     if (_review_rules if by_rules else _review_verdict)(season, queue.iloc[place]):

@@ -33,7 +33,7 @@ BUDGET, DESK_REVIEW, PLAN, TAKE_OUTDOORS, OUTCOMES, WHAT_IF = STEPS = (
     "Outcomes",
     "The paper's what-if",
 )
-KEY = "inspection step"
+KEY = "inspections tab"
 USUAL_PERCENT = 4.0
 _PERCENT_STEP = 0.5
 # Most budgets are small, so the curves end here until the slider goes further.
@@ -52,18 +52,8 @@ def open_tab(step: str) -> None:
 
 
 def budget_slider(key: str) -> float:
-    """It keeps its place over tabs and pages, and in the address over a reload."""
-    return st.slider(
-        "Share of sites that can be visited",
-        _PERCENT_STEP,
-        100.0,
-        USUAL_PERCENT,
-        _PERCENT_STEP,
-        "%g%%",
-        key=key,
-        bind="query-params",
-        persist_state="session",
-    )
+    label, kept = "Share of sites that can be visited", state.kept(key, USUAL_PERCENT)
+    return st.slider(label, _PERCENT_STEP, 100.0, step=_PERCENT_STEP, format="%g%%", **kept)
 
 
 def choose_afresh(project: Project, year: int) -> bool:

@@ -59,7 +59,7 @@ def show_labels(project: Project) -> None:
     with messages.errors_in_place():
         if _is_visit_list(project, paths[0], state, options["sheet"]):
             st.info("This is a filled-in visit list. Give it on the Inspections page's Outcomes tab.")
-            link("inspections", primary=True)
+            link("inspections", "Open Outcomes", primary=True, tab="Outcomes")
             return
         unknown = _unknown_words(project, paths[0], state, options)
         mapping = _choose_meanings(unknown) if unknown else {}

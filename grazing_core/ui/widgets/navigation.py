@@ -43,15 +43,16 @@ def ensure_menu(title: str) -> None:
 
 
 def link(page: str, label: str | None = None, *, primary: bool = False, tab: str = "") -> None:
-    """A button that leads to one of `PAGES`. `tab` is for one whose address has a parameter "PAGE tab"."""
+    """A button that leads to one of `PAGES`."""
     title, icon = PAGES[page]
     label = label or f"Open {title}"
     if st.button(label, icon=icon, type="primary" if primary else "secondary", key=f"link {label}"):
-        go_to(page, {f"{page} tab": tab} if tab else None)
+        go_to(page, tab)
 
 
-def go_to(page: str, query: dict[str, str] | None = None) -> None:
-    st.switch_page(_page(page), query_params=query)
+def go_to(page: str, tab: str = "") -> None:
+    """`tab` is for a page whose tabs have the key "PAGE tab"."""
+    st.switch_page(_page(page), query_params={f"{page} tab": tab} if tab else None)
 
 
 def _run(page: st.Page) -> None:

@@ -2,7 +2,7 @@
 
 A Streamlit session shows one project for life, so nothing in it can follow into another. Beyond that:
 
-- the address holds the project, the season, the field and some tabs, for links, reloads and Back;
+- the address holds the project, the season, the field and the open tab, for links, reloads and Back;
 - `memory` holds what must outlast a reload, but has no place in a link;
 - `persist_state="session"` on a widget is enough for what need only outlast a change of page.
 """
@@ -21,6 +21,20 @@ PROJECT, SEASON, FIELD = "project", "season", "field"
 ROOT = "project folder"
 _PENDING = "for the address"
 _UNSEEN = "<style>div:has(> .st-key-address) { display: none }</style>"
+# Streamlit changes the page and its parameters in two steps of the browser's history, so Back would lead
+# to the earlier page without its tab. Whatever follows from one click or key becomes one step.
+_ONE_STEP = """<script>
+if (window.hasActed === undefined) {
+    window.hasActed = false
+    const push = history.pushState.bind(history)
+    history.pushState = (...entry) => {
+        window.hasActed ? push(...entry) : history.replaceState(...entry)
+        window.hasActed = false
+    }
+    for (const name of ["pointerdown", "click", "keydown"])
+        addEventListener(name, () => { window.hasActed = true }, true)
+}
+</script>"""
 
 
 def bind_address() -> None:
@@ -31,6 +45,7 @@ def bind_address() -> None:
     st.session_state.update(st.session_state.pop(_PENDING, {}))
     st.html(_UNSEEN)
     with st.container(key="address"):
+        st.html(_ONE_STEP, unsafe_allow_javascript=True)
         for name in (PROJECT, SEASON, FIELD):
             st.text_input(name, key=name, bind="query-params")
 

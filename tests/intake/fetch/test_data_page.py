@@ -284,6 +284,7 @@ def test_the_outcomes_of_a_visit_list_are_not_offered_for_mapping_to_labels(tmp_
     page.give("Labels", tmp_path / "visits.csv")
     assert "filled-in visit list" in page.says("info")
     assert "Say what these words mean" not in page.says("info")
+    assert page.widget("button", "Open Outcomes")
 
 
 def test_the_season_is_set_and_another_project_opened(tmp_path, project):
