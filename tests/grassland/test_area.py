@@ -106,6 +106,7 @@ def test_faulty_sheets_are_refused_by_name(project, sheet, tmp_path):
         "'gras'": sheet.replace("Grass", "gras"),
         "is empty": sheet.assign(cover=None),
         "not those of a sample": sheet.assign(point_id=range(200)),
+        "Row 3 has a cover but no point_id": sheet.assign(point_id=sheet["point_id"].mask(sheet.index == 1)),
         "both grass and other": pd.concat([sheet, sheet.assign(cover="other")]),
         "mapped as grass have a label": sheet[sheet["cover"] == "other"],
     }

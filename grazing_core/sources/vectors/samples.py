@@ -118,6 +118,10 @@ def read_reference(
         if located:
             return gpd.GeoDataFrame({"grass": answers}, geometry=rows.geometry)
         ids = as_text(rows[require_column(rows, "the points' ids", "point_id")])
+        if (lost := known & ids.isna()).any():
+            raise InputError(
+                f"Row {lost.idxmax()} has a cover but no point_id. Fill it in, or delete the row."
+            )
         return pd.DataFrame({"point_id": ids.str.upper(), "grass": answers})
 
 
