@@ -31,7 +31,8 @@ _COMMON_NAMES = {
     "VV": "sigma0vv gamma0vv vvdb",
     "VH": "sigma0vh gamma0vh vhdb",
     "elevation": "dem dsm dtm elev altitude height copdem nasadem srtm terrain dgm",
-    "clear": "isclear clearmask clearsky valid cloudfree clearfraction clearshare validfraction",
+    "clear": "isclear clearmask clearsky cloudfree clearfraction clearshare",
+    "valid": "validfraction",
     "mask": "",
     "cloud": "cloudy iscloud iscloudy cloudmask clouds clm qa60 cloudfraction cloudshare",
     "SCL": "sceneclassification",
@@ -73,6 +74,8 @@ LAST_FMASK_CLASS = 5
 # From a layer's values to where the ground is seen. A table's means of masks lie between their classes.
 MASKS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "clear": lambda values: values >= CLEAR_SHARE,
+    # It may say only that there is data, so it does not overrule the others.
+    "valid": lambda values: values >= CLEAR_SHARE,
     "mask": lambda values: values >= CLEAR_SHARE,
     "cloud": lambda values: ~(values > 1 - CLEAR_SHARE),
     "SCL": lambda values: np.isin(np.rint(values), CLEAR_SCENE_CLASSES),
@@ -85,7 +88,7 @@ MASKS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "clear_score": lambda values: values >= CLEAR_SCORE,
     "cloud_percent": lambda values: ~(values >= CLOUD_PERCENT),
 }
-YES_OR_NO = ("clear", "mask", "cloud")
+YES_OR_NO = ("clear", "valid", "mask", "cloud")
 _CLASSES = ("SCL", "fmask", "qa_pixel", "s2cloudless")
 # The first was empty from 2022 to 2024, and the second is a whole scene's. Any other mask is better.
 _COARSE_MASKS = ("qa60", "cloudcover")
@@ -228,7 +231,7 @@ def mask_kind(name: str, values: np.ndarray, visible: np.ndarray, log: Log) -> t
             "the cloud first and export the clear share of each field as 'clear'."
         )
     # Small whole numbers are classes of cloud.
-    if name in ("cloud", "clear") and (1 if has_fractions else 10) < largest <= 100:
+    if name in ("cloud", "clear", "valid") and (1 if has_fractions else 10) < largest <= 100:
         return ("cloud_percent", 1) if name == "cloud" else (name, 0.01)
     if name == "cloud_percent" and largest <= 1 and has_fractions:
         return name, 100

@@ -73,6 +73,10 @@ SPELLINGS = {
     "a row per band": ROWS.melt(["field_id", "date"], var_name="band").to_csv(index=False),
     "a column per band and date": wide(ROWS.B04, "B4_%Y%m%d").join(wide(ROWS.B08, "%Y-%m-%d nir")).to_csv(),
     "a band and a day-first date": wide(ROWS.B04, "B4 %d.%m.%Y").join(wide(ROWS.B08, "B8_%d.%m.%Y")).to_csv(),
+    "a column per date, beside a summary": wide(ROWS.B04, "B4_%Y%m%d")
+    .join(wide(ROWS.B08, "B8_%Y%m%d"))
+    .assign(date="2021-12-01", NDVI_mean=0.5)
+    .to_csv(),
     "red beside red edge": wide(ROWS.B04, "red_%Y%m%d")
     .join([wide(0.2, "red_edge_%Y%m%d"), wide(ROWS.B08, "nir_%Y%m%d")])
     .to_csv(),
@@ -218,6 +222,8 @@ def test_fields_in_columns_may_be_numbered_like_dates(tmp_path):
         {"SCL_mean": [6.6, 5.9], "SCL_mode": [4, 9]},
         {"Fmask_mode": [64, 66]},
         {"QA60": [0, 0], "cloudmask": [0, 1]},
+        {"valid": [1, 1], "SCL": [4, 9]},
+        {"valid_fraction": [100, 40.5], "SCL": [4, 4]},
         {"cloud_cover": [60, 20], "MSK_CLDPRB": [2, 90]},
     ],
     ids=" ".join,
@@ -248,6 +254,8 @@ def test_ndvi_alone_shows_which_way_a_mask_points(tmp_path, mask):
         ("field_id,date,NDVI\n7,2021-05-01,0.5", "'7' may be the field '007'"),
         ("field_id,year,label\n007,2021,mown", "grazing label"),
         ("field_id,date,NDVI\n", "no rows"),
+        ("field_id,date,NDVI\n007,21-06-15,0.5\n007,21-06-20,0.6", "may begin with its year"),
+        ("field_id;date;NDVI\n1,23457E+15;2021-05-01;0,5", "lost its last digits"),
         ("field_id,EVI_20210503\n007,0.7", "holds EVI"),
         ("field_id,system:time_start,NDVI\n007,1.58E+12,0.5", "Row 2 .*rounded"),
         ("field_id,date,NDVI\n007,13/05/2021,0.5\n007,2021-03-06,0.6", "Row 3 .*day and month swapped"),

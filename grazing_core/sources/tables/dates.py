@@ -108,12 +108,25 @@ def _order_shown_by(column: pd.Series) -> str | None:
     found = [
         match for cell in column.dropna().unique() if (match := _YEAR_LAST.fullmatch(plain_form(cell) or ""))
     ]
+    if _may_start_with_year(found):
+        raise InputError(
+            f"A date such as {found[0][0]!r} may begin with its year or with its day. Write years in full, "
+            "or give --date-order dmy if the day comes first."
+        )
     if any(int(match[1]) > 12 for match in found):
         return "dmy"
     if any(int(match[3]) > 12 for match in found):
         return "mdy"
     # No country that writes dates with dots puts the month first.
     return "dmy" if all(match[2] == "." for match in found) else None
+
+
+def _may_start_with_year(dates: list[re.Match[str]]) -> bool:
+    """As in 21-06-15, where the first parts are a few of Sentinel's years and the last parts are many."""
+    if not dates or any(len(match[4]) > 2 for match in dates):
+        return False
+    firsts, lasts = ({int(match[part]) for match in dates} for part in (1, 4))
+    return min(firsts) > 12 and len(firsts) < len(lasts)
 
 
 def _refuse_half_converted(column: pd.Series, days: pd.Series) -> None:

@@ -18,6 +18,8 @@ ID_JOINER = "_"
 POSITION = "feature_index"
 # Sentinel Hub's column: the id in a batch, and otherwise the number of the request, from 0.
 IDENTIFIER = "identifier"
+# How Excel saves a number of twelve digits or more.
+_ROUNDED = r"\d[.,]\d{1,5}E\+\d\d"
 
 
 def id_columns_named(columns: Sequence[str], wanted: Sequence[str]) -> list[str]:
@@ -62,12 +64,15 @@ def _could_be_id(column: pd.Series) -> bool:
 
 
 def _exact_text(column: pd.Series) -> pd.Series:
-    if pd.api.types.is_float_dtype(column) and (rounded := column.abs() >= LARGEST_EXACT_FLOAT).any():
+    text = as_text(column)
+    is_float = pd.api.types.is_float_dtype(column)
+    if (rounded := column.abs() >= LARGEST_EXACT_FLOAT if is_float else text.str.fullmatch(_ROUNDED)).any():
         raise InputError(
             f"The id {quoted(column[rounded].iloc[0])} in the column {quoted(column.name)} is stored as a "
-            "floating-point number and has lost its last digits. Save that column as text."
+            "floating-point number and has lost its last digits. Use the original file, and save that "
+            "column as text."
         )
-    return as_text(column)
+    return text
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,9 @@ def find_layout(names: list[str], given_bands: Sequence[str] | None, known: Know
     field_columns = list(pd.Index(names).intersection(known.ids)) if not has_measures else []
     # A column per date may have a season's mean beside it, and a field's number may look like a date.
     has_dated_rows = (has_measures or field_columns) and find_column(names, *DATE_NAMES, *YEAR_NAMES)
-    if not has_dated_rows and (dated := _dated_columns(names)):
+    dated = _dated_columns(names)
+    days_with_bands = {column.day for column in dated.values() if column.band in MEASURES}
+    if len(days_with_bands) > 1 or (dated and not has_dated_rows):
         dated = _best_columns(dated)
         bands = {name: column.band for name, column in dated.items()}
         band_column = band_column if UNNAMED in bands.values() else None
