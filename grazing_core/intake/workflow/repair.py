@@ -4,6 +4,7 @@ Whatever the project stops using is moved to `set-aside` first. Only drafts of k
 """
 
 import shutil
+import sqlite3
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -65,12 +66,12 @@ def repair(project: ProjectLike) -> Result:
     if Project.exists(root) and _checked(root).runs.restore_manifest():
         findings.append(_Finding("manifest.json", "Its spare copy has taken its place."))
     project = Project.open(project)
+    _check_records(project)  # A refusal after the mending would leave unsaid what was set aside.
     with project.runs.transaction():
         findings += _repair_runs(project)
     findings += _withdraw_pieces(project) + _withdraw_pictures(project)
     with project.runs.transaction():
         findings += _clear_leftovers(project)
-    _check_records(project)
 
     facts = {"damaged": [finding.what for finding in findings]}
     if not findings:
@@ -291,12 +292,17 @@ def _clear_leftovers(project: Project) -> list[_Finding]:
 
 
 def _check_records(project: Project) -> None:
-    with project.database() as database:
-        if database.execute("PRAGMA quick_check").fetchone() != ("ok",):
-            raise InputError(
-                "The project's reviews and visit outcomes (records.sqlite) are damaged. Restore that file "
-                "from a copy, or move it away and enter them again."
-            )
+    try:
+        with project.database() as database:
+            if database.execute("PRAGMA quick_check").fetchone() == ("ok",):
+                return
+    except InputError as error:
+        if isinstance(error.__cause__, sqlite3.OperationalError):  # The disk, a permission or a lock.
+            raise
+    raise InputError(
+        "The project's reviews and visit outcomes (records.sqlite) are damaged. Restore that file from a "
+        "copy, or move it away and enter them again. Then run `grazing repair PROJECT` again."
+    )
 
 
 def _set_aside(project: Project, path: Path, follow_links: bool = False) -> None:

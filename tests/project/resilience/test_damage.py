@@ -213,6 +213,14 @@ def test_damaged_records_are_named(folder):
         assert_refused(line, "records.sqlite")
 
 
+def test_damaged_records_do_not_hide_what_else_is_set_aside(folder):
+    (folder / "p/records.sqlite").write_text("not a database" * 100)
+    next(folder.glob("p/runs/fields/*/fields.parquet")).write_text("not a table")
+    assert_refused("repair p", "records.sqlite", "move it away")
+    (folder / "p/records.sqlite").unlink()
+    assert "grazing init --fields" in " ".join(repair("p").notes)
+
+
 def test_a_newer_detection_model_asks_for_an_upgrade(folder):
     (path,) = folder.glob("p/runs/model/*/*.safetensors")
     path.write_bytes(path.read_bytes().replace(b'format\\": 2', b'format\\":99'))
