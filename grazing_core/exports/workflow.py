@@ -1,5 +1,6 @@
 """Results as tables and as files."""
 
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 
@@ -15,10 +16,12 @@ from grazing_core.inspection.workflow.archive import as_issued, has_fields, issu
 from grazing_core.project import outputs
 from grazing_core.project.closing import closings
 from grazing_core.project.exportable import Exportable
+from grazing_core.project.extracted import boundary_periods
 from grazing_core.project.folder import Project, ProjectLike
 from grazing_core.project.series import load_series
 from grazing_core.result import Result
 from grazing_core.sources.inventory import GEOTIFF_SUFFIXES
+from grazing_core.wording import counted
 
 # These can be imported again, and a column of the fields might then be taken for one of theirs.
 _AS_IMPORTED = ("fields", "series", "labels", "recorded-events", "notices")
@@ -121,13 +124,13 @@ def export(
                 frame = with_own_columns(_owner_of_fields(project, what), frame)
             if suffix == ".xlsx":
                 frame = fitted_to_excel(frame, notes)
-            write(
-                _with_geometry(project, frame) if suffix in VECTOR_SUFFIXES else frame, draft, suffix, colours
-            )
+            if suffix in VECTOR_SUFFIXES:
+                frame = _with_geometry(project, what, frame)
+            write(frame, draft, suffix, colours)
             facts["rows"] = len(frame)
     if caveats := _exportable(what).notes:
         notes += [note for note in caveats(project) if note not in notes]
-    rows = f" ({facts['rows']:,} rows)" if "rows" in facts else ""
+    rows = f" ({counted(len(frame), 'row')})" if "rows" in facts else ""
     return Result(f"Wrote the {what} to {path}{rows}.", facts, notes)
 
 
@@ -181,15 +184,23 @@ def _offered(what: str) -> Exportable:
     raise InputError(f"There is no result called {what!r}. Choose one of {', '.join(known)}.")
 
 
-def _with_geometry(project: Project, frame: pd.DataFrame) -> gpd.GeoDataFrame:
+def _with_geometry(project: Project, what: str, frame: pd.DataFrame) -> gpd.GeoDataFrame:
     if isinstance(frame, gpd.GeoDataFrame):
         return frame.to_crs(4326)
     fields = project.fields()
     if "field_id" not in frame or fields.geometry.isna().all():
         raise InputError("These rows have no boundaries to draw. Export them as .csv, .xlsx or .parquet.")
     shapes = gpd.GeoSeries(index=frame.index, crs=4326)
-    by_year = "year" in frame and ("boundary_year" in fields or closings(project))
-    for year, rows in frame.groupby("year") if by_year else [(None, frame)]:
-        boundaries = (project.fields(year) if by_year else fields).set_index("field_id").geometry
-        shapes.loc[rows.index] = boundaries.reindex(rows["field_id"]).to_numpy()
+    groups: Iterable[tuple[gpd.GeoDataFrame, pd.DataFrame]] = [(fields, frame)]
+    if "year" in frame and ("boundary_year" in fields or closings(project)):
+        groups = ((project.fields(year), rows) for year, rows in frame.groupby("year"))
+    elif what == "series" and "boundary_year" in fields:
+        groups = (
+            (boundaries, frame[frame["date"].between(start or pd.Timestamp.min, end or pd.Timestamp.max)])
+            for boundaries, start, end in boundary_periods(project, _fields(project))
+        )
+    for boundaries, rows in groups:
+        shapes.loc[rows.index] = (
+            boundaries.set_index("field_id").geometry.reindex(rows["field_id"]).to_numpy()
+        )
     return gpd.GeoDataFrame(frame, geometry=shapes)

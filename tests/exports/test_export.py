@@ -7,6 +7,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -73,6 +74,19 @@ def test_exported_series_come_back_the_same(tmp_path_factory, suffix, more, seed
     grazing.import_data(second, [folder / f"series{suffix}"])
     assert len(grazing.table(first, "series")) == len(series)
     pd.testing.assert_frame_equal(grazing.table(second, "series"), grazing.table(first, "series"), atol=1e-6)
+
+
+def test_series_are_drawn_with_the_boundary_of_their_year(tmp_path):
+    shapes = [shapely.box(15, 58, east, 58.005) for east in (15.005, 15.007)]
+    yearly = gpd.GeoDataFrame({"field_id": "a", "year": [2023, 2024]}, geometry=shapes, crs=4326)
+    yearly.to_file(tmp_path / "yearly.gpkg")
+    dates = ["2021-06-01", "2023-12-31", "2024-01-01", "2026-06-01"]
+    pd.DataFrame({"field_id": "a", "date": dates, "NDVI": 0.6}).to_csv(tmp_path / "s.csv", index=False)
+    grazing.init(tmp_path / "p", tmp_path / "yearly.gpkg")
+    grazing.import_data(tmp_path / "p", tmp_path / "s.csv")
+    for year, easts in ((None, [15.005, 15.005, 15.007, 15.007]), (2021, [15.005])):
+        grazing.export(tmp_path / "p", "series", path := tmp_path / "s.geojson", year=year)
+        assert gpd.read_file(path).bounds["maxx"].tolist() == pytest.approx(easts)
 
 
 def test_no_cell_of_a_spreadsheet_is_a_formula(tmp_path):
