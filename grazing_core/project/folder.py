@@ -244,10 +244,19 @@ class Project:
             if settings["format"] < FORMAT and not history.changes(self):
                 migration.from_format_1(self, "season" in settings)
             if days := settings.get("season"):
-                self.set_season(Season(str(days.get("start")), str(days.get("end"))))
+                self.set_season(self._typed_season(days))
         with self.runs.transaction():
             settings = {name: value for name, value in self._settings().items() if name != "season"}
             self._write_settings(settings | {"format": FORMAT})
+
+    def _typed_season(self, days: Any) -> Season:
+        try:
+            return Season(days["start"], days["end"])
+        except (InputError, KeyError, TypeError) as error:
+            raise InputError(
+                f"The season in {self.root / SETTINGS_FILE} is {days!r}. Remove it, or write it under "
+                '[season] as two days of every year, such as start = "04-01" and end = "10-31".'
+            ) from error
 
     def _refuse_taken_names(self) -> None:
         # Old runs and jobs get cleaned up, which must never reach someone's own files.

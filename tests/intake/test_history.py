@@ -143,6 +143,18 @@ def test_notices_go_with_their_change(project, tmp_path):
     assert grazing.table(project, "notices").empty
 
 
+@pytest.mark.parametrize(
+    "typed",
+    ['season = ["05-01", "08-31"]', '[season]\nstart = "05-01"', '[season]\nstart = "5-1"\nend = "08-31"'],
+)
+def test_a_mistyped_season_names_the_settings(tmp_path, typed):
+    grazing.init(tmp_path)
+    with (tmp_path / "project.toml").open("a") as file:
+        file.write(typed)
+    with pytest.raises(grazing.InputError, match=r"season in .*project\.toml"):
+        grazing.history(tmp_path)
+
+
 def test_a_season_typed_into_the_settings_joins_the_history(project):
     with (project.root / "project.toml").open("a") as file:
         file.write('[season]\nstart = "05-01"\nend = "08-31"\n')
