@@ -51,11 +51,15 @@ class SeriesPart:
 
 @dataclass(frozen=True)
 class Effect:
-    """What new parts do to a project. `reread` has the earlier changes that came from the same files."""
+    """What new parts do to a project. `reread` has the earlier changes that came from the same files.
+
+    `overlapping` has those that came from some of them along with others, and so go on counting.
+    """
 
     changed: bool
     differences: dict[str, Difference]
     reread: list[Change]
+    overlapping: list[Change]
 
 
 @dataclass(frozen=True)
@@ -114,7 +118,8 @@ def supply(
     """
     with project.runs.transaction():
         standing = in_force(changes(project))
-        reread = [change for change in standing if change.sources and set(change.sources) <= set(sources)]
+        related = [change for change in standing if set(change.sources) & set(sources)]
+        reread = [change for change in related if set(change.sources) <= set(sources)]
         replaces = [part for change in reread for part in _added_parts(change)]
         for part in parts:
             if part.alone:
@@ -122,9 +127,14 @@ def supply(
         outcomes = {part.kind: outcome for part in parts if (outcome := _outcome(project, part, replaces))}
         differences = {kind: one.difference for kind, one in outcomes.items() if one.difference}
         replaced = {part for change in standing for part in change.replaces}
-        still_counting = [change for change in reread if not set(_added_parts(change)) <= replaced]
-        effect = Effect(bool(outcomes.keys() - {"notices"}), differences, still_counting)
-        is_known = not sources or any(set(sources) == set(change.sources) for change in still_counting)
+        counting = [change for change in related if not set(_added_parts(change)) <= replaced]
+        effect = Effect(
+            changed=bool(outcomes.keys() - {"notices"}),
+            differences=differences,
+            reread=[change for change in counting if change in reread],
+            overlapping=[change for change in counting if change not in reread],
+        )
+        is_known = not sources or any(set(sources) == set(change.sources) for change in counting)
         if not dry_run and (outcomes or not is_known):
             worth_keeping = [part for part in parts if part.kind in outcomes or accumulates(part.kind)]
             ids = {part.kind: _store(project, part) for part in worth_keeping}

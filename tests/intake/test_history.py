@@ -43,6 +43,18 @@ def test_a_file_read_again_with_the_right_date_order_replaces_its_false_rows(pro
     assert len(grazing.table(project, "series")) == len(SERIES) + false_rows
 
 
+def test_correcting_one_file_of_several_says_that_their_first_reading_still_counts(project, tmp_path):
+    days = ["2024-05-03", "2024-06-04"]
+    paths = [
+        saved(SERIES[:1].assign(date=pd.Timestamp(day)), tmp_path / f"{day}.csv", date_format="%d/%m/%Y")
+        for day in days
+    ]
+    grazing.import_data(project, paths, date_order="mdy")
+    assert "still counts (change 3)" in grazing.import_data(project, paths[0], date_order="dmy").summary
+    assert "still counts" not in grazing.import_data(project, paths, date_order="dmy").summary
+    assert grazing.table(project, "series", year=2024)["date"].astype("str").tolist() == days
+
+
 def test_any_change_is_taken_back_and_so_is_an_undo(project, tmp_path):
     clean = grazing.table(project, "series")
     grazing.import_data(project, saved(SERIES[:50].assign(B04=3000), tmp_path / "cloud.csv"))

@@ -103,6 +103,12 @@ def effect_sentence(effect: Effect) -> str:
     if effect.reread:
         numbers = ", ".join(str(change.number) for change in effect.reread)
         sentences.append(f"It takes the place of an earlier reading of the same data (change {numbers}).")
+    if effect.overlapping:
+        numbers = ", ".join(str(change.number) for change in effect.overlapping)
+        sentences.append(
+            f"An earlier reading along with other files still counts (change {numbers}). If that one was "
+            "wrong, take it back with `grazing undo PROJECT ID`."
+        )
     return " ".join(sentences)
 
 
