@@ -36,8 +36,8 @@ def change_number(project: Project, closing: Run) -> int:
 
 
 def require_open(project: Project, year: int) -> None:
-    if year in closings(project):
+    if closing := closings(project).get(year):
         raise InputError(
             f"The {project.in_season(year).season.name(year)} season is closed, so nothing was saved. "
-            "To reopen it, take its closing back with `grazing undo`."
+            f"To reopen it, run `grazing undo PROJECT {change_number(project, closing)}`."
         )

@@ -118,7 +118,7 @@ def test_nothing_changes_a_closed_season_until_it_is_reopened(project, monkeypat
     assert set(table(project, "changes")["year"]) == {2023}
     assert results_of_2022(project) == before
     assert table(project, "verdicts", year=2023).set_index("field_id").loc["fallow", "status"] == "ok"
-    with pytest.raises(InputError, match="2022 season is closed"):
+    with pytest.raises(InputError, match=r"2022 season is closed.*`grazing undo PROJECT \d+`"):
         review(project, "meadow", "suspect", year=2022, note="Late")
 
     reopening = undo(project, number)["id"]
