@@ -6,15 +6,11 @@ from grazing_core.commands import Commands
 
 
 def register(commands: Commands) -> None:
-    _files(commands)
-    _fetching(commands)
-    _upkeep(commands)
-
-
-def _files(commands: Commands) -> None:
     _init(commands.add("init", "init", "start a project, or replace its fields or area"))
     _import(commands.add("import", "import_data", "add imagery, elevation or series"))
     _label(commands.add("label", "label", "add labels or dated events"))
+    _fetching(commands)
+    _upkeep(commands)
 
 
 def _init(parser: ArgumentParser) -> None:

@@ -262,7 +262,7 @@ def _write_options(frame: pd.DataFrame) -> dict[str, Any]:
     """Measurements and shapes hardly repeat: packing them takes most of the time, and gains little."""
     packed = [name for name, kind in frame.dtypes.items() if kind.kind != "f" and name != "geometry"]
     return {
-        "use_dictionary": [name for name in packed if frame[name].dtype != "float64"],
+        "use_dictionary": packed,
         "write_statistics": packed,
         "compression": {name: "snappy" if name in packed else "none" for name in frame},
         "write_page_checksum": True,
