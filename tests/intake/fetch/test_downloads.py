@@ -11,6 +11,7 @@ import rasterio
 import shapely
 
 from grazing_core import InputError, fetch
+from grazing_core.intake.workflow.fetch.receipts import last_settings
 from grazing_core.intake.workflow.repair import repair
 from grazing_core.project.folder import Project
 from grazing_core.project.series import load_series
@@ -92,6 +93,15 @@ def test_samples_narrow_the_fetch_of_an_area(tmp_path, server, noise):
     points.to_file(tmp_path / "samples.gpkg")
     fetch(project, [2023], stac_url=server.url, samples=tmp_path / "samples.gpkg")
     assert times_each_block_was_read(server, RED_FILE) == {(0, 0): 1}
+
+
+def test_a_coarse_fetch_around_samples_leaves_the_fields_resolution(project, server, tmp_path):
+    planetary(server, "2023-06-01")
+    fetch(project, [2023], stac_url=server.url)
+    planetary(server, "2022-06-01")
+    project.fields()[["geometry"]].to_file(tmp_path / "samples.gpkg")
+    fetch(project, [2022], stac_url=server.url, samples=tmp_path / "samples.gpkg", resolution=20)
+    assert (last_settings(project).years, last_settings(project).resolution) == ((2022,), 10)
 
 
 def test_a_batch_holds_a_bounded_number_of_values(project, server, monkeypatch):

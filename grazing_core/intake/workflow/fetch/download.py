@@ -83,6 +83,9 @@ def fetch(
     lasting = (None if samples else keep) or last.keep
     consents = tuple(sorted({*last.consents, receipts.consent(catalogue.url)}))
     settings = FetchSettings(catalogue.url, **asdict(replace(request, keep=lasting)), consents=consents)
+    if last.sensors and (samples or chosen == ("elevation",)):
+        # Updates and pictures go on as the fields were fetched.
+        settings = replace(settings, catalogue=last.catalogue, resolution=last.resolution, orbit=last.orbit)
     facts = {
         "catalogue": catalogue.url,
         "years": request.years,
