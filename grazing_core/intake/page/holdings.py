@@ -111,9 +111,9 @@ def _show_months(project: Project, run: Run, counts: ClearDates) -> None:
 @st.cache_resource(max_entries=8, show_spinner=False)
 def _digest(_counts: ClearDates, folder: Path, season: Season, year: int) -> tuple[pd.Index, pd.Series, int]:
     """The ids with the fewest dates first, the median of each month, and how many fields were never seen."""
-    seen = _counts.by_month.any(axis="columns")
+    seen = _counts.seen
     ids = _counts.in_season.where(seen).sort_values(kind="stable").index
-    return ids, _counts.by_month[seen].median().fillna(0), int((~seen).sum())
+    return ids, _counts.median_by_month(), int((~seen).sum())
 
 
 def _refresh(project: Project) -> None:

@@ -26,6 +26,14 @@ class ClearDates:
     by_month: pd.DataFrame
     in_season: pd.Series
 
+    @property
+    def seen(self) -> pd.Series:
+        """Whether each field has a clear date in the year. The others stay out of the medians."""
+        return self.by_month.any(axis="columns")
+
+    def median_by_month(self) -> pd.Series:
+        return self.by_month[self.seen].median().fillna(0)
+
 
 def coverage(project: ProjectLike, year: int | None = None) -> Result:
     """Count the clear dates of a year, by default the latest, bringing the series up to date first."""
@@ -40,14 +48,15 @@ def coverage(project: ProjectLike, year: int | None = None) -> Result:
         raise InputError(f"The project has no dates in {year}. Choose from {listed(years, 20)}.")
     year = year or latest_season(run, season)
     counts = clear_dates(project, run, year)
-    median, unseen = float(counts.in_season.median()), int((counts.in_season == 0).sum())
+    median = float(counts.in_season[counts.seen].median()) if counts.seen.any() else 0.0
+    unseen = int((counts.in_season == 0).sum())
     facts = {
         "year": year,
         "median_in_season": median,
         "fields_never_clear": unseen,
-        "median_by_month": {f"{month:%Y-%m}": count for month, count in counts.by_month.median().items()},
+        "median_by_month": {f"{month:%Y-%m}": count for month, count in counts.median_by_month().items()},
     }
-    summary = f"In the {season.name(year)} season, the median field has {median:g} clear dates."
+    summary = f"In the {season.name(year)} season, the median field that was seen has {median:g} clear dates."
     return Result(summary, facts, [f"{counted(unseen, 'field')} had none."] if unseen else [])
 
 

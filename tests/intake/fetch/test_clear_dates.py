@@ -34,7 +34,8 @@ def test_a_season_over_new_year_is_kept_whole(counted):
 
 def test_the_verb_reports_the_latest_season(counted):
     result = coverage(counted)
-    assert (result["year"], result["median_in_season"], result["fields_never_clear"]) == (2023, 1.5, 1)
+    assert (result["year"], result["median_in_season"], result["fields_never_clear"]) == (2023, 3, 1)
+    assert result["median_by_month"]["2023-04"] == 2  # As on the page, the field never seen does not count.
     with pytest.raises(InputError, match="no dates in 2019"):
         coverage(counted, 2019)
 
