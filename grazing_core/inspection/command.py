@@ -84,3 +84,4 @@ def _outcomes(commands: Commands) -> None:
     add("--plan", dest="plan_id", metavar="ID", help="default: the plan that the sheet names, or the latest")
     add("--map", dest="mapping", metavar="WORD=OUTCOME", nargs="+", help="what your own words mean")
     add("--date-order", choices=["dmy", "mdy"], help="whether 01/07/2024 has the day or the month first")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")

@@ -19,7 +19,7 @@ def _init(parser: ArgumentParser) -> None:
     add("--area", metavar="FILE", help="an area to cover whole, with or without fields")
     _id_column(parser)
     add("--crs", help="the coordinate reference system, where the file lacks it, as in EPSG:3006")
-    add("--layer", metavar="NAME", help="the layer or sheet that holds the fields")
+    add("--layer", metavar="NAME", help="the layer or sheet that holds the fields, or else the area")
     add("--season", metavar="MM-DD", nargs=2, help="first and last day (default: 04-01 10-31 in the north)")
     add("--allow-moved", action="store_true", help="let ids take their series and labels to other land")
     add("--simulated", action="store_true", help="mark a new project's data as made up, on every page")

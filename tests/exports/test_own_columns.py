@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from support.inspections import inspection_project, write_verdicts
 
-from grazing_core import export, outcomes, plan, table
+from grazing_core import export, init, outcomes, plan, table
 from grazing_core.exports.writers import SUFFIXES
 from harness import builders
 
@@ -60,3 +60,11 @@ def test_a_geopackage_has_a_default_style_by_verdict(project, tmp_path):
     number = renderer.find("categories/category[@value='suspect']").get("symbol")
     colour = renderer.find(f"symbols/symbol[@name='{number}']//Option[@name='color']").get("value")
     assert (layer, geometry, renderer.get("attr"), colour) == ("out", "geom", "status", "213,94,0,180")
+
+
+def test_a_column_of_durations_is_exported_as_text(tmp_path):
+    fields = builders.fields({"a": builders.plot(100, 100, 200, 200)}, rest=pd.to_timedelta(["30D"]))
+    fields.to_parquet(tmp_path / "fields.parquet")
+    init(tmp_path / "p", tmp_path / "fields.parquet")
+    export(tmp_path / "p", "fields", tmp_path / "out.geojson")
+    assert gpd.read_file(tmp_path / "out.geojson")["rest"].item().startswith("30 days")

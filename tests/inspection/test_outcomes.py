@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 from support.inspections import ODD_IDS, write_labels, write_verdicts
 
-from grazing_core import InputError, export, outcomes, plan, table
+from grazing_core import InputError, export, label, outcomes, plan, table
 from grazing_core.inspection.workflow.outcomes import Entry, record_outcomes, training_labels
 from grazing_core.project.folder import Project
 
@@ -56,6 +56,16 @@ def test_a_filled_in_sheet_gives_hit_rates_lift_and_the_rate_among_all(project, 
     assert result["lift"]["estimate"] == pytest.approx(1)
     assert entered(project).index[:4].tolist() == ODD_IDS
     assert outcomes(project, path)["stored"] == 0
+
+
+@pytest.mark.parametrize("enter", [outcomes, label])
+def test_the_chosen_sheet_of_a_workbook_is_read(project, plan_id, tmp_path, enter):
+    book = openpyxl.load_workbook(path := fill_in(project, tmp_path / "plan.xlsx"))
+    corrected = book.copy_worksheet(book.active)
+    corrected.title, corrected["E2"] = "corrected", "mown"
+    book.save(path)
+    enter(project, path, sheet="corrected")
+    assert entered(project)["outcome"].tolist() == ["mown", *SEEN[1:]]
 
 
 def test_without_a_random_find_only_the_lift_s_lower_end_is_quoted(project, plan_id):

@@ -107,3 +107,4 @@ def test_an_option_for_the_layer_is_offered_only_where_there_is_one(tmp_path):
         read_boundaries(tmp_path / "both.gpkg")
     with pytest.raises(InputError, match=r"file of its own\.$"):
         read_area(tmp_path / "both.gpkg")
+    assert len(read_area(tmp_path / "both.gpkg", layer="woods")) == 1

@@ -192,6 +192,7 @@ def outcomes(
     plan_id: str | None = None,
     mapping: WordMap | None = None,
     date_order: str | None = None,
+    sheet: str | None = None,
 ) -> Result:
     """Store the outcomes in `file`, if any, and return the hit rates, lift and rate among all fields.
 
@@ -201,8 +202,8 @@ def outcomes(
     project, log = Project.open(project), Log()
     plan, stored, lines = issued_plan(project, plan_id), [], []
     if file is not None:
-        with reading(file):
-            rows = read_visit_sheet(file, mapping, date_order, log)
+        with reading(file, "--sheet"):
+            rows = read_visit_sheet(file, mapping, date_order, log, sheet)
             plan = _plan_of(project, rows, plan, chosen=plan_id is not None)
             planned = plan.table("visits", ["rank", "field_id"]).set_index("rank")["field_id"].to_dict()
             stored = record_outcomes(project, _entries(project, plan, on_the_list(rows, planned, log)))

@@ -75,7 +75,7 @@ def init(
         )
         boundaries, field_log = read.boundaries, deepcopy(read.log)
     area_log = Log(Path(area or "").name, field_log.notes)
-    outline = read_area(area, crs, log=area_log) if area else None
+    outline = read_area(area, crs, layer=None if fields else layer, log=area_log) if area else None
 
     opened = project if isinstance(project, Project) else Project.create(project, simulated=simulated)
     facts: dict[str, Any] = {"project": str(opened.root), "fields": 0}
@@ -208,7 +208,7 @@ def label(
         # As plain labels, the outcomes would lose their probabilities of selection.
         from grazing_core.inspection.workflow.outcomes import outcomes
 
-        return outcomes(project, file, mapping=mapping, date_order=date_order)
+        return outcomes(project, file, mapping=mapping, date_order=date_order, sheet=sheet)
     hints = Hints(
         id_columns=_as_list(id_columns),
         date_order=date_order,

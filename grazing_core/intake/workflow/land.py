@@ -50,7 +50,8 @@ def refuse_other_land(project: Project, fields: pd.DataFrame) -> None:
     if len(moved := _moved_ids(project, fields)):
         raise MovedLand(
             f"The series put {counted(len(moved), 'field')} on other land than before: {listed(moved)}. "
-            "Give these places ids of their own, or take the earlier import back with `grazing undo`."
+            "Give these places ids of their own, or take the earlier import back: `grazing history` gives "
+            "its ID for `grazing undo PROJECT ID`."
         )
 
 

@@ -14,8 +14,7 @@ from grazing_core.sources.tables.columns import ID_NAMES, find_column, require_c
 from grazing_core.sources.tables.dates import as_dates
 from grazing_core.sources.tables.ids import KnownFields, matched_ids
 from grazing_core.sources.tables.labels import IGNORE, LABEL_WORDS, WordMap, translate
-from grazing_core.sources.tables.reader import TABLE_SUFFIXES, read_table
-from grazing_core.sources.vectors.files import open_vector
+from grazing_core.sources.vectors.files import read_attributes
 from grazing_core.wording import listed
 
 _OUTCOME_WORDS = {outcome: outcome for outcome in OUTCOMES} | {"plowed": PLOUGHED} | LABEL_WORDS
@@ -30,11 +29,10 @@ _OTHER_NAMES = {
 
 
 def read_visit_sheet(
-    path: Path | str, mapping: WordMap | None, date_order: str | None, log: Log
+    path: Path | str, mapping: WordMap | None, date_order: str | None, log: Log, sheet: str | None = None
 ) -> pd.DataFrame:
     """The rows that have an outcome, as text, with `year` and the columns of a plan's sheet."""
-    is_table = Path(path).suffix.lower() in TABLE_SUFFIXES
-    table = read_table(path, log=log) if is_table else open_vector(path, None, log).table
+    table = read_attributes(path, sheet, log)
 
     def cells(*names: str) -> pd.Series:
         column = find_column(table, *names)

@@ -65,9 +65,11 @@ def read_shapes(
         return Features(table.loc[shapes.index].assign(geometry=shapes), CRS(DEGREES)).unpacked()
 
 
-def read_area(path: Path | str, crs: str | None = None, *, log: Log | None = None) -> gpd.GeoDataFrame:
+def read_area(
+    path: Path | str, crs: str | None = None, *, layer: str | None = None, log: Log | None = None
+) -> gpd.GeoDataFrame:
     """The polygons of an area of interest, without their columns."""
-    shapes = read_shapes(path, crs, log=log)[["geometry"]]
+    shapes = read_shapes(path, crs, layer=layer, log=log)[["geometry"]]
     with reading(path):
         sizes = hectares(shapes.geometry)
         if not sizes.any():
@@ -194,7 +196,7 @@ def _user_columns(features: pd.DataFrame, id_columns: list[str]) -> pd.DataFrame
         values, ours = features[name], find_column(OWN_COLUMNS, name)
         if ours == "boundary_year" or (ours == "field_id" and id_columns == [name]):
             continue
-        if values.dtype == object:
+        if values.dtype == object or pd.api.types.is_timedelta64_dtype(values):
             values = values.map(
                 lambda cell: None if isinstance(cell, bytes) else str(cell), na_action="ignore"
             )
