@@ -63,7 +63,9 @@ def _offer_closing(project: Project) -> None:
         jobs.job_button(project, "Reopen this season", arguments, "close", primary=False)
     else:
         st.caption("Later data, models, rules, reviews and releases then leave its results as they are.")
-        jobs.job_button(project, "Close this season", ["close", project.root, "--year", year], "close")
+        # A primary button's process would start early, and hold up the Overview's map.
+        arguments = ["close", project.root, "--year", year]
+        jobs.job_button(project, "Close this season", arguments, "close", primary=False)
 
 
 @st.cache_resource(max_entries=4, show_spinner=False)
