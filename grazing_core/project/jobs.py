@@ -1,6 +1,7 @@
 """Background jobs: the `grazing` command in a child process that writes its progress to a file."""
 
 import json
+import math
 import re
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
@@ -102,6 +104,7 @@ class Job:
             _tell(child, "run", str(self.folder), *arguments)
             started = psutil.Process(child.pid).create_time()
             record = {"pid": child.pid, "started": started, "folder": self.folder.resolve()}
+            record["asked"] = time.time()
             storage.write_text(self.folder / "job.json", jsontext.dumps(record))
             threading.Thread(target=child.communicate, daemon=True).start()
 
@@ -121,6 +124,10 @@ class Job:
 
     def is_running(self) -> bool:
         return self._process() is not None
+
+    def predates(self, moment: str) -> bool:
+        """Whether the job was asked for before this ISO time. Its process may be much older."""
+        return self._read("job.json").get("asked", math.inf) < datetime.fromisoformat(moment).timestamp()
 
     def cancel(self) -> None:
         if process := self._process():

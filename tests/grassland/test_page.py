@@ -1,12 +1,14 @@
 import re
 import shutil
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 from streamlit.testing.v1 import AppTest
 
 import grazing_core as grazing
+from grazing_core.grassland.page import setup
 from grazing_core.grassland.views.text import percent
 from grazing_core.grassland.workflow.report import report_section
 from grazing_core.grassland.workflow.results import latest_estimate
@@ -173,3 +175,14 @@ def test_the_form_starts_the_command_with_the_users_labels(scene, tmp_path, monk
         "--label-column=cover",
         f"--grass={label}",
     ]
+
+
+@pytest.mark.parametrize(("asked_later_by", "looks"), [(60, True), (-60, False)])
+def test_the_page_looks_for_a_jobs_map_only_until_it_shows_it(compared, monkeypatch, asked_later_by, looks):
+    project, looked = compared[0], []
+    asked = datetime.fromisoformat(project.runs.current("grassland").created).timestamp() + asked_later_by
+    monkeypatch.setattr(Job, "is_running", lambda job: True)
+    monkeypatch.setattr(Job, "_read", lambda job, name: {"asked": asked})
+    monkeypatch.setattr(setup, "_reload_at_new_map", lambda *arguments: looked.append(arguments))
+    opened(project)
+    assert bool(looked) == looks

@@ -3,6 +3,7 @@
 import json
 import shutil
 import time
+from datetime import UTC, datetime, timedelta
 
 import psutil
 import pytest
@@ -77,3 +78,9 @@ def test_a_job_takes_the_process_that_was_prepared_for_it(tmp_path):
     job = Job.named(tmp_path, "budget")
     job.start(["simulate", "--sites=100"])
     assert (process_id(job), ending(job).state) == (waiting.pid, "done")
+
+
+def test_a_job_predates_only_what_was_made_after_it_was_asked_for(waiting):
+    now, minute = datetime.now(UTC), timedelta(minutes=1)
+    assert waiting.predates((now + minute).isoformat())
+    assert not waiting.predates((now - minute).isoformat())

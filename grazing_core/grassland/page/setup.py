@@ -10,8 +10,9 @@ from grazing_core.grassland.method.catalogue import KINDS
 from grazing_core.grassland.views import text as words
 from grazing_core.grassland.workflow.results import GrassMap, latest_training, model_path
 from grazing_core.project.folder import Project
+from grazing_core.project.jobs import Job
 from grazing_core.ui.widgets.files import download_name, file_input
-from grazing_core.ui.widgets.jobs import is_running, job_button
+from grazing_core.ui.widgets.jobs import job_button
 from grazing_core.ui.widgets.text import CONTROLS, in_page_words
 
 JOB = "grassland"
@@ -41,7 +42,9 @@ def map_again_button(
 
 def await_map(project: Project, mapped: GrassMap | None) -> None:
     """The job stores its map and goes on to compare models, so its end is too late to show the map."""
-    if is_running(project, JOB):
+    job = Job.named(project.root, JOB)
+    # Looking on once its map is shown would slow the comparison.
+    if job.is_running() and not (mapped and job.predates(mapped.run.created)):
         _reload_at_new_map(project, mapped.run.id if mapped else None)
 
 
